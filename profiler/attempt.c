@@ -1,0 +1,108 @@
+#include "profiler/attempt.h"
+
+#include "profiler/clues.h"
+#include "profiler/testlog.h"
+
+/* How long perf gets to report on a test that has been killed. */
+#define GRACE_SECONDS 3
+
+struct watch {
+	struct job *job;
+	GPtrArray *attempts;
+	struct clues clues;
+	unsigned int kills; /* since the last verdict */
+};
+
+static void attempt__free(void *data)
+{
+	struct attempt *attempt = data;
+
+	test__free(attempt->test);
+	g_free(attempt);
+}
+
+/* A test that is killed or dies may well be shown as a Skip. */
+static void add_attempt(struct watch *watch, const struct test *row, enum status status,
+			const char *reason)
+{
+	struct attempt *attempt = g_new(struct attempt, 1);
+	g_autofree char *late =
+		g_strdup_printf("timed out after %u s", watch->job->plan->test_timeout);
+
+	*attempt = (struct attempt){ test__new(row->id, row->suite, row->name), watch->kills,
+				     watch->clues.crash && status != STATUS_PASS };
+	if (attempt->timed_out || attempt->crashed)
+		test__conclude(attempt->test, STATUS_FAIL,
+			       attempt->timed_out ? late : watch->clues.crash);
+	else if (status == STATUS_PASS)
+		test__conclude(attempt->test, status, NULL);
+	else
+		test__conclude(attempt->test, status,
+			       reason ?: clues__reason(&watch->clues, status));
+	attempt->test->output[attempt->test->tries++] =
+		log__section(watch->job->log, LOG_KEEP_TEST);
+	g_ptr_array_add(watch->attempts, attempt);
+	clues__clear(&watch->clues);
+	watch->kills = 0;
+}
+
+static const struct test *first_without_verdict(const struct watch *watch, const GPtrArray *tests)
+{
+	for_each(const struct test, test, tests) {
+		bool judged = false;
+
+		for_each(const struct attempt, attempt, watch->attempts)
+			judged |= !strcmp(attempt->test->id, test->id);
+		if (!judged)
+			return test;
+	}
+	return NULL;
+}
+
+static void blame_the_end(struct watch *watch, struct testlog *reader, const GPtrArray *due)
+{
+	struct job *job = watch->job;
+	g_autoptr(GPtrArray) rows = testlog__finish(reader);
+	int status = sandbox__status(job->sandbox);
+	const struct test *culprit = first_without_verdict(watch, due ?: rows);
+
+	if (status > 128 && !watch->clues.crash && !watch->kills)
+		watch->clues.crash = g_strdup_printf("perf crashed: %s", g_strsignal(status - 128));
+	if (culprit && (!due || watch->kills || watch->clues.crash))
+		add_attempt(watch, culprit, STATUS_FAIL, NO_RESULT);
+	else if (!due && watch->kills)
+		record__conclude(job->record, STATUS_FAIL, "perf test hung, and timed out");
+	else if (!due && watch->clues.crash)
+		record__conclude(job->record, STATUS_FAIL, "perf test: %s", watch->clues.crash);
+}
+
+GPtrArray *attempts__run(struct session *session, const char *const *argv, const GPtrArray *due)
+{
+	struct job *job = session->job;
+	struct watch watch = { job, .attempts = g_ptr_array_new_with_free_func(attempt__free) };
+	g_autoptr(testlog_t) reader = testlog__new();
+	gint64 deadline = seconds_from_now(job->plan->test_timeout);
+	enum command_event event;
+	const struct test *row;
+	const char *line;
+
+	log__section(job->log, LOG_KEEP_TEST);
+	sandbox__begin(job->sandbox, &(struct command){ argv, args__strv(session->env), TEST_DIR });
+	while ((event = sandbox__next(job->sandbox, deadline, &line)) != COMMAND_ENDED) {
+		if (event == COMMAND_LATE) {
+			/* perf holds a test's output back until the test ends, so spare it at
+			 * first. */
+			(watch.kills++ ? sandbox__kill_all : sandbox__kill_children)(job->sandbox);
+			deadline = seconds_from_now(GRACE_SECONDS);
+		} else if ((row = testlog__feed(reader, line))) {
+			add_attempt(&watch, row, row->status, row->reason);
+			deadline = seconds_from_now(job->plan->test_timeout);
+		} else {
+			clues__feed(&watch.clues, line);
+		}
+	}
+	if (sandbox__live(job->sandbox))
+		blame_the_end(&watch, reader, due);
+	clues__clear(&watch.clues);
+	return watch.attempts;
+}

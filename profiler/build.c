@@ -1,0 +1,125 @@
+/* How perf is built. */
+#include "profiler/perf.h"
+
+#include "util/file.h"
+#include "util/text.h"
+
+#define VERSION_SECONDS 30
+
+/* Stable trees carry backports, so ask the Makefiles rather than the version. */
+static bool knows_lto(const char *dir)
+{
+	g_autofree char *perf_dir = g_build_filename(dir, PERF_DIR, NULL);
+	g_auto(GStrv) names = file__list(perf_dir);
+
+	for_each_string(name, names) {
+		g_autofree char *text =
+			text__matches_any(STRV("Makefile*", "*.mk", "*.mak"), name) ?
+				file__read_beneath(perf_dir, name) :
+				NULL;
+		g_autofree char *use = text ? text__capture("^[^#\\n]*\\b(LTO)\\b", text) : NULL;
+
+		if (use)
+			return true;
+	}
+	return false;
+}
+
+char *perf__obstacle(const struct cell *cell, const char *dir)
+{
+	g_autofree char *compiler = cell__missing_compiler(cell);
+	g_autoptr(args_t) obstacles = args__new(STRV(compiler));
+
+	if (!image__has(cell->image, "make"))
+		args__add(obstacles, "the image has no make");
+	if (cell->lto && compiler__is_clang(cell->compiler) && !image__has(cell->image, "ld.lld"))
+		args__add(obstacles, "the image has no ld.lld, which clang needs for LTO");
+	if (cell->lto && dir && !knows_lto(dir))
+		args__add(obstacles, IGNORES_LTO);
+	return args__empty(obstacles) ? NULL : args__join(obstacles, "; ");
+}
+
+/* perf joins objects with "ld -r" and ar, which must then understand LLVM's bitcode. */
+static void add_llvm_tools(args_t *args, const struct cell *cell, const char *cc)
+{
+	const char *version = cell->compiler + strlen("clang");
+	g_autofree char *cxx = image__program(cell->image, "clang++");
+
+	args__printf(args, "CXX=%s%s", cxx, version);
+	args__printf(args, "HOSTCC=%s", cc + strlen(image__fact(cell->image, "CROSS_COMPILE")));
+	args__add(args, "LD=ld.lld", "HOSTLD=ld.lld");
+	if (image__has(cell->image, "llvm-ar"))
+		args__add(args, "AR=llvm-ar", "HOSTAR=llvm-ar");
+}
+
+/* The image's arguments come after dm's, so that they win; the variant's come last of all. */
+static args_t *make_command(struct job *job)
+{
+	const struct cell *cell = job->cell;
+	bool clang = compiler__is_clang(cell->compiler);
+	g_autofree char *cc = image__program(cell->image, cell->compiler);
+	g_autoptr(args_t) args =
+		args__new(STRV("make", "-k", "-C", SOURCE_DIR "/" PERF_DIR, "O=" OUTPUT_DIR));
+
+	args__printf(args, "JOBS=%u", job->slots);
+	args__printf(args, "CC=%s", cc);
+	for_each_string(name, STRV("ARCH", "CROSS_COMPILE", "EXTRA_CFLAGS")) {
+		if (image__has(cell->image, name))
+			args__printf(args, "%s=%s", name, image__fact(cell->image, name));
+	}
+	if (cell->lto)
+		args__add(args, "LTO=1");
+	if (cell->lto && clang)
+		add_llvm_tools(args, cell, cc);
+	if (!job__image_words(job, "EXTRA_MAKE_ARGS", args) ||
+	    (clang && !job__image_words(job, "EXTRA_MAKE_ARGS_CLANG", args)))
+		return NULL;
+	args__extend(args, const_strv(cell->make_args));
+	return g_steal_pointer(&args);
+}
+
+/* @pattern gives a name and a value. */
+static void read_features(json_t *features, const char *pattern, const char *text)
+{
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_auto(GStrv) groups = g_match_info_fetch_all(match);
+		g_autofree char *name = g_ascii_strdown(groups[1], -1);
+
+		json_object_set_new(features, name,
+				    json_boolean(g_strv_contains(STRV("on", "y", "1"), groups[2])));
+	}
+}
+
+/*
+ * The binary knows best, where it can be run. FEATURE-DUMP has what was found, not what was used,
+ * so it is not true of a variant.
+ */
+static void record_features(struct job *job)
+{
+	const struct command ask = { .argv = STRV(PERF_BINARY, "version", "--build-options") };
+	json_t *features = job->record->features;
+	g_autofree char *config = file__read_beneath(job->output, ".config-detected");
+	g_autofree char *dump = file__read_beneath(job->output, "FEATURE-DUMP");
+	g_autofree char *answer = NULL;
+
+	if (!strcmp(image__fact(job->cell->image, "native"), "yes")) {
+		sandbox__run(job->sandbox, &ask, VERSION_SECONDS, &answer);
+		read_features(features, "^ *([\\w-]+): \\[ *(on|OFF) *\\]", answer);
+	}
+	if (config && !json_object_size(features))
+		read_features(features, "^CONFIG_(\\w+)=(y)$", config);
+	if (dump && !json_object_size(features) && !job->cell->make_args)
+		read_features(features, "^feature-([\\w-]+)=([01])$", dump);
+}
+
+void perf__build(struct job *job)
+{
+	g_autoptr(args_t) make = make_command(job);
+
+	if (make && job__build(job, &(struct command){ .argv = args__strv(make) }))
+		record_features(job);
+}

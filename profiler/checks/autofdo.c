@@ -1,0 +1,169 @@
+/* A recording must become a profile that names the hot functions, and that clang then uses. */
+#include "profiler/checks/check.h"
+#include "profiler/checks/perf_data.h"
+#include "util/file.h"
+#include "util/text.h"
+
+static const char *const hot_functions[] = { "hot_sum", "hot_mix", NULL };
+
+/* The first hot function for which @text has no match of @before, its name and @after. */
+static const char *first_missing(const char *text, const char *before, const char *after)
+{
+	for_each_string(function, hot_functions) {
+		g_autofree char *pattern = g_strconcat(before, "(", function, ")", after, NULL);
+		g_autofree char *found = text__capture(pattern, text);
+
+		if (!found)
+			return function;
+	}
+	return NULL;
+}
+
+/* clang takes a profile of other functions without a word, so look for their counts in its IR. */
+static bool clang_uses(struct probe *probe, const char *profile, const char *maker)
+{
+	g_autofree char *option = g_strconcat("-fprofile-sample-use=", profile, NULL);
+	g_autofree char *code = probe__run(probe, STRV("clang", "-O2", "-gline-tables-only", option,
+						       "-S", "-emit-llvm", "-o", "-", "hot.c"));
+
+	if (!code)
+		return false;
+	for_each_string(function, hot_functions) {
+		g_autofree char *definition =
+			g_strdup_printf("^define .*@%s\\(.* !prof (!\\d+)", function);
+		g_autofree char *node = text__capture(definition, code);
+		g_autofree char *counted = g_strdup_printf(
+			"^%s = !\\{!\"function_entry_count\", i64 (\\d+)", node ?: "none");
+		g_autofree char *count = text__capture(counted, code);
+
+		if (!count)
+			return probe__conclude(probe, STATUS_FAIL,
+					       "clang found nothing for %s in %s's profile",
+					       function, maker);
+	}
+	return true;
+}
+
+/* dump_gcov's text is LLVM's but for punctuation and indent. Inlined calls are left out. */
+static char *convert(const char *dump)
+{
+	static GRegex *function, *samples;
+	g_auto(GStrv) lines = g_strsplit(dump, "\n", -1);
+	GString *profile = g_string_new(NULL);
+
+	for_each_string(line, lines) {
+		g_autoptr(GMatchInfo) head =
+			text__match(&function, "^(\\S+) total:(\\d+) head:(\\d+)", line);
+		g_autoptr(GMatchInfo) body =
+			text__match(&samples, "^  (\\d+(?:\\.\\d+)?): (\\d+)", line);
+		g_autofree char *converted = NULL;
+
+		if (head)
+			converted = g_match_info_expand_references(head, "\\1:\\2:\\3\n", NULL);
+		else if (body)
+			converted = g_match_info_expand_references(body, " \\1: \\2\n", NULL);
+		g_string_append(profile, converted ?: "");
+	}
+	return g_string_free(profile, false);
+}
+
+/* create_gcov exits 0 even when it could use no sample. */
+static bool through_gcov(struct probe *probe)
+{
+	g_autofree char *messages =
+		probe__run(probe, STRV("create_gcov", "--binary=hot", "--profile=hot.data",
+				       "--gcov=hot.gcov", "--use_lbr=false"));
+	g_autofree char *dump = messages ? probe__run(probe, STRV("dump_gcov", "hot.gcov")) : NULL;
+	g_autofree char *profile = dump ? convert(dump) : NULL;
+	const char *missing;
+
+	if (!profile)
+		return false;
+	if (!*profile)
+		return probe__conclude(
+			probe, STATUS_FAIL,
+			"create_gcov wrote an empty profile: it could match no sample of "
+			"this perf's recording to the workload");
+	missing = first_missing(profile, "^", ":[1-9]");
+	if (missing)
+		return probe__conclude(probe, STATUS_FAIL, "create_gcov's profile does not name %s",
+				       missing);
+	return probe__write(probe, "gcov.prof", profile, strlen(profile)) &&
+	       (!image__has(probe->job->cell->image, "clang") ||
+		clang_uses(probe, "gcov.prof", "create_gcov"));
+}
+
+/* Stacks of branches from each hot function's first instruction to itself. */
+static bool generate_branches(struct probe *probe, const struct binary *workload)
+{
+	struct lbr_sample samples[G_N_ELEMENTS(hot_functions) - 1];
+	g_autoptr(GByteArray) file = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {
+		const struct symbol *symbol = binary__symbol(workload, hot_functions[i]);
+
+		if (!symbol)
+			return probe__conclude(probe, STATUS_ERROR,
+					       "dm's workload has lost a function");
+		samples[i] = (struct lbr_sample){ symbol->address, .count = LBR_ENTRIES };
+		for (unsigned int n = 0; n < LBR_ENTRIES; n++)
+			samples[i].branches[n] =
+				(struct branch){ symbol->address, .to = symbol->address };
+	}
+	file = perf_data__generate(workload, WORK_DIR "/hot", LBR_ANY_BRANCH, samples,
+				   G_N_ELEMENTS(samples));
+	return probe__write(probe, "branches.data", file->data, file->len);
+}
+
+/* llvm-profgen refuses samples that have no branch stacks, so those are generated. */
+static bool through_profgen(struct probe *probe, const struct binary *workload, const char *profgen)
+{
+	g_autofree char *script = NULL;
+	g_autofree char *messages = NULL;
+	g_autofree char *profile = NULL;
+	const char *missing;
+
+	if (generate_branches(probe, workload))
+		script = probe__run(probe, STRV("perf", "script", "-f", "-i", "branches.data", "-G",
+						"--show-mmap-events", "-F", "ip,brstack"));
+	if (script && probe__write(probe, "branches.txt", script, strlen(script)))
+		messages =
+			probe__run(probe, STRV(profgen, "--binary=hot", "--perfscript=branches.txt",
+					       "--format=text", "--output=profgen.prof"));
+	if (!messages)
+		return false;
+	profile = file__read_beneath(probe->job->work, "profgen.prof");
+	missing = first_missing(profile ?: "", "^", ":[1-9]");
+	if (missing)
+		return probe__conclude(probe, STATUS_FAIL,
+				       "llvm-profgen's profile does not name %s", missing);
+	return clang_uses(probe, "profgen.prof", "llvm-profgen");
+}
+
+void check__autofdo(struct probe *probe)
+{
+	const struct image *image = probe->job->cell->image;
+	g_autoptr(binary_t) workload = NULL;
+	g_autofree char *profgen = NULL;
+
+	if (!probe__needs_source(probe, "builtin-record.c", "record command") ||
+	    !probe__needs_program(probe, "create_gcov") ||
+	    !probe__needs_program(probe, "dump_gcov") || !probe__needs_events(probe))
+		return;
+	workload = probe__build(probe, "hot", "hot", NULL);
+	if (!workload || !probe__record(probe, "hot", "hot.data", NULL) || !through_gcov(probe))
+		return;
+	if (!image__has(image, "clang")) {
+		probe__conclude(probe, STATUS_SKIP,
+				"the image has no clang to accept create_gcov's profile");
+		return;
+	}
+	/* llvm-profgen reads x86 and Arm code only, and has not been tried on Arm. */
+	if (g_str_has_prefix(image__fact(image, "target"), "x86_64"))
+		profgen = probe__find_program(probe, "llvm-profgen*");
+	if (!profgen || through_profgen(probe, workload, profgen))
+		probe__conclude(probe, STATUS_PASS, "%s hot_sum and hot_mix, and clang uses %s",
+				profgen ? "the profiles of create_gcov and llvm-profgen name" :
+					  "create_gcov's profile names",
+				profgen ? "both" : "it");
+}

@@ -1,0 +1,120 @@
+/* "perf annotate --data-type" must put the samples of workloads/types.c on the right fields. */
+#include "profiler/checks/check.h"
+#include "util/text.h"
+
+#define FIELD "hot"
+
+static const struct {
+	const char *kind, *type;
+} accesses[] = {
+	{ "global", "in_global" }, { "stack", "on_stack" }, { "pointer", "by_pointer" },
+	{ "array", "in_array" },   { "lock", "with_lock" },
+};
+
+struct field {
+	char *name;
+	guint64 samples, offset;
+};
+
+/* Find the field of "struct @type" that has most samples. Returns the samples of all its fields. */
+static guint64 find_hottest(const char *report, const char *type, struct field *hottest)
+{
+	static GRegex *slot;
+	g_autofree char *pattern =
+		g_strdup_printf("(?s)^Annotate type: 'struct %s'(.*?)(?:^Annotate type|\\z)", type);
+	g_autofree char *section = text__capture(pattern, report);
+	g_auto(GStrv) lines = text__split(section ?: "", "\n");
+	guint64 total = 0;
+
+	for_each_string(line, lines) {
+		/* Samples, offset, size, type and name. Later perfs print two of them in hex. */
+		g_autoptr(GMatchInfo) match =
+			text__match(&slot, "^(\\d+)\\s+(\\w+)\\s+\\w+\\s.*\\s(\\w+);$", line);
+		g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
+		guint64 samples = groups ? g_ascii_strtoull(groups[1], NULL, 10) : 0;
+
+		total += samples;
+		if (groups && samples > hottest->samples) {
+			hottest->samples = samples;
+			hottest->offset = g_ascii_strtoull(groups[2], NULL, 0);
+			text__set(&hottest->name, g_strdup(groups[3]));
+		}
+	}
+	return total;
+}
+
+/* Add a few words on access @i to @right or @wrong. */
+static void judge(const char *report, size_t i, guint64 offset, args_t *right, args_t *wrong)
+{
+	const char *kind = accesses[i].kind, *type = accesses[i].type;
+	struct field field = { 0 };
+	guint64 total = find_hottest(report, type, &field);
+
+	if (!total)
+		args__printf(wrong, "%s: no sample went to struct %s", kind, type);
+	else if (strcmp(field.name, FIELD) != 0 || field.offset != offset)
+		args__printf(wrong,
+			     "%s: samples went to %s.%s at offset %" G_GUINT64_FORMAT
+			     ", not to " FIELD " at %" G_GUINT64_FORMAT,
+			     kind, type, field.name, field.offset, offset);
+	else if (field.samples < total)
+		args__printf(wrong,
+			     "%s: samples went to fields of struct %s that are never touched", kind,
+			     type);
+	else
+		args__printf(right, "%s %s+%" G_GUINT64_FORMAT, kind, type, offset);
+	g_free(field.name);
+}
+
+static void judge_all(struct probe *probe, const struct binary *workload, const char *report)
+{
+	g_autoptr(args_t) right = args__new(NULL);
+	g_autoptr(args_t) wrong = args__new(NULL);
+	g_autofree char *detail = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(accesses); i++) {
+		guint64 offset;
+
+		if (!binary__member(workload, accesses[i].type, FIELD, &offset)) {
+			probe__conclude(probe, STATUS_ERROR,
+					"dm's workload has no DWARF for struct %s",
+					accesses[i].type);
+			return;
+		}
+		judge(report, i, offset, right, wrong);
+	}
+	detail = args__empty(wrong) ? args__join(right, ", ") : args__join(wrong, "; ");
+	probe__conclude(probe, args__empty(wrong) ? STATUS_PASS : STATUS_FAIL, "%s", detail);
+}
+
+static bool applies(struct probe *probe)
+{
+	const struct image *image = probe->job->cell->image;
+
+	if (!probe__needs_source(probe, "util/annotate-data.c", "annotate --data-type"))
+		return false;
+	if (!g_str_has_prefix(image__fact(image, "target"), "x86_64") ||
+	    strcmp(image__fact(image, "bits"), "64") != 0)
+		return probe__conclude(probe, STATUS_SKIP, "the workload is for x86-64, not %s",
+				       image__fact(image, "target"));
+	return probe__needs_feature(probe, STRV("dwarf", "libdw"), "libdw") &&
+	       probe__needs_program(probe, "objdump") && probe__needs_events(probe);
+}
+
+void check__data_type(struct probe *probe)
+{
+	g_autoptr(binary_t) workload = NULL;
+	g_autofree char *report = NULL;
+
+	if (!applies(probe))
+		return;
+	/* perf finds a stack variable's frame through .debug_frame, not .eh_frame. */
+	workload = probe__build(probe, "types", "types", STRV("-fno-asynchronous-unwind-tables"));
+	if (!workload || !probe__record(probe, "types", "types.data", NULL))
+		return;
+	/* Without --dsos, 6.12 can crash on a sample in ld.so. */
+	report = probe__run(probe, STRV("perf", "annotate", "-i", "types.data", "--data-type",
+					"--stdio", "-n", "--dsos", "types"));
+	if (report)
+		judge_all(probe, workload, report);
+}

@@ -1,0 +1,107 @@
+/*
+ * An LBR holds the last 32 calls. With --stitch-lbr, perf completes a deeper stack from the sample
+ * before it. A generated recording shows that on any machine.
+ */
+#include "profiler/checks/chain.h"
+#include "profiler/checks/perf_data.h"
+
+#define SHALLOW 30
+
+/* The LBR of a sample in link_@depth. Any address in a caller serves as its call. */
+static bool make_sample(const struct binary *workload, unsigned int depth,
+			struct lbr_sample *sample)
+{
+	guint64 entries[CHAIN_LENGTH + 1];
+
+	for (unsigned int i = 0; i <= depth; i++) {
+		g_autofree char *name = i ? g_strdup_printf("link_%u", i) : g_strdup("main");
+		const struct symbol *symbol = binary__symbol(workload, name);
+
+		if (!symbol)
+			return false;
+		entries[i] = symbol->address;
+	}
+	*sample = (struct lbr_sample){ entries[depth] + 4, (depth - 1) % LBR_ENTRIES,
+				       .count = MIN(depth, LBR_ENTRIES) };
+	for (unsigned int i = 0; i < sample->count; i++)
+		sample->branches[i] =
+			(struct branch){ entries[depth - i - 1] + 4, .to = entries[depth - i] };
+	return true;
+}
+
+static bool generate(struct probe *probe, const struct binary *workload)
+{
+	g_autoptr(GByteArray) file = NULL;
+	struct lbr_sample samples[2];
+
+	if (!make_sample(workload, SHALLOW, &samples[0]) ||
+	    !make_sample(workload, CHAIN_LENGTH, &samples[1]))
+		return probe__conclude(probe, STATUS_ERROR, "dm's workload has lost a function");
+	file = perf_data__generate(workload, WORK_DIR "/chain-lbr", LBR_CALL_STACK, samples,
+				   G_N_ELEMENTS(samples));
+	return probe__write(probe, "generated.data", file->data, file->len);
+}
+
+/* Add the depths to @detail. */
+static bool stitches(struct probe *probe, const char *data, GString *detail)
+{
+	struct stacks plain, stitched;
+
+	if (!chain__read(probe, data, NULL, &plain) ||
+	    !chain__read(probe, data, "--stitch-lbr", &stitched))
+		return false;
+	g_string_append_printf(detail, "%u frames, and %u with --stitch-lbr", plain.frames,
+			       stitched.frames);
+	if (!plain.samples || plain.whole)
+		return probe__conclude(probe, STATUS_FAIL,
+				       "%s; the first should be cut at the LBR's depth",
+				       detail->str);
+	return stitched.whole ||
+	       probe__conclude(probe, STATUS_FAIL,
+			       "%s, which has %u of the chain's %d functions in order", detail->str,
+			       stitched.links, CHAIN_LENGTH);
+}
+
+/* False if there is hardware, and perf gets its recording wrong. */
+static bool try_hardware(struct probe *probe, GString *detail)
+{
+	static const char depth[] =
+		"cat /sys/bus/event_source/devices/cpu*/caps/branches 2>/dev/null";
+	g_autofree char *entries = NULL;
+	g_autofree char *output = NULL;
+
+	probe__try(probe, STRV("sh", "-c", depth), &entries);
+	if (g_ascii_strtoull(entries, NULL, 10) != LBR_ENTRIES) {
+		g_string_append(detail, "; no 32-entry LBR hardware here");
+		return true;
+	}
+	/* AMD's LBR, and many a guest's, has no call-stack mode. */
+	if (probe__try(probe,
+		       STRV("perf", "record", "-N", "-e", "cycles:u", "--user-callchains",
+			    "--call-graph", "lbr", "-o", "hardware.data", "./chain-lbr"),
+		       &output)) {
+		g_string_append(detail, "; this LBR hardware records no call stacks");
+		return true;
+	}
+	g_string_append(detail, "; on LBR hardware: ");
+	return stitches(probe, "hardware.data", detail);
+}
+
+void check__lbr_stitch(struct probe *probe)
+{
+	g_autoptr(GString) detail = g_string_new("generated: ");
+	const char *version = probe->job->plan->source.version;
+	g_autoptr(binary_t) workload = NULL;
+
+	if (!probe__needs_source(probe, "util/callchain.c", "call graphs") ||
+	    !probe__needs_feature(probe, STRV("libelf"), "libelf"))
+		return;
+	if (version && version__compare(version, "5.8") < 0) {
+		probe__conclude(probe, STATUS_SKIP, "perf has --stitch-lbr from 5.8");
+		return;
+	}
+	workload = probe__build(probe, "chain", "chain-lbr", STRV("-DSPIN_AT_30"));
+	if (workload && generate(probe, workload) && stitches(probe, "generated.data", detail) &&
+	    try_hardware(probe, detail))
+		probe__conclude(probe, STATUS_PASS, "%s", detail->str);
+}

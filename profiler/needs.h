@@ -1,0 +1,28 @@
+/* What some tests need of the host, and whether a container has it. */
+#pragma once
+
+#include "exec/sandbox.h"
+
+enum need {
+	NEED_EVENTS,
+	NEED_TRACEFS,
+	NEED_SYSTEM_WIDE,
+	NEED_KALLSYMS,
+	NEED_KERNEL_CALLCHAINS,
+	NEED_COUNTERS,
+	NEED_KERNEL_HEADERS,
+};
+
+#define NEED_COUNT (NEED_KERNEL_HEADERS + 1)
+
+struct needs {
+	/* For each that is missing, what it is and what the attempt gave; else NULL. */
+	char *missing[NEED_COUNT];
+};
+
+/* Build and run workloads/needs.c with @cc. If that fails, nothing counts as missing. */
+void needs__measure(struct needs *needs, struct sandbox *sandbox, const char *cc, const char *work);
+void needs__clear(struct needs *needs);
+
+/* The missing need that explains a failure of the test @name, or NULL. */
+const char *needs__excuse(const struct needs *needs, const char *name);

@@ -1,0 +1,74 @@
+/* What a perf source is. */
+#include "profiler/perf.h"
+
+#include "util/file.h"
+#include "util/text.h"
+
+#define MANIFEST PERF_DIR "/MANIFEST"
+#define MAKEFILE PERF_DIR "/Makefile"
+#define VERSION_FILE "PERF-VERSION-FILE"
+
+static char *read_text(const char *top, const char *name)
+{
+	g_autofree char *bytes = file__read_beneath(top, name);
+
+	return bytes ? text__printable(bytes, -1) : NULL;
+}
+
+static char *kernel_version(const char *top)
+{
+	g_autofree char *makefile = read_text(top, "Makefile") ?: g_strdup("");
+	g_autofree char *major = text__capture("^VERSION *= *(\\d+)", makefile);
+	g_autofree char *minor = text__capture("^PATCHLEVEL *= *(\\d+)", makefile);
+	g_autofree char *stable = text__capture("^SUBLEVEL *= *(\\d+)", makefile);
+	g_autofree char *extra = text__capture("^EXTRAVERSION *= *([\\w.+-]+)", makefile);
+
+	if (!major || !minor)
+		return NULL;
+	return g_strdup_printf("%s.%s.%s%s", major, minor, stable ?: "0", extra ?: "");
+}
+
+/* A kernel's Makefile is not kept, so its version goes where perf's own tarballs have it. */
+static void read_version(const char *top, struct selection *selection)
+{
+	g_autofree char *stamp = read_text(top, VERSION_FILE);
+
+	if (stamp) {
+		selection->version = text__capture("(\\d+\\.\\d+[\\w.+-]*)", stamp);
+		return;
+	}
+	selection->version = kernel_version(top);
+	selection->stamp_file = VERSION_FILE;
+	if (selection->version)
+		selection->stamp =
+			g_strdup_printf("#define PERF_VERSION \"%s\"", selection->version);
+}
+
+bool perf__select(const char *top, struct selection *selection, GError **error)
+{
+	g_autofree char *manifest = read_text(top, MANIFEST);
+	g_autofree char *makefile = file__beneath(top, MAKEFILE);
+	g_auto(GStrv) lines = manifest ? text__lines(manifest) : NULL;
+
+	if (!manifest || !makefile)
+		return bad_input(error, "there is no perf in it: %s is missing",
+				 makefile ? MANIFEST : MAKEFILE);
+	selection->globs = args__new(STRV(MANIFEST, MAKEFILE, VERSION_FILE, "HEAD"));
+	for_each_string(line, lines) {
+		g_autofree char *glob = g_canonicalize_filename(line, "/");
+
+		args__add(selection->globs, glob[1] ? glob + 1 : "*");
+	}
+	read_version(top, selection);
+	return true;
+}
+
+const struct project perf_project = {
+	.landmark = MANIFEST,
+	.select = perf__select,
+	.selection_files = STRV(MANIFEST, MAKEFILE, VERSION_FILE, "Makefile"),
+	.obstacle = perf__obstacle,
+	.build = perf__build,
+	.verify = perf__verify,
+	.test = perf__test,
+};

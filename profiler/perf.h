@@ -1,0 +1,21 @@
+/* Linux perf, as a project for the runner. */
+#pragma once
+
+#include "project/project.h"
+
+#define PERF_DIR "tools/perf"
+#define PERF_BINARY OUTPUT_DIR "/perf"
+
+extern const struct project perf_project;
+
+/* What tests would find missing in @sandbox, a container of @image with @work mounted. */
+GStrv perf__missing_abilities(struct sandbox *sandbox, const struct image *image, const char *work);
+
+/* The project's parts. */
+bool perf__select(const char *top, struct selection *selection, GError **error);
+char *perf__obstacle(const struct cell *cell, const char *dir);
+void perf__build(struct job *job);
+void perf__verify(struct job *job);
+void perf__test(struct job *job);
+
+#define IGNORES_LTO "this source ignores LTO=1, which perf has from 6.6"

@@ -1,0 +1,169 @@
+/* "perf test", one suite at a time, so that whatever one does to perf the others still run. */
+#include "profiler/attempt.h"
+#include "profiler/testlog.h"
+#include "util/text.h"
+
+struct suite {
+	struct session *session;
+	args_t *command; /* "perf test" and its options */
+	GHashTable *final; /* the tests that are not to be tried again */
+};
+
+static char *ask(struct session *session, const char *word)
+{
+	const struct command command = { STRV(PERF_BINARY, "test", word), args__strv(session->env),
+					 TEST_DIR };
+	char *output;
+
+	sandbox__run(session->job->sandbox, &command, session->job->plan->test_timeout, &output);
+	return output;
+}
+
+/*
+ * Stable trees carry backports, so go by the help, not the version. The perf that can run tests
+ * side by side shows the output of those that do not fail only with -vv.
+ */
+static args_t *base_command(struct session *session)
+{
+	g_autofree char *help = ask(session, "-h");
+	args_t *command = args__new(STRV(PERF_BINARY, "test"));
+
+	if (strstr(help, "--sequential"))
+		args__add(command, "-S");
+	if (strstr(help, "--verbose"))
+		args__add(command, strstr(help, "--sequential") || strstr(help, "--parallel") ?
+					   "-vv" :
+					   "-v");
+	return command;
+}
+
+/* Does the row @id give the verdict of @test? A suite that is left out gets one row in all. */
+static bool covers(const char *id, const struct test *test)
+{
+	return g_str_has_prefix(test->id, id) && strchr(".", test->id[strlen(id)]);
+}
+
+/* A second try changes the verdict only if it passes. */
+static void take(struct suite *suite, struct test *test, const struct attempt *attempt)
+{
+	const struct test *result = attempt->test;
+	const char *need = needs__excuse(&suite->session->needs, test->name);
+	g_autofree char *excuse = g_strconcat("needs ", need, NULL);
+	bool retry = test->tries;
+
+	test->output[test->tries++] = result->output[0];
+	test->flaky = retry && result->status == STATUS_PASS;
+	if (result->status == STATUS_FAIL && need && !retry && !attempt->timed_out &&
+	    !attempt->crashed)
+		test__conclude(test, STATUS_SKIP, excuse);
+	else if (!retry || test->flaky)
+		test__conclude(test, result->status, result->reason);
+	if (attempt->timed_out)
+		g_hash_table_add(suite->final, test);
+}
+
+/* Run "perf test @filter" for the sake of the tests @due. */
+static void invoke(struct suite *suite, const char *filter, const GPtrArray *due)
+{
+	g_autoptr(args_t) command = args__new(args__strv(suite->command));
+	g_autoptr(GPtrArray) attempts = NULL;
+
+	args__add(command, filter);
+	attempts = attempts__run(suite->session, args__strv(command), due);
+	for_each(struct test, test, due) {
+		const struct attempt *last = NULL;
+
+		for_each(const struct attempt, attempt, attempts)
+			last = covers(attempt->test->id, test) ? attempt : last;
+		if (last)
+			take(suite, test, last);
+	}
+}
+
+/* A number chooses a whole suite. Only its name chooses a subtest. */
+static void invoke_one(struct suite *suite, struct test *test)
+{
+	g_autoptr(GPtrArray) due = g_ptr_array_new();
+
+	g_ptr_array_add(due, test);
+	invoke(suite, strchr(test->id, '.') ? test->name : test->id, due);
+}
+
+static void follow_up(struct suite *suite, const GPtrArray *tests)
+{
+	struct job *job = suite->session->job;
+
+	for_each(struct test, test, tests) {
+		if (!test->tries)
+			invoke_one(suite, test);
+		if (test->tries && test->status == STATUS_FAIL &&
+		    !g_hash_table_contains(suite->final, test))
+			invoke_one(suite, test);
+		/* When the step's time is up, what is left has not failed: it has not run. */
+		if (test->tries || sandbox__live(job->sandbox))
+			g_ptr_array_add(job->record->tests, test);
+		else
+			test__free(test);
+	}
+}
+
+static bool is_wanted(const struct cell *cell, const struct test *test)
+{
+	return cell__wants(cell, test->name) || cell__wants(cell, test->suite);
+}
+
+/* Run the wanted tests of the first suite in @listed, and remove that suite from it. */
+static void run_next_suite(struct suite *suite, GPtrArray *listed)
+{
+	const char *first = ((struct test *)listed->pdata[0])->id;
+	g_autofree char *number = g_strndup(first, strcspn(first, "."));
+	g_autoptr(GPtrArray) due = g_ptr_array_new();
+	bool whole = true;
+
+	while (listed->len && covers(number, listed->pdata[0])) {
+		struct test *test = g_ptr_array_steal_index(listed, 0);
+
+		if (is_wanted(suite->session->job->cell, test)) {
+			g_ptr_array_add(due, test);
+		} else {
+			whole = false;
+			test__free(test);
+		}
+	}
+	if (whole)
+		invoke(suite, number, due);
+	follow_up(suite, due);
+}
+
+/* For a perf that has no list of its tests. */
+static void run_unlisted(struct suite *suite)
+{
+	g_autoptr(GPtrArray) attempts =
+		attempts__run(suite->session, args__strv(suite->command), NULL);
+	g_autoptr(GPtrArray) tests = g_ptr_array_new();
+
+	for_each(const struct attempt, attempt, attempts) {
+		struct test *test;
+
+		if (!is_wanted(suite->session->job->cell, attempt->test))
+			continue;
+		test = test__new(attempt->test->id, attempt->test->suite, attempt->test->name);
+		take(suite, test, attempt);
+		g_ptr_array_add(tests, test);
+	}
+	follow_up(suite, tests);
+}
+
+void suite__run(struct session *session)
+{
+	g_autoptr(args_t) command = base_command(session);
+	g_autoptr(GHashTable) final = g_hash_table_new(NULL, NULL);
+	struct suite suite = { session, command, final };
+	g_autofree char *list = ask(session, "list");
+	g_autoptr(GPtrArray) listed = testlog__read_list(list);
+
+	if (!listed->len)
+		run_unlisted(&suite);
+	while (listed->len)
+		run_next_suite(&suite, listed);
+}

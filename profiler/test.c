@@ -1,0 +1,68 @@
+/* The test step. */
+#include "profiler/session.h"
+
+#define SETUP_SECONDS 60
+
+/* Shell tests write beside themselves, and reach for their neighbours and for ./perf. */
+static const char set_up[] =
+	"mkdir \"$0\" && cd \"$0\" && ln -s \"$2\" perf && for path in \"$1\"/*; do "
+	"case ${path##*/} in perf) ;; tests) cp -R \"$path\" .;; "
+	"*) ln -s \"$path\" .;; esac || exit; done";
+
+static args_t *environment(const struct image *image)
+{
+	args_t *env = args__new(STRV("PERF_EXEC_PATH=" SOURCE_DIR "/" PERF_DIR,
+				     "PYTHONPATH=" OUTPUT_DIR "/python", /* for "import perf" */
+				     "COLUMNS=250", "LINES=50", /* or names are cut */
+				     "DEBUGINFOD_URLS="));
+
+	args__printf(env, "PATH=" OUTPUT_DIR ":%s", image__fact(image, "path"));
+	return env;
+}
+
+static bool prepare(struct session *session)
+{
+	struct job *job = session->job;
+	const struct command command = { .argv = STRV("sh", "-c", set_up, TEST_DIR,
+						      SOURCE_DIR "/" PERF_DIR, PERF_BINARY) };
+	g_autofree char *cc = image__program(job->cell->image, job->cell->compiler);
+	g_autofree char *output = NULL;
+
+	if (sandbox__run(job->sandbox, &command, SETUP_SECONDS, &output)) {
+		record__conclude(job->record, STATUS_ERROR, "the tests could not be set up: %s",
+				 output);
+		return false;
+	}
+	needs__measure(&session->needs, job->sandbox, cc, job->work);
+	return true;
+}
+
+void perf__test(struct job *job)
+{
+	const struct cell *cell = job->cell;
+	g_autoptr(args_t) env = environment(cell->image);
+	struct session session = { job, .env = env };
+	struct record *record = job->record;
+	g_autofree char *wanted = NULL;
+
+	if (strcmp(image__fact(cell->image, "native"), "yes") != 0) {
+		record__conclude(record, STATUS_SKIP, "this host cannot run a perf for %s",
+				 image__fact(cell->image, "target"));
+		return;
+	}
+	if (!prepare(&session))
+		return;
+	if (cell->tests != TESTS_SMOKE)
+		suite__run(&session);
+	checks__run(&session);
+	needs__clear(&session.needs);
+	if (record->status != STATUS_PASS || record->tests->len)
+		return;
+	if (cell->tests == TESTS_ALL) {
+		record__conclude(record, STATUS_FAIL, "perf test ran no test");
+	} else if (!record->checks->len) {
+		wanted = g_strjoinv(",", cell->test_names);
+		record__conclude(record, STATUS_ERROR, "no test ran: none has \"%s\" in its name",
+				 wanted);
+	}
+}

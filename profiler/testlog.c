@@ -1,0 +1,204 @@
+/*
+ * A row is "ID: NAME : VERDICT". But the verdict may come on a later line, after noise or the
+ * test's own output, alone or after the name or "SUITE subtest N"; or in a second row with the
+ * same id. A row with no verdict that subtests follow is only their heading.
+ */
+#include "profiler/testlog.h"
+
+#include "util/text.h"
+
+#define TESTS_MAX 100000
+#define ID "^\\s*(\\d{1,4}(?:\\. ?\\d{1,3})?): +"
+#define VERDICT "(Ok|FAILED!?|Skip)(?: \\((.*)\\))?"
+#define RUNNING "Running \\(\\d+ (?:active|remaining)\\)"
+
+struct testlog {
+	GPtrArray *tests;
+	GHashTable *open; /* id: the test, for those that have no verdict yet */
+	GHashTable *headings; /* id: a suite's name */
+	struct test *current; /* the open test that a lone verdict is for */
+	bool in_output; /* between "--- start ---" and "---- end ----" */
+};
+
+struct testlog *testlog__new(void)
+{
+	struct testlog *reader = g_new0(struct testlog, 1);
+
+	reader->tests = g_ptr_array_new_with_free_func(test__free);
+	reader->open = g_hash_table_new(g_str_hash, g_str_equal);
+	reader->headings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	return reader;
+}
+
+void testlog__free(struct testlog *reader)
+{
+	if (!reader)
+		return;
+	g_ptr_array_unref(reader->tests);
+	g_hash_table_unref(reader->open);
+	g_hash_table_unref(reader->headings);
+	g_free(reader);
+}
+
+bool testlog__has_begun(const struct testlog *reader)
+{
+	return reader->tests->len;
+}
+
+/* The name of the suite that the subtest @id is in. Its heading is then no test. */
+static const char *enter_suite(struct testlog *reader, const char *id)
+{
+	g_autofree char *suite_id = g_strndup(id, strcspn(id, "."));
+	struct test *heading = g_hash_table_lookup(reader->open, suite_id);
+
+	if (heading) {
+		g_hash_table_insert(reader->headings, g_strdup(suite_id), g_strdup(heading->name));
+		g_hash_table_remove(reader->open, suite_id);
+		for (unsigned int i = reader->tests->len; i--;) {
+			if (reader->tests->pdata[i] == heading) {
+				g_ptr_array_remove_index(reader->tests, i);
+				break;
+			}
+		}
+	}
+	return g_hash_table_lookup(reader->headings, suite_id) ?: "";
+}
+
+static void open_test(struct testlog *reader, const char *id, const char *name)
+{
+	const char *suite = strchr(id, '.') ? enter_suite(reader, id) : name;
+
+	reader->current = g_hash_table_lookup(reader->open, id);
+	if (reader->current || reader->tests->len == TESTS_MAX)
+		return;
+	reader->current = test__new(id, suite, name);
+	test__conclude(reader->current, STATUS_FAIL, NO_RESULT);
+	g_ptr_array_add(reader->tests, reader->current);
+	g_hash_table_insert(reader->open, reader->current->id, reader->current);
+}
+
+/* If @text matches @pattern, which has VERDICT in it, that is the current test's. */
+static const struct test *close_test(struct testlog *reader, GRegex **slot, const char *pattern,
+				     const char *text)
+{
+	g_autoptr(GMatchInfo) match = reader->current ? text__match(slot, pattern, text) : NULL;
+	g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
+	enum status status;
+
+	if (!groups)
+		return NULL;
+	status = groups[1][0] == 'O' ? STATUS_PASS :
+		 groups[1][0] == 'S' ? STATUS_SKIP :
+				       STATUS_FAIL;
+	test__conclude(reader->current, status, groups[2] && *groups[2] ? groups[2] : NULL);
+	g_hash_table_remove(reader->open, reader->current->id);
+	return g_steal_pointer(&reader->current);
+}
+
+/* "10. 2" and "10:2" are "10.2". */
+static char *tidy_id(const char *id)
+{
+	g_auto(GStrv) parts = text__split(id, ".: ");
+
+	return g_strjoinv(".", parts);
+}
+
+/* Returns the id, the name and the rest. Names hold colons, so padding is the surest sign. */
+static GStrv split_row(const char *line, bool *padded)
+{
+	static GRegex *wide, *tight;
+	g_autoptr(GMatchInfo) match =
+		text__match(&wide, ID "(\\S(?:[^ ]| [^ ])*+) {2,}+:\\s*(.*)", line);
+
+	*padded = match;
+	match = match ?:
+			text__match(
+				&tight,
+				ID
+				"(\\S.*?) ?: *((?:\\(omitted\\) )?(?:Ok|FAILED!?|Skip)(?: \\(.*\\))?|" RUNNING
+				".*|)$",
+				line);
+	return match ? g_match_info_fetch_all(match) : NULL;
+}
+
+/*
+ * A test that crashes leaves its output unclosed, so rows count there too. But a test's output may
+ * look like anything: only the awaited row, or a padded one with a verdict, is believed.
+ */
+static bool is_believed(const struct testlog *reader, const char *id, const char *name,
+			const char *rest, bool padded)
+{
+	const struct test *awaited = g_hash_table_lookup(reader->open, id);
+	bool has_verdict = text__matches_any(STRV("Ok", "FAILED*", "Skip*"), rest);
+
+	if (!reader->in_output)
+		return padded || *rest || g_ascii_isalpha(*name) || strchr(name, ' ');
+	return (awaited && has_verdict) || (padded && (has_verdict || !*rest)) ||
+	       (has_verdict && !reader->current);
+}
+
+static const struct test *read_line(struct testlog *reader, const char *line)
+{
+	static GRegex *in_row, *alone, *redrawn;
+	bool padded;
+	g_auto(GStrv) row = split_row(line, &padded);
+	g_autofree char *id = row ? tidy_id(row[1]) : NULL;
+	const char *rest = row ? row[3] ?: "" : NULL;
+	g_autoptr(GMatchInfo) again = NULL;
+	g_autofree char *after = NULL;
+
+	if (!row || !is_believed(reader, id, row[2], rest, padded))
+		return reader->in_output ?
+			       NULL :
+			       close_test(reader, &alone, "(?:^|[:)] )\\s*" VERDICT "$", line);
+	reader->in_output = false;
+	open_test(reader, id, row[2]);
+	/* A terminal's redrawn row, with its cursor moves gone. */
+	again = text__match(&redrawn, "^.*" RUNNING "(.+)", rest);
+	after = again ? g_match_info_fetch(again, 1) : NULL;
+	if (after)
+		return read_line(reader, after);
+	return close_test(reader, &in_row, "(?:^| )" VERDICT "$", rest);
+}
+
+const struct test *testlog__feed(struct testlog *reader, const char *line)
+{
+	g_autofree char *own = g_strchomp(g_strdup(text__unquote_mail(line)));
+
+	if (strstr(own, "--- start ---")) {
+		reader->in_output = true;
+		return NULL;
+	}
+	if (strstr(own, "---- end") || strstr(own, "---- unexpected signal")) {
+		reader->in_output = false;
+		return NULL;
+	}
+	return read_line(reader, own);
+}
+
+GPtrArray *testlog__finish(struct testlog *reader)
+{
+	return g_ptr_array_ref(reader->tests);
+}
+
+GPtrArray *testlog__read_list(const char *text)
+{
+	static GRegex *slot;
+	g_autoptr(testlog_t) reader = testlog__new();
+	g_auto(GStrv) lines = text__split(text, "\n");
+
+	for_each_string(line, lines) {
+		g_autoptr(GMatchInfo) match =
+			text__match(&slot, "^(\\d+(?:[.:] ?\\d+)?): +(.+)", line);
+		g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
+		g_autofree char *id = groups ? tidy_id(groups[1]) : NULL;
+
+		/* A perf that takes "list" for a test's name has no list. */
+		if (id &&
+		    text__matches_any(STRV("*: Ok", "*: FAILED*", "*: Skip", "*: Skip (*"), line))
+			return g_ptr_array_new();
+		if (id)
+			open_test(reader, id, groups[2]);
+	}
+	return testlog__finish(reader);
+}

@@ -1,0 +1,25 @@
+/* Reads the output of "perf test", from 2013 to today, a line at a time. */
+#pragma once
+
+#include "model/record.h"
+
+/* The reason of a test that began, and got no verdict. */
+#define NO_RESULT "no result"
+
+struct testlog;
+
+struct testlog *testlog__new(void);
+void testlog__free(struct testlog *reader);
+typedef struct testlog testlog_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(testlog_t, testlog__free)
+
+/* If the printable @line gives a test its verdict, return that test. It stays the reader's. */
+const struct test *testlog__feed(struct testlog *reader, const char *line);
+
+bool testlog__has_begun(const struct testlog *reader);
+
+/* Every leaf test, in order. Those without a verdict have failed. */
+GPtrArray *testlog__finish(struct testlog *reader);
+
+/* The leaves in the output of "perf test list". */
+GPtrArray *testlog__read_list(const char *text);

@@ -1,0 +1,76 @@
+/* Tries each thing that some of perf's tests need, and prints "NAME: yes" or "NAME: no: WHY". */
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static void report(const char *name, int result)
+{
+	if (result < 0)
+		printf("%s: no: %s\n", name, strerror(errno));
+	else
+		printf("%s: yes\n", name);
+}
+
+static int open_event(unsigned int type, unsigned int sample_type, pid_t pid, int cpu)
+{
+	/* Event 0 is cpu-clock in software, and cycles in hardware. */
+	struct perf_event_attr attr = {
+		.type = type,
+		.size = sizeof(attr),
+		.sample_period = sample_type ? 1000000 : 0,
+		.sample_type = sample_type,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+
+	return (int)syscall(SYS_perf_event_open, &attr, pid, cpu, -1, 0);
+}
+
+static int read_tracefs(void)
+{
+	if (!access("/sys/kernel/debug/tracing/events/sched/sched_switch/format", R_OK))
+		return 0;
+	return access("/sys/kernel/tracing/events/sched/sched_switch/format", R_OK);
+}
+
+static int read_kallsyms(void)
+{
+	FILE *file = fopen("/proc/kallsyms", "r");
+	unsigned long long address = 0;
+	char line[512];
+
+	if (!file)
+		return -1;
+	while (!address && fgets(line, sizeof(line), file))
+		address = strtoull(line, NULL, 16);
+	fclose(file);
+	errno = EACCES;
+	return address ? 0 : -1;
+}
+
+static int find_headers(void)
+{
+	struct utsname host;
+	char path[256];
+
+	uname(&host);
+	snprintf(path, sizeof(path), "/lib/modules/%s/build/include", host.release);
+	return access(path, R_OK);
+}
+
+int main(void)
+{
+	report("events", open_event(PERF_TYPE_SOFTWARE, 0, 0, -1));
+	report("tracefs", read_tracefs());
+	report("system-wide", open_event(PERF_TYPE_SOFTWARE, 0, -1, 0));
+	report("kallsyms", read_kallsyms());
+	report("callchains", open_event(PERF_TYPE_SOFTWARE, PERF_SAMPLE_CALLCHAIN, 0, -1));
+	report("counters", open_event(PERF_TYPE_HARDWARE, 0, 0, -1));
+	report("headers", find_headers());
+	return 0;
+}

@@ -1,0 +1,23 @@
+/* Finds the causes of a failed build in its output, a line at a time and in bounded memory. */
+#pragma once
+
+#include "model/record.h"
+
+struct buildlog;
+
+struct buildlog *buildlog__new(void);
+void buildlog__free(struct buildlog *reader);
+typedef struct buildlog buildlog_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(buildlog_t, buildlog__free)
+
+/* @line is printable. */
+void buildlog__feed(struct buildlog *reader, const char *line);
+
+/* Move each distinct error to @causes, the root cause first. */
+void buildlog__causes(struct buildlog *reader, GPtrArray *causes);
+
+/* Did memory or disk space run out? */
+bool buildlog__blames_machine(const struct buildlog *reader);
+
+/* The last line that is not routine progress, or NULL. */
+const char *buildlog__last_words(const struct buildlog *reader);

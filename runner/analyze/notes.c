@@ -1,0 +1,241 @@
+#include "analyze/notes.h"
+
+static const struct {
+	const char *name, *heading;
+} kinds[NOTE_KINDS] = {
+	[NOTE_TWIN_SKIP] = { "twin-skip", "Silent skips (passed in a twin cell)" },
+	[NOTE_TWIN_FEATURE] = { "twin-feature", "Missing features (present in a twin cell)" },
+	[NOTE_FLAKY] = { "flaky", "Flaky tests (failed, then passed)" },
+	[NOTE_EXPECTED] = { "expected", "Expected failures" },
+	[NOTE_UNEXPECTED_PASS] = { "unexpected-pass",
+				   "Expected to fail, but passed (mend the matrix's \"expect\")" },
+	[NOTE_NOT_BUILT] = { "not-built", "Skipped cells" },
+	[NOTE_NOT_TESTED] = { "not-tested", "Not tested" },
+};
+
+struct notebook {
+	GPtrArray *notes;
+	GHashTable *by_text;
+};
+
+const char *note_kind__name(enum note_kind kind)
+{
+	return kinds[kind].name;
+}
+
+const char *note_kind__heading(enum note_kind kind)
+{
+	return kinds[kind].heading;
+}
+
+static void note__free(void *data)
+{
+	struct note *note = data;
+
+	g_free(note->text);
+	g_ptr_array_unref(note->cells);
+	g_free(note);
+}
+
+G_GNUC_PRINTF(4, 5)
+static void jot(struct notebook *book, enum note_kind kind, const struct cell_verdict *cell,
+		const char *format, ...)
+{
+	g_autofree char *text = NULL;
+	struct note *note;
+	va_list args;
+	char *key;
+
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	key = g_strconcat(kinds[kind].name, text, NULL);
+	note = g_hash_table_lookup(book->by_text, key);
+	if (!note) {
+		note = g_new(struct note, 1);
+		*note = (struct note){ kind, g_steal_pointer(&text), args__new(NULL) };
+		g_ptr_array_add(book->notes, note);
+	}
+	g_hash_table_insert(book->by_text, key, note);
+	if (args__empty(note->cells) ||
+	    strcmp(args__strv(note->cells)[note->cells->len - 2], cell->cell->name) != 0)
+		args__add(note->cells, cell->cell->name);
+}
+
+/* Test numbers shift with a build's features, so a test is known by its suite and name. */
+static char *test_key(const struct cell_verdict *cell, const struct test *test)
+{
+	return g_strjoin("\n", cell->cell->variant, "test", test->suite, test->name, NULL);
+}
+
+static char *other_key(const struct cell_verdict *cell, const char *kind, const char *name)
+{
+	return g_strjoin("\n", cell->cell->variant, kind, name, NULL);
+}
+
+/* Take @key, and note @cell as the first to have it. */
+static void achieve(GHashTable *achieved, char *key, const struct cell_verdict *cell)
+{
+	const char *first = g_hash_table_lookup(achieved, key);
+
+	g_hash_table_insert(achieved, key, (char *)(first ?: cell__short_name(cell->cell)));
+}
+
+static void list_achievements(GHashTable *achieved, const struct cell_verdict *cell)
+{
+	const char *feature;
+	json_t *present;
+
+	json_object_foreach(cell->build->features, feature, present) {
+		if (json_is_true(present))
+			achieve(achieved, other_key(cell, "feature", feature), cell);
+	}
+	if (!cell->test)
+		return;
+	for_each(const struct test, test, cell->test->tests) {
+		if (test->status == STATUS_PASS)
+			achieve(achieved, test_key(cell, test), cell);
+	}
+	for_each(const struct check, check, cell->test->checks) {
+		if (check->status == STATUS_PASS)
+			achieve(achieved, other_key(cell, "check", check->name), cell);
+	}
+}
+
+static void compare_skips(struct notebook *book, GHashTable *achieved,
+			  const struct cell_verdict *cell)
+{
+	for_each(const struct test, test, cell->test->tests) {
+		g_autofree char *key = test_key(cell, test);
+		const char *twin = g_hash_table_lookup(achieved, key);
+
+		if (twin && test->status == STATUS_SKIP &&
+		    strcmp(twin, cell__short_name(cell->cell)) != 0)
+			jot(book, NOTE_TWIN_SKIP, cell, "test \"%s\" passed in %s but skipped (%s)",
+			    test->name, twin, test->reason ?: "no reason given");
+	}
+	for_each(const struct check, check, cell->test->checks) {
+		g_autofree char *key = other_key(cell, "check", check->name);
+		const char *twin = g_hash_table_lookup(achieved, key);
+
+		if (twin && check->status == STATUS_SKIP)
+			jot(book, NOTE_TWIN_SKIP, cell, "check %s passed in %s but skipped (%s)",
+			    check->name, twin, check->detail);
+	}
+}
+
+/* A list may leave out what is off, so look for each feature that any twin has. */
+static void compare_features(struct notebook *book, const struct image_verdict *image,
+			     GHashTable *achieved, const struct cell_verdict *cell)
+{
+	for_each(const struct cell_verdict, twin, image->cells) {
+		const char *feature;
+		json_t *present;
+
+		if (twin->build_status != STATUS_PASS ||
+		    strcmp(twin->cell->variant, cell->cell->variant) != 0)
+			continue;
+		json_object_foreach(twin->build->features, feature, present) {
+			g_autofree char *key = other_key(cell, "feature", feature);
+
+			if (json_is_true(present) &&
+			    !json_is_true(json_object_get(cell->build->features, feature)))
+				jot(book, NOTE_TWIN_FEATURE, cell, "%s is on in %s but off",
+				    feature, (const char *)g_hash_table_lookup(achieved, key));
+		}
+	}
+}
+
+/* Twins have one image and variant, and differ in compiler or LTO. */
+static void compare_twins(struct notebook *book, const struct image_verdict *image)
+{
+	g_autoptr(GHashTable) achieved =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for_each(const struct cell_verdict, cell, image->cells) {
+		if (cell->build_status == STATUS_PASS)
+			list_achievements(achieved, cell);
+	}
+	for_each(const struct cell_verdict, cell, image->cells) {
+		if (cell->test)
+			compare_skips(book, achieved, cell);
+		if (cell->build_status == STATUS_PASS && json_object_size(cell->build->features))
+			compare_features(book, image, achieved, cell);
+	}
+}
+
+/* A skip is no pass: it shows nothing about the failure. */
+static bool passed_anyway(const struct cell_verdict *cell, const struct expectation *expectation)
+{
+	enum status worst = STATUS_SKIP;
+
+	if (expectation->kind == FAULT_CAUSE)
+		return cell->build_status == STATUS_PASS;
+	if (!cell->test)
+		return false;
+	for_each(const struct test, test, cell->test->tests) {
+		if (expectation__names(expectation, FAULT_TEST, test->name))
+			worst = MAX(worst, test->status);
+	}
+	for_each(const struct check, check, cell->test->checks) {
+		if (expectation__names(expectation, FAULT_CHECK, check->name))
+			worst = MAX(worst, check->status);
+	}
+	return worst == STATUS_PASS;
+}
+
+static void note_expectations(struct notebook *book, const struct cell_verdict *cell)
+{
+	for_each(const struct expectation, expectation, cell->cell->expectations) {
+		const char *kind = fault_kind__name(expectation->kind);
+
+		for_each(const struct fault, fault, cell->faults) {
+			if (fault->expected != expectation)
+				continue;
+			jot(book, NOTE_EXPECTED, cell, "%s %s; expected because %s", kind,
+			    fault->name ? fault->text : expectation->pattern, expectation->reason);
+		}
+		if (passed_anyway(cell, expectation))
+			jot(book, NOTE_UNEXPECTED_PASS, cell, "%s %s (%s)", kind,
+			    expectation->pattern, expectation->reason);
+	}
+}
+
+static void note_cell(struct notebook *book, const struct cell_verdict *cell)
+{
+	note_expectations(book, cell);
+	if (cell->build_status == STATUS_SKIP)
+		jot(book, NOTE_NOT_BUILT, cell, "%s", cell->build->reason);
+	if (!cell->test)
+		return;
+	if (cell->test->status == STATUS_SKIP)
+		jot(book, NOTE_NOT_TESTED, cell, "%s", cell->test->reason);
+	for_each(const struct test, test, cell->test->tests) {
+		if (test->flaky)
+			jot(book, NOTE_FLAKY, cell, "%s", test->name);
+	}
+	for_each(const struct check, check, cell->test->checks) {
+		if (check->status == STATUS_SKIP)
+			jot(book, NOTE_NOT_TESTED, cell, "check %s: %s", check->name,
+			    check->detail);
+	}
+}
+
+static int compare_kinds(const void *a, const void *b)
+{
+	return (int)(*(struct note *const *)a)->kind - (int)(*(struct note *const *)b)->kind;
+}
+
+GPtrArray *notes__gather(const struct verdict *verdict)
+{
+	g_autoptr(GHashTable) by_text =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct notebook book = { g_ptr_array_new_with_free_func(note__free), by_text };
+
+	for_each(const struct image_verdict, image, verdict->images)
+		compare_twins(&book, image);
+	for_each(const struct cell_verdict, cell, verdict->cells)
+		note_cell(&book, cell);
+	g_ptr_array_sort(book.notes, compare_kinds);
+	return book.notes;
+}

@@ -1,0 +1,63 @@
+/* What a run's records add up to, for each cell, each image and the whole. */
+#pragma once
+
+#include "store/run.h"
+
+/* One thing that went wrong in a cell. */
+struct fault {
+	enum fault_kind kind;
+	enum status status; /* fail or error */
+	enum step_kind step;
+	char *text;
+	char *key; /* the same for one fault in several cells */
+	const struct cause *cause; /* may be NULL */
+	const char *name; /* the test's or check's, or NULL */
+	const struct expectation *expected; /* or NULL */
+};
+
+/* Each test and check counts once: a flaky one as a pass, an expected failure only as that. */
+struct tally {
+	unsigned int count[STATUS_COUNT];
+	unsigned int expected;
+	unsigned int flaky;
+};
+
+struct cell_verdict {
+	const struct cell *cell;
+	const struct record *build, *test; /* NULL if they did not run */
+	enum status status, build_status;
+	enum status effect; /* on the image and the exit status: an expected failure passes */
+	bool expected; /* it failed, and only as expected */
+	char *reason; /* may be NULL */
+	double seconds;
+	struct tally tests, checks;
+	GPtrArray *faults;
+};
+
+struct image_verdict {
+	const struct image *image;
+	enum status status;
+	double seconds;
+	struct tally builds, tests, checks;
+	GPtrArray *cells;
+};
+
+struct verdict {
+	const struct run *run;
+	enum status status;
+	GPtrArray *images;
+	GPtrArray *cells;
+};
+
+/* These borrow @run. A cell is named by its build step. */
+struct cell_verdict *cell_verdict__new(const struct run *run, const struct step *build);
+void cell_verdict__free(void *verdict);
+struct verdict *verdict__new(const struct run *run);
+void verdict__free(struct verdict *verdict);
+typedef struct verdict verdict_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(verdict_t, verdict__free)
+
+unsigned int tally__total(const struct tally *tally);
+
+/* "90 pass, 53 skip, 0 fail", and any other counts that are not 0. */
+char *tally__describe(const struct tally *tally);

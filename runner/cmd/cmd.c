@@ -1,0 +1,85 @@
+#include "cmd/cmd.h"
+
+#include "matrix/matrix.h"
+#include "util/file.h"
+
+void invocation__clear(struct invocation *call)
+{
+	g_strfreev(call->operands);
+	g_free(call->results);
+	g_free(call->cache);
+}
+
+char *default_matrix(void)
+{
+	g_autofree char *users = g_build_filename(g_get_user_config_dir(), "dm", MATRIX_FILE, NULL);
+
+	if (g_file_test(MATRIX_FILE, G_FILE_TEST_EXISTS))
+		return g_strdup(MATRIX_FILE);
+	if (g_file_test(users, G_FILE_TEST_EXISTS))
+		return g_steal_pointer(&users);
+	return g_build_filename(DATADIR, MATRIX_FILE, NULL);
+}
+
+static void settle_folders(struct invocation *call)
+{
+	if (!call->cache)
+		call->cache = g_build_filename(g_get_user_cache_dir(), "dm", NULL);
+	if (!call->results && g_file_test(MATRIX_FILE, G_FILE_TEST_EXISTS))
+		call->results = g_strdup("results");
+	if (!call->results)
+		call->results = g_build_filename(g_get_user_state_dir(), "dm", "results", NULL);
+}
+
+bool invocation__parse(struct invocation *call, const struct subcommand *command, char **argv,
+		       const GOptionEntry *options, unsigned int min, unsigned int max,
+		       GError **error)
+{
+	const GOptionEntry common[] = {
+		TEXT_OPTION("results", 0, &call->results, "DIR", "Where runs are stored"),
+		TEXT_OPTION("cache", 0, &call->cache, "DIR", "Where sources and builds are kept"),
+		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &call->operands, NULL,
+		  NULL },
+		{},
+	};
+	g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+	g_autofree char *name = g_strconcat("dm ", command->name, NULL);
+	g_auto(GStrv) words = g_strdupv(argv);
+	g_autoptr(GError) problem = NULL;
+
+	g_set_prgname(name);
+	g_option_context_set_summary(context, command->summary);
+	g_option_context_set_description(context, command->examples);
+	if (options)
+		g_option_context_add_main_entries(context, options, NULL);
+	g_option_context_add_main_entries(context, common, NULL);
+	if (!g_option_context_parse_strv(context, &words, &problem))
+		return bad_input(error, "%s; see \"%s --help\"", problem->message, name);
+	call->operands = call->operands ?: g_new0(char *, 1);
+	if (g_strv_length(call->operands) < min || g_strv_length(call->operands) > max)
+		return bad_input(error, "usage: %s [OPTION...] %s", name, command->operands);
+	settle_folders(call);
+	return (*call->cache && *call->results) ||
+	       bad_input(error, "--results and --cache each need a folder");
+}
+
+int choose_format(const char *format, const char *const *formats, GError **error)
+{
+	g_autofree char *choices = g_strjoinv(", ", (char **)formats);
+
+	for (int i = 0; formats[i]; i++) {
+		if (!format || !g_ascii_strcasecmp(format, formats[i]))
+			return i;
+	}
+	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "--format: \"%s\" is unknown; choose from %s",
+		    format, choices);
+	return -1;
+}
+
+int finish_output(GError **error)
+{
+	if (!fflush(stdout) && !ferror(stdout))
+		return EXIT_OK;
+	file__error("standard output", error);
+	return EXIT_ERROR;
+}

@@ -1,0 +1,58 @@
+/* The subcommands, and what they share. */
+#pragma once
+
+#include "util/base.h"
+
+enum exit_status {
+	EXIT_OK,
+	EXIT_FAIL,
+	EXIT_USAGE,
+	EXIT_ERROR,
+};
+
+struct subcommand {
+	const char *name;
+	const char *operands;
+	const char *summary;
+	const char *examples;
+	/* @argv is the command line without the subcommand's name. Returns the exit status. */
+	int (*main)(const struct subcommand *self, char **argv, GError **error);
+};
+
+extern const struct subcommand cmd_run, cmd_report, cmd_log, cmd_shell, cmd_explain, cmd_images,
+	cmd_doctor;
+
+/* A parsed command line. */
+struct invocation {
+	GStrv operands;
+	char *results;
+	char *cache;
+};
+
+void invocation__clear(struct invocation *call);
+typedef struct invocation invocation_t;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(invocation_t, invocation__clear)
+
+/* Parse @argv with @options, --results and --cache. There must be @min to @max operands. */
+bool invocation__parse(struct invocation *call, const struct subcommand *command, char **argv,
+		       const GOptionEntry *options, unsigned int min, unsigned int max,
+		       GError **error);
+
+/* ./matrix.json, else the user's, else the shipped one. */
+char *default_matrix(void);
+
+/* The index of @format in @formats, the first being the default; or -1. */
+int choose_format(const char *format, const char *const *formats, GError **error);
+
+/* Returns EXIT_OK unless stdout could not be written. */
+int finish_output(GError **error);
+
+/* Options that take bytes as they are, whatever the locale. */
+#define TEXT_OPTION(name, letter, target, value, help)                      \
+	{                                                                   \
+		name, letter, 0, G_OPTION_ARG_FILENAME, target, help, value \
+	}
+#define FLAG_OPTION(name, letter, target, help)                        \
+	{                                                              \
+		name, letter, 0, G_OPTION_ARG_NONE, target, help, NULL \
+	}

@@ -1,0 +1,102 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "analyze/buildlog.h"
+#include "cmd/cmd.h"
+#include "profiler/testlog.h"
+#include "report/report.h"
+#include "util/file.h"
+#include "util/lines.h"
+
+static void print_text(const GPtrArray *causes, bool machine, const GPtrArray *tests)
+{
+	struct tally tally = { 0 };
+	g_autofree char *counts = NULL;
+
+	for_each(const struct cause, cause, causes) {
+		g_autofree char *text = cause__describe(cause);
+
+		printf("%s %s\n", cause == causes->pdata[0] ? "Root cause:" : "      also:", text);
+	}
+	if (machine)
+		puts("That is an ERROR of the machine, not a failure of the source.");
+	for_each(const struct test, test, tests) {
+		tally.count[test->status]++;
+		printf("%6s  ", test->id);
+		report__status(stdout, test->status, status__label(test->status), 4);
+		printf("  %s", test->name);
+		if (test->reason)
+			printf(" (%s)", test->reason);
+		putchar('\n');
+	}
+	counts = tally__describe(&tally);
+	if (tests->len)
+		printf("Tests: %s\n", counts);
+	else if (!causes->len)
+		puts("No cause of a failure, and no test result, was found.");
+}
+
+/* What a test prints is no cause of a build's failure, so only what comes before tests is. */
+static void explain(int fd, bool as_json)
+{
+	g_autoptr(lines_t) lines = lines__new(fd);
+	g_autoptr(buildlog_t) build = buildlog__new();
+	g_autoptr(testlog_t) suite = testlog__new();
+	g_autoptr(GPtrArray) causes = g_ptr_array_new_with_free_func(cause__free);
+	g_autoptr(GPtrArray) tests = NULL;
+	g_autoptr(json_t) json = NULL;
+	const char *line;
+
+	while (lines__next(lines, G_MAXINT64, &line) == LINES_LINE) {
+		testlog__feed(suite, line);
+		if (!testlog__has_begun(suite))
+			buildlog__feed(build, line);
+	}
+	buildlog__causes(build, causes);
+	tests = testlog__finish(suite);
+	if (!as_json) {
+		print_text(causes, buildlog__blames_machine(build), tests);
+		return;
+	}
+	json = json_pack("{so so sb}", "causes", causes__to_json(causes), "tests",
+			 tests__to_json(tests), "machine_error", buildlog__blames_machine(build));
+	json__print(json, stdout);
+}
+
+static int explain_main(const struct subcommand *self, char **argv, GError **error)
+{
+	g_autofree char *format = NULL;
+	const GOptionEntry options[] = {
+		TEXT_OPTION("format", 'f', &format, "FORMAT", "text or json"),
+		{},
+	};
+	g_auto(invocation_t) call = { 0 };
+	g_autoptr(FILE) file = NULL;
+	const char *path;
+	int chosen;
+
+	if (!invocation__parse(&call, self, argv, options, 1, 1, error))
+		return EXIT_USAGE;
+	chosen = choose_format(format, STRV("text", "json"), error);
+	if (chosen < 0)
+		return EXIT_USAGE;
+	path = call.operands[0];
+	file = strcmp(path, "-") != 0 ? fopen(path, "re") : fdopen(dup(STDIN_FILENO), "r");
+	if (!file || g_file_test(path, G_FILE_TEST_IS_DIR)) {
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path,
+			    g_strerror(file ? EISDIR : errno));
+		return EXIT_USAGE;
+	}
+	explain(fileno(file), chosen == 1);
+	return finish_output(error);
+}
+
+const struct subcommand cmd_explain = {
+	"explain",
+	"LOG",
+	"Find the root cause, and the test results, in any build or \"perf test\" log.",
+	"Examples:\n"
+	"  dm explain dm.log/debian:12\n"
+	"  perf test 2>&1 | dm explain --format json -\n",
+	explain_main,
+};

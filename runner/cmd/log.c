@@ -1,0 +1,117 @@
+#include "cmd/cmd.h"
+#include "store/run.h"
+#include "util/args.h"
+#include "util/file.h"
+#include "util/text.h"
+
+static const struct step *find_build(const struct run *run, const char *cell)
+{
+	for_each(const struct step, step, run->plan->steps) {
+		if (!g_ascii_strcasecmp(step->cell->name, cell))
+			return step;
+	}
+	return NULL;
+}
+
+static bool no_such_cell(const struct run *run, const char *cell, GError **error)
+{
+	g_autoptr(args_t) names = args__new(NULL);
+	g_autofree char *choices = NULL;
+
+	for_each(const struct cell, other, run->plan->cells)
+		args__add(names, other->name);
+	choices = args__join(names, ", ");
+	return bad_input(error, "no cell \"%s\" was run; run %s has %s", cell, run->id, choices);
+}
+
+/* The run called @name or, if that is NULL, the latest one that has @cell. */
+static struct run *find_run(const char *results, const char *name, const char *cell, GError **error)
+{
+	g_autoptr(run_t) latest = run__open(results, name, error);
+	g_auto(GStrv) ids = name ? NULL : runs__list(results);
+
+	if (!latest || find_build(latest, cell))
+		return g_steal_pointer(&latest);
+	for_each_string(id, ids) {
+		g_autoptr(run_t) run = run__open(results, id, NULL);
+
+		if (run && find_build(run, cell)) {
+			say("the latest run has no such cell; this is from %s", run->id);
+			return g_steal_pointer(&run);
+		}
+	}
+	no_such_cell(latest, cell, error);
+	return NULL;
+}
+
+static void print_test(const struct test *test, const GString *log)
+{
+	for (unsigned int try = 0; try < test->tries; try++) {
+		gsize offset = MIN((gsize)test->output[try].offset, log->len);
+		gsize bytes = MIN((gsize)test->output[try].bytes, log->len - offset);
+		g_autofree char *output = text__printable(log->str + offset, (gssize)bytes);
+
+		printf("=== %s: %s, try %u ===\n%s", test->id, test->name, try + 1, output);
+	}
+	printf("=== %s%s%s ===\n", status__label(test->status), test->reason ? ": " : "",
+	       test->reason ?: "");
+}
+
+static bool print_tests(const struct run *run, const struct step *build, const char *wanted,
+			GError **error)
+{
+	const struct record *record =
+		build->cell->tests != TESTS_NONE ? run->records[build->index + 1] : NULL;
+	g_autofree char *path =
+		record ? run__log_path(run, run->plan->steps->pdata[record->step]) : NULL;
+	g_autofree char *bytes = NULL;
+	bool found = false;
+	gsize size;
+
+	if (!record)
+		return bad_input(error, "%s ran no tests", build->cell->name);
+	if (!g_file_get_contents(path, &bytes, &size, error))
+		return false;
+	for_each(const struct test, test, record->tests) {
+		if (!strcmp(test->id, wanted) || strcasestr(test->name, wanted)) {
+			print_test(test, &(GString){ bytes, size, size });
+			found = true;
+		}
+	}
+	return found || bad_input(error, "%s ran no test \"%s\"", build->cell->name, wanted);
+}
+
+static int log_main(const struct subcommand *self, char **argv, GError **error)
+{
+	g_autofree char *name = NULL;
+	const GOptionEntry options[] = {
+		TEXT_OPTION("run", 0, &name, "RUN",
+			    "A run's id or path (the latest with the cell)"),
+		{},
+	};
+	g_auto(invocation_t) call = { 0 };
+	g_autoptr(run_t) run = NULL;
+	const struct step *build;
+
+	if (!invocation__parse(&call, self, argv, options, 1, 2, error))
+		return EXIT_USAGE;
+	run = find_run(call.results, name, call.operands[0], error);
+	if (!run)
+		return EXIT_USAGE;
+	build = find_build(run, call.operands[0]);
+	if (!call.operands[1])
+		run__print_logs(run, build->cell, stdout);
+	else if (!print_tests(run, build, call.operands[1], error))
+		return EXIT_USAGE;
+	return finish_output(error);
+}
+
+const struct subcommand cmd_log = {
+	"log",
+	"CELL [TEST]",
+	"Print a cell's log, or the output of one of its tests.",
+	"Examples:\n"
+	"  dm log debian:12/gcc/default\n"
+	"  dm log debian:13/clang+lto/default 'dwarf unwind'     a part of its name, or its number\n",
+	log_main,
+};

@@ -1,0 +1,190 @@
+#include "cmd/planning.h"
+
+#include "image/fleet.h"
+#include "matrix/expand.h"
+#include "profiler/perf.h"
+#include "source/source.h"
+#include "util/interrupt.h"
+#include "util/text.h"
+
+#define SLOTS_MAX 4096
+#define STEP_SECONDS 3600
+#define TEST_SECONDS 300
+
+void planning__clear(struct planning *planning)
+{
+	engine__free(planning->engine);
+	plan__free(planning->plan);
+}
+
+/* An empty variable is an unset one. */
+static const char *variable(const char *name)
+{
+	const char *value = g_getenv(name);
+
+	return value && value[strspn(value, " \t\r\n")] ? value : NULL;
+}
+
+static const char *source_location(const struct run_options *options)
+{
+	if (options->source)
+		return options->source;
+	return options->rev ? "." : variable("PERF_TARBALL") ?: variable("BUILD_TARBALL");
+}
+
+static bool read_number(const char *option, const char *text, unsigned int max,
+			unsigned int *number, GError **error)
+{
+	guint64 value = *number;
+
+	if (text && !g_ascii_string_to_unsigned(text, 10, 1, max, &value, NULL))
+		return bad_input(error, "%s: \"%s\" is not a whole number from 1 to %u", option,
+				 text, max);
+	*number = value;
+	return true;
+}
+
+static bool read_build_cmd(struct planning *planning, const struct run_options *options,
+			   struct choices *choices, GError **error)
+{
+	const char *command = variable("BUILD_CMD");
+	g_autoptr(args_t) words = args__new(NULL);
+	g_autoptr(GError) problem = NULL;
+
+	planning->project = command ? &command_project : &perf_project;
+	if (!command)
+		return true;
+	if (!g_utf8_validate(command, -1, NULL))
+		return bad_input(error, "BUILD_CMD is not valid UTF-8");
+	planning->plan->build_cmd =
+		g_strstrip(g_strdelimit(text__printable(command, -1), "\n", ' '));
+	if (!args__split(words, planning->plan->build_cmd, &problem) || args__empty(words))
+		return bad_input(error, "BUILD_CMD: %s",
+				 problem ? problem->message : "it is empty");
+	if (options->tests || !text__matches("off", options->lto ?: "off") ||
+	    !text__matches(DEFAULT_VARIANT, options->variants ?: DEFAULT_VARIANT))
+		return bad_input(error, "--lto, --variant and --tests are perf's; unset BUILD_CMD");
+	choices->lto = "off";
+	choices->variants = DEFAULT_VARIANT;
+	choices->no_tests = true;
+	return true;
+}
+
+static void add_option(args_t *args, const char *name, const char *value)
+{
+	g_autofree char *line = value ? text__one_line(value) : NULL;
+
+	if (line)
+		args__add(args, name, line);
+}
+
+static char *rerun_command(const struct plan *plan, const struct run_options *options)
+{
+	g_autoptr(args_t) args = args__new(STRV("dm", "-s", plan->source.name));
+	g_autofree char *build_cmd = g_shell_quote(plan->build_cmd ?: "");
+	g_autofree char *command = NULL;
+
+	add_option(args, "--rev", options->rev ? plan->source.head : NULL);
+	add_option(args, "-m", options->matrix);
+	add_option(args, "-p", options->profile);
+	add_option(args, "--timeout", options->timeout);
+	if (options->network)
+		args__add(args, "--network");
+	command = text__command(args__strv(args));
+	if (plan->build_cmd)
+		return g_strdup_printf("BUILD_CMD=%s %s", build_cmd, command);
+	return g_steal_pointer(&command);
+}
+
+/* A hung test must not use up its step's time, or the rest would not run. */
+static unsigned int test_seconds(const struct matrix *matrix, unsigned int step_seconds)
+{
+	json_int_t wanted = json_integer_value(json_object_get(matrix->json, "test_timeout"));
+
+	return MIN(wanted ?: TEST_SECONDS, MAX(step_seconds / 4, 1));
+}
+
+static bool add_cells(struct planning *planning, const struct profile *profile,
+		      const struct fleet *fleet, GError **error)
+{
+	struct plan *plan = planning->plan;
+	g_autofree char *dir =
+		plan->source.snapshot ? source__dir(fleet->cache, plan->source.snapshot) : NULL;
+	g_autoptr(GPtrArray) cells =
+		profile__expand(profile, fleet->images, plan->source.version, error);
+
+	if (!cells)
+		return false;
+	g_ptr_array_unref(plan->images);
+	plan->images = g_ptr_array_ref(fleet->images);
+	for_each(struct cell, cell, cells) {
+		if (cell->image->id && !cell->image->problem)
+			cell->skip = planning->project->obstacle(cell, dir);
+		plan__add_cell(plan, cell);
+	}
+	if (cells->len && profile__says(profile, "pick", "newest") && !profile->images_named)
+		((struct image *)((struct cell *)cells->pdata[0])->image)->row = 1;
+	return cells->len ||
+	       bad_input(error, "that selects no cell; see the \"exclude\" and \"when\" of %s",
+			 profile->matrix->path);
+}
+
+static bool plan_profile(struct planning *planning, const struct run_options *options,
+			 const struct invocation *call, const struct profile *profile,
+			 GError **error)
+{
+	const struct source_request request = { source_location(options), options->rev,
+						planning->project, call->cache, call->results };
+	g_auto(GStrv) defaults = profile__images(profile);
+	const struct fleet_choice choice = { const_strv(call->operands), const_strv(defaults),
+					     options->no_cross };
+	g_autoptr(fleet_t) fleet = NULL;
+
+	planning->engine = engine__open(call->cache, error);
+	fleet = planning->engine ? fleet__open(planning->engine, call->cache, error) : NULL;
+	if (!fleet || !fleet__choose(fleet, &choice, error))
+		return false;
+	if (!request.location && !options->dry_run)
+		return bad_input(error, "no source is named; set PERF_TARBALL, or give -s a URL, "
+					"tarball or directory");
+	if (request.location) {
+		if (!source__acquire(&planning->plan->source, &request, error))
+			return false;
+		planning->plan->rerun = rerun_command(planning->plan, options);
+	}
+	fleet__prepare(fleet, !options->dry_run);
+	return !interrupted(error) && add_cells(planning, profile, fleet, error);
+}
+
+bool planning__make(struct planning *planning, const struct run_options *options,
+		    const struct invocation *call, GError **error)
+{
+	struct choices choices = {
+		options->profile,
+		options->compilers,
+		options->lto,
+		options->variants,
+		options->tests,
+		options->no_tests,
+		fleet__words_name_images(const_strv(call->operands)),
+	};
+	g_autofree char *path = options->matrix ? g_strdup(options->matrix) : default_matrix();
+	g_autoptr(matrix_t) matrix = NULL;
+	g_autoptr(profile_t) profile = NULL;
+	struct plan *plan = planning->plan = plan__new();
+
+	planning->slots = g_get_num_processors();
+	plan->timeout = STEP_SECONDS;
+	plan->network = options->network;
+	if (!read_number("-j", options->jobs, SLOTS_MAX, &planning->slots, error) ||
+	    !read_number("--timeout", options->timeout, G_MAXINT, &plan->timeout, error) ||
+	    !read_build_cmd(planning, options, &choices, error) ||
+	    !container__check_environment(error))
+		return false;
+	matrix = matrix__load(path, error);
+	profile = matrix ? profile__new(matrix, &choices, error) : NULL;
+	if (!profile)
+		return false;
+	plan->test_timeout = test_seconds(matrix, plan->timeout);
+	return plan_profile(planning, options, call, profile, error);
+}

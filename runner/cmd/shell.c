@@ -1,0 +1,114 @@
+#include <unistd.h>
+
+#include "cmd/cmd.h"
+#include "exec/container.h"
+#include "image/fleet.h"
+#include "source/source.h"
+#include "store/builds.h"
+#include "util/file.h"
+#include "util/text.h"
+
+/* Run the arguments, or else the image's best shell. */
+static const char script[] = APPLY_EXTRA_PATH
+	"; PATH=" OUTPUT_DIR ":$PATH; cd " SOURCE_DIR " 2>/dev/null; "
+	"[ $# = 0 ] || exec \"$@\"; command -v bash >/dev/null && exec bash; exec sh";
+
+static const struct image *find_image(struct fleet *fleet, const char *target, GError **error)
+{
+	g_autofree char *name = g_strndup(target, strcspn(target, "/"));
+	const struct image *image;
+
+	if (!fleet__choose(fleet, &(struct fleet_choice){ .words = STRV(name) }, error))
+		return NULL;
+	if (fleet->images->len > 1) {
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "\"%s\" matches several images", name);
+		return NULL;
+	}
+	fleet__prepare(fleet, true);
+	image = fleet->images->pdata[0];
+	if (image->problem)
+		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "%s: %s", name, image->problem);
+	return image->problem ? NULL : image;
+}
+
+/* The engine takes dm's place, so that the terminal, signals and exit status are the shell's. */
+static bool enter(const struct engine *engine, const struct container *container,
+		  const char *const *command, GError **error)
+{
+	g_autoptr(args_t) args = container__command(engine, container, error);
+
+	if (!args)
+		return false;
+	if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
+		args__add(args, "--tty");
+	if (!container->output)
+		args__add(args, "--tmpfs=" OUTPUT_DIR ":exec,mode=1777");
+	args__add(args, container->image->id, "-c", script, "sh");
+	args__extend(args, command);
+	execvp(engine->program, (char **)args->pdata);
+	return file__error(engine->program, error);
+}
+
+static bool open_shell(const struct invocation *call, struct container *container, GError **error)
+{
+	const char *target = call->operands[0];
+	g_auto(kept_build_t) build = { 0 };
+	g_autoptr(engine_t) engine = NULL;
+	g_autoptr(fleet_t) fleet = NULL;
+	g_autofree char *source = NULL;
+
+	if (container->live_source && !g_file_test(container->live_source, G_FILE_TEST_IS_DIR))
+		return bad_input(error, "%s is not a directory", container->live_source);
+	if (strchr(target, '/') && !builds__find(call->cache, target, &build))
+		return bad_input(error, "no build of %s is kept in %s; run it first", target,
+				 call->cache);
+	engine = engine__open(call->cache, error);
+	fleet = engine ? fleet__open(engine, call->cache, error) : NULL;
+	container->image = fleet ? find_image(fleet, target, error) : NULL;
+	if (!container->image)
+		return false;
+	if (build.image_id && strcmp(build.image_id, container->image->id) != 0)
+		say("%s has changed since the cell was built", container->image->name);
+	if (build.snapshot && !container->live_source)
+		container->source = source = source__dir(call->cache, build.snapshot);
+	container->output = build.output;
+	if (!call->operands[1] && (source || container->live_source))
+		say("the source is in " SOURCE_DIR ", read-only, and the output in " OUTPUT_DIR);
+	return enter(engine, container, const_strv(call->operands + 1), error);
+}
+
+static int shell_main(const struct subcommand *self, char **argv, GError **error)
+{
+	g_autofree char *live_source = NULL;
+	gboolean root = false, network = false;
+	const GOptionEntry options[] = {
+		FLAG_OPTION("root", 0, &root, "As root"),
+		FLAG_OPTION("network", 0, &network, "With the host's network"),
+		TEXT_OPTION("source", 's', &live_source, "DIR",
+			    "A live tree to see at " SOURCE_DIR),
+		{},
+	};
+	g_auto(invocation_t) call = { 0 };
+
+	if (invocation__parse(&call, self, argv, options, 1, G_MAXUINT, error) &&
+	    container__check_environment(error))
+		open_shell(&call,
+			   &(struct container){ .user = root ? USER_ROOT : USER_BUILDER,
+						.network = network,
+						.perf_events = true,
+						.live_source = live_source },
+			   error);
+	return EXIT_ERROR;
+}
+
+const struct subcommand cmd_shell = {
+	"shell",
+	"CELL|IMAGE [-- COMMAND...]",
+	"Open a shell where a cell was last built, or in any image.",
+	"Examples:\n"
+	"  dm shell debian:12/gcc/default       \"dm log\" shows the make command to repeat\n"
+	"  dm shell -s ~/linux debian:13        edit on the host, build in the image\n"
+	"  dm shell --root --network debian:13\n"
+	"  dm shell debian:13/gcc/default -- perf version --build-options\n",
+	shell_main,
+};

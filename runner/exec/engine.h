@@ -1,0 +1,27 @@
+/* podman or docker, with the options that this host needs. */
+#pragma once
+
+#include "model/image.h"
+#include "util/args.h"
+
+struct engine {
+	char *program;
+	char *version;
+	bool podman;
+	bool rootless;
+	char *storage_driver;
+	const char *runtime; /* used in place of the engine's own choice, or NULL */
+	char *seccomp; /* podman's profile with perf_event_open allowed; NULL if there is none */
+};
+
+/* $DM_ENGINE, else podman, else docker. It keeps its seccomp profile in @cache. */
+struct engine *engine__open(const char *cache, GError **error);
+void engine__free(struct engine *engine);
+typedef struct engine engine_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(engine_t, engine__free)
+
+/* The start of a command line: the program, its global options and @verb. */
+args_t *engine__command(const struct engine *engine, const char *verb);
+
+/* Add resource limits that the host can grant, for the verbs that start containers. */
+void engine__add_limits(const struct engine *engine, args_t *args);

@@ -1,0 +1,67 @@
+/*
+ * A running container that takes commands, one at a time. A command costs a fork, where the
+ * engine's "exec" costs a quarter of a second, and a test step runs well over a hundred.
+ */
+#pragma once
+
+#include "exec/container.h"
+#include "util/log.h"
+
+struct sandbox;
+
+/* Once a sandbox is not live, it runs nothing more, and every command ends at once. */
+enum sandbox_state {
+	SANDBOX_LIVE,
+	SANDBOX_TIMED_OUT,
+	SANDBOX_INTERRUPTED,
+	SANDBOX_LOST,
+};
+
+struct command {
+	const char *const *argv;
+	const char *const *env; /* "NAME=value"; may be NULL */
+	const char *dir; /* may be NULL */
+};
+
+enum command_event {
+	COMMAND_LINE,
+	COMMAND_LATE,
+	COMMAND_ENDED,
+};
+
+/* What sandbox__status() gives for a command that did not get to exit. */
+#define EXIT_UNKNOWN (-1)
+#define EXIT_NOT_FOUND 127
+
+/* It may live for @seconds once it is up. Commands and their output go to @log, or nowhere. */
+struct sandbox *sandbox__start(const struct engine *engine, const struct container *container,
+			       unsigned int seconds, struct log *log, GError **error);
+
+/* Stop the container and free @sandbox. If it had been lost, @error says why. */
+enum sandbox_state sandbox__stop(struct sandbox *sandbox, GError **error);
+
+bool sandbox__live(const struct sandbox *sandbox);
+
+/* Start @command, having killed whatever earlier ones left running. */
+void sandbox__begin(struct sandbox *sandbox, const struct command *command);
+
+/* Wait until the monotonic time @deadline for a line of its stdout or stderr, or for its end. */
+enum command_event sandbox__next(struct sandbox *sandbox, gint64 deadline, const char **line);
+
+int sandbox__status(const struct sandbox *sandbox);
+
+/* Kill the command's descendants, so that it can report on them; or the command too. */
+void sandbox__kill_children(struct sandbox *sandbox);
+void sandbox__kill_all(struct sandbox *sandbox);
+
+/*
+ * Run @command to its end, or kill it after @seconds, and return its status. *@output gets the
+ * first 16 MB of what it printed.
+ */
+int sandbox__run(struct sandbox *sandbox, const struct command *command, unsigned int seconds,
+		 char **output);
+
+static inline gint64 seconds_from_now(unsigned int seconds)
+{
+	return g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
+}

@@ -1,0 +1,48 @@
+#include "image/catalog.h"
+
+#include "util/process.h"
+#include "util/text.h"
+
+/* @line is "ID REPOSITORY:TAG". NULL if that is none of dm's business. */
+static struct image *read_line(const char *line)
+{
+	static GRegex *slot;
+	g_autoptr(GMatchInfo) match = text__match(&slot,
+						  "^(?:sha256:)?(\\w+) (?:" OWN_PREFIX
+						  "|((?:localhost/)?" CLASSIC_PREFIX "))"
+						  "([\\w.-]+(?::[\\w.-]+)?\?)(?::latest)?$",
+						  line);
+	g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
+	struct image *image;
+
+	if (!groups)
+		return NULL;
+	image = image__new(groups[3], groups[1]);
+	image->classic = *groups[2];
+	return image;
+}
+
+GPtrArray *catalog__local(const struct engine *engine, GError **error)
+{
+	g_autofree char *listing =
+		process__output(STRV(engine->program, "images", "--no-trunc", "--format",
+				     "{{.ID}} {{.Repository}}:{{.Tag}}"),
+				error);
+	g_auto(GStrv) lines = listing ? text__lines(listing) : NULL;
+	GPtrArray *images = listing ? g_ptr_array_new_with_free_func(image__free) : NULL;
+
+	for_each_string(line, lines) {
+		struct image *image = read_line(line);
+		struct image *namesake = image ? images__find(images, image->name) : NULL;
+
+		if (namesake && image->classic)
+			g_ptr_array_remove(images, namesake);
+		else if (namesake)
+			g_clear_pointer(&image, image__free);
+		if (image)
+			g_ptr_array_add(images, image);
+	}
+	if (images)
+		g_ptr_array_sort(images, image__compare);
+	return images;
+}

@@ -1,0 +1,76 @@
+#include "image/dockerfile.h"
+
+#include "image/catalog.h"
+#include "util/file.h"
+#include "util/process.h"
+#include "util/text.h"
+
+static char *find_file(const char *dir)
+{
+	for_each_string(name, STRV("Dockerfile", "Containerfile")) {
+		g_autofree char *path = g_build_filename(dir, name, NULL);
+
+		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+			return g_steal_pointer(&path);
+	}
+	return NULL;
+}
+
+char *dockerfile__image_name(const char *dir, GError **error)
+{
+	g_autofree char *path = find_file(dir);
+	g_autofree char *bytes = NULL;
+	g_autofree char *text = NULL;
+	g_autofree char *name = NULL;
+
+	if (!path) {
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no Dockerfile in \"%s\"",
+			    dir);
+		return NULL;
+	}
+	if (!g_file_get_contents(path, &bytes, NULL, error))
+		return NULL;
+	text = text__printable(bytes, -1);
+	name = text__capture("(?i)^\\s*#\\s*(?:localhost/)?" CLASSIC_PREFIX
+			     "([\\w.-]+(?::[\\w.-]+)?\?)(?::latest)?(?:\\s|$)",
+			     text);
+	if (!name) {
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
+			    "%s has no \"# " CLASSIC_PREFIX "NAME\" comment to name its image",
+			    path);
+		return NULL;
+	}
+	return g_ascii_strdown(name, -1);
+}
+
+void dockerfile__find(const char *dir, args_t *found)
+{
+	g_autofree char *file = find_file(dir);
+	g_auto(GStrv) names = file__list(dir);
+
+	if (file)
+		args__add(found, dir);
+	for_each_string(name, names) {
+		g_autofree char *path = g_build_filename(dir, name, NULL);
+
+		if (name[0] != '.' && strcmp(name, "end-of-life") != 0 &&
+		    !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+			dockerfile__find(path, found);
+	}
+}
+
+bool dockerfile__build(const char *dir, const struct engine *engine, GError **error)
+{
+	g_autoptr(args_t) args = engine__command(engine, "build");
+	g_autofree char *name = dockerfile__image_name(dir, error);
+	g_autofree char *context = g_canonicalize_filename(dir, NULL);
+	g_autofree char *file = find_file(context);
+
+	if (!name)
+		return false;
+	say("making the image %s from %s", name, dir);
+	engine__add_limits(engine, args);
+	args__printf(args, "--tag=localhost/" CLASSIC_PREFIX "%s", name);
+	args__add(args, "--network=host", "--file", file, context);
+	return process__run(args__strv(args), error);
+}

@@ -1,0 +1,172 @@
+#include "image/facts.h"
+
+#include <sys/utsname.h>
+
+#include "exec/sandbox.h"
+#include "util/file.h"
+#include "util/text.h"
+
+/* Change this with what is measured, so that stored facts are measured again. */
+#define FACTS_DIR "facts-1"
+#define PROBE_SECONDS 300
+#define VERSION "(\\d+(?:\\.\\d+)+)"
+
+struct probe {
+	struct sandbox *sandbox;
+	struct image *image;
+};
+
+/* What @argv prints; "" if it fails. */
+static char *ask(struct probe *probe, const char *const *argv)
+{
+	struct command command = { argv, .env = STRV("LC_ALL=C") };
+	char *output;
+
+	if (sandbox__run(probe->sandbox, &command, PROBE_SECONDS, &output))
+		*output = '\0';
+	return output;
+}
+
+static void set(struct probe *probe, const char *name, const char *pattern, const char *text)
+{
+	g_autofree char *value = text__capture(pattern, text);
+
+	if (value && *g_strstrip(value))
+		json_object_set_new(probe->image->facts, name, json_string(value));
+}
+
+static void learn(struct probe *probe, const char *name, const char *pattern,
+		  const char *const *argv)
+{
+	g_autofree char *output = ask(probe, argv);
+
+	set(probe, name, pattern, output);
+}
+
+static void learn_environment(struct probe *probe)
+{
+	g_autofree char *output = ask(probe, STRV("env"));
+
+	for_each_string(name, image_variables) {
+		g_autofree char *pattern = g_strdup_printf("^%s=(.*)", name);
+
+		set(probe, name, pattern, output);
+	}
+	set(probe, "path", "^PATH=(.*)", output);
+	learn(probe, "uid", "^(\\d+)$", STRV("id", "-u"));
+	learn(probe, "gid", "^(\\d+)$", STRV("id", "-g"));
+	learn(probe, "os", "^PRETTY_NAME=\"?([^\"\\n]*)", STRV("cat", "/etc/os-release"));
+}
+
+static void learn_compiler(struct probe *probe, const char *name)
+{
+	g_autofree char *program = image__program(probe->image, name);
+	g_autofree char *banner = g_strconcat(name, "_banner", NULL);
+	g_autofree char *identity = g_strconcat(name, "_identity", NULL);
+	g_autofree char *verbose = ask(probe, STRV(program, "-v"));
+
+	set(probe, name, "^.*?(?:gcc|clang) version (\\d+(?:\\.\\d+)*)", verbose);
+	set(probe, identity, "^(.*(?:gcc|clang) version .*)", verbose);
+	learn(probe, banner, "(.+)", STRV(program, "--version"));
+}
+
+static void learn_compilers(struct probe *probe)
+{
+	static const char versioned[] =
+		"IFS=:; for dir in $PATH; do for path in \"$dir/$0\"gcc-* \"$dir/$0\"clang-*; do "
+		"echo \"${path#\"$dir/$0\"}\"; done; done";
+	const char *prefix = image__fact(probe->image, "CROSS_COMPILE");
+	g_autofree char *listing = ask(probe, STRV("sh", "-c", versioned, prefix));
+	g_auto(GStrv) names = text__lines(listing);
+
+	learn_compiler(probe, "gcc");
+	learn_compiler(probe, "clang");
+	for_each_string(name, names) {
+		if (compiler__is_valid(name) && !image__has(probe->image, name))
+			learn_compiler(probe, name);
+	}
+}
+
+/* The compiler is asked, with the image's flags, because ARCH is often unset or too coarse. */
+static void learn_target(struct probe *probe)
+{
+	struct image *image = probe->image;
+	g_autofree char *cc = image__program(image, image__has(image, "gcc") ? "gcc" : "clang");
+	g_autoptr(args_t) args = args__new(STRV(cc, "-dM", "-E", "-include", "limits.h"));
+	g_autofree char *macros = NULL;
+	g_autofree char *minor = NULL;
+
+	learn(probe, "target", "^(\\S+)$", STRV(cc, "-dumpmachine"));
+	args__split(args, image__fact(image, "EXTRA_CFLAGS"), NULL);
+	args__add(args, "-xc", "/dev/null");
+	macros = ask(probe, args__strv(args));
+	set(probe, "endian", "define __BYTE_ORDER__ __ORDER_(BIG|LITTLE)_", macros);
+	if (strstr(macros, "define __SIZEOF_POINTER__ "))
+		json_object_set_new(image->facts, "bits",
+				    json_string(strstr(macros, "_POINTER__ 4\n") ? "32" : "64"));
+	minor = text__capture("define __GLIBC_MINOR__ (\\d+)", macros);
+	set(probe, "libc", "(musl|uclibc|android)", image__fact(image, "target"));
+	if (minor && !image__has(image, "libc")) {
+		json_object_set_new(image->facts, "libc", json_string("glibc"));
+		json_object_set_new(image->facts, "libc_version", json_sprintf("2.%s", minor));
+	}
+}
+
+static void learn_tools(struct probe *probe)
+{
+	g_autofree char *ld = image__program(probe->image, "ld");
+
+	learn(probe, "binutils", "\\A.* " VERSION, STRV(ld, "--version"));
+	for_each_string(tool, STRV("make", "flex", "bison", "python3", "ld.lld", "llvm-ar"))
+		learn(probe, tool, VERSION, STRV(tool, "--version"));
+}
+
+static bool measure(struct image *image, const struct engine *engine, GError **error)
+{
+	struct container container = { image, .user = USER_IMAGE };
+	struct probe probe = { sandbox__start(engine, &container, PROBE_SECONDS, NULL, error),
+			       image };
+	enum sandbox_state state;
+
+	if (!probe.sandbox)
+		return false;
+	learn_environment(&probe);
+	learn_compilers(&probe);
+	learn_target(&probe);
+	learn_tools(&probe);
+	state = sandbox__stop(probe.sandbox, error);
+	if (state == SANDBOX_LIVE || state == SANDBOX_LOST)
+		return state == SANDBOX_LIVE;
+	return bad_machine(error, "its tools did not finish answering");
+}
+
+/* Can this host run what the image's compiler makes? That is the host's fact too, so not stored. */
+static bool is_native(const struct image *image)
+{
+	const char *target = image__fact(image, "target");
+	struct utsname host;
+
+	uname(&host);
+	if (!strcmp(host.machine, "x86_64") && text__matches("i?86-*", target))
+		return true;
+	if (g_str_has_prefix(host.machine, "ppc") && g_str_has_prefix(target, "powerpc"))
+		return g_str_has_prefix(target + strlen("powerpc"), host.machine + strlen("ppc"));
+	return g_str_has_prefix(target, host.machine) || !image__has(image, "CROSS_COMPILE");
+}
+
+void facts__measure(struct image *image, const struct engine *engine, const char *cache)
+{
+	g_autofree char *dir = g_build_filename(cache, FACTS_DIR, NULL);
+	g_autofree char *path = g_strdup_printf("%s/%s.json", dir, image->id);
+	g_autoptr(json_t) stored = json__load(path, NULL);
+	g_autoptr(GError) error = NULL;
+
+	if (json__string(stored, "path")) {
+		json_object_update(image->facts, stored);
+	} else if (!measure(image, engine, &error) || !file__make_dir(dir, &error) ||
+		   !json__save(image->facts, path, &error)) {
+		image->problem = text__one_line(error->message);
+		return;
+	}
+	json_object_set_new(image->facts, "native", json_string(is_native(image) ? "yes" : "no"));
+}

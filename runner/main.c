@@ -1,0 +1,56 @@
+#include <locale.h>
+
+#include "cmd/cmd.h"
+#include "util/interrupt.h"
+#include "util/text.h"
+
+static const struct subcommand *const commands[] = {
+	&cmd_run, &cmd_report, &cmd_log, &cmd_shell, &cmd_explain, &cmd_images, &cmd_doctor, NULL,
+};
+
+static const struct subcommand *find_command(const char *word)
+{
+	for (const struct subcommand *const *command = commands; *command; command++) {
+		if (!g_strcmp0(word, (*command)->name))
+			return *command;
+	}
+	return NULL;
+}
+
+/* The options of "run" follow, since that is what bare dm does. */
+static void print_commands(void)
+{
+	puts("dm builds and tests Linux perf in many distro containers.\n\n"
+	     "Commands (each has its own --help):");
+	for (const struct subcommand *const *command = commands; *command; command++)
+		printf("  %-8s %s\n", (*command)->name, (*command)->summary);
+	putchar('\n');
+}
+
+int main(int argc, char **argv)
+{
+	const struct subcommand *command = argc > 1 ? find_command(argv[1]) : NULL;
+	char *help[] = { "dm", "--help", NULL };
+	g_autoptr(GError) error = NULL;
+	int status;
+
+	/* File names in archives need a locale that can hold them. Nothing else follows one. */
+	if (!setlocale(LC_CTYPE, "C.UTF-8"))
+		setlocale(LC_CTYPE, "");
+	if (command) {
+		argv++;
+	} else if (argc > 1 && g_strv_contains(STRV("help", "--help", "-h"), argv[1])) {
+		command = find_command(argv[2]);
+		if (!command)
+			print_commands();
+		argv = help;
+	}
+	command = command ?: &cmd_run;
+	status = command->main(command, argv, &error);
+	if (interrupt__signal())
+		return 128 + interrupt__signal();
+	if (!error)
+		return status;
+	say("%s", error->message);
+	return g_error_matches(error, DM_ERROR, DM_ERROR_INPUT) ? EXIT_USAGE : EXIT_ERROR;
+}

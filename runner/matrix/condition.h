@@ -1,0 +1,10 @@
+/* The "when" of a rule or expected failure: conditions on image facts and the source's version. */
+#pragma once
+
+#include "model/image.h"
+
+/* What is wrong with "@fact": "@test", or NULL. @test is NULL if it is no string. */
+char *condition__mistake(const char *fact, const char *test);
+
+/* @when may be NULL, and so may @version, which then counts as the newest. */
+bool conditions__hold(json_t *when, const struct image *image, const char *version);

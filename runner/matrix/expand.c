@@ -1,0 +1,252 @@
+#include "matrix/expand.h"
+
+#include "matrix/condition.h"
+#include "util/text.h"
+
+/* The cells of one image, as they are made. */
+struct expansion {
+	const struct profile *profile;
+	const struct image *image;
+	const char *version;
+	GPtrArray *cells;
+	GHashTable *names;
+	size_t budget; /* how many more may be considered */
+};
+
+/* An axis is one value, or a list of them. */
+static size_t axis_size(const json_t *axis)
+{
+	return json_is_array(axis) ? json_array_size(axis) : 1;
+}
+
+static json_t *axis_value(json_t *axis, size_t i)
+{
+	return json_is_array(axis) ? json_array_get(axis, i) : axis;
+}
+
+/* Does @rule leave the axis @key open, or name @text or, failing that, @flag on it? */
+static bool axis_allows(const json_t *rule, const char *key, const char *text, bool flag)
+{
+	json_t *axis = json_object_get(rule, key);
+
+	for (size_t i = 0; axis && i < axis_size(axis); i++) {
+		json_t *value = axis_value(axis, i);
+
+		if (text ? text__matches(json_string_value(value), text) :
+			   json_is_true(value) == flag)
+			return true;
+	}
+	return !axis;
+}
+
+static bool rule_matches(const json_t *rule, const struct cell *cell, const char *version)
+{
+	return axis_allows(rule, "image", cell->image->name, false) &&
+	       axis_allows(rule, "compiler", cell->compiler, false) &&
+	       axis_allows(rule, "lto", NULL, cell->lto) &&
+	       axis_allows(rule, "variant", cell->variant, false) &&
+	       conditions__hold(json_object_get(rule, "when"), cell->image, version);
+}
+
+static json_t *rule_axis(const struct expansion *expansion, const json_t *rule, const char *key)
+{
+	return json_object_get(rule, key) ?: json_object_get(expansion->profile->settings, key);
+}
+
+/* Add the product of @rule's axes and, for those that it leaves open, the profile's. */
+static void include(struct expansion *expansion, const json_t *rule)
+{
+	const json_t *scope = json_object_get(rule, "image") ? rule : expansion->profile->settings;
+	json_t *compilers = rule_axis(expansion, rule, "compiler");
+	json_t *ltos = rule_axis(expansion, rule, "lto");
+	json_t *variants = rule_axis(expansion, rule, "variant");
+	size_t per_compiler = axis_size(variants);
+	size_t per_lto = axis_size(compilers) * per_compiler;
+
+	if (!axis_allows(scope, "image", expansion->image->name, false))
+		return;
+	for (size_t i = 0; i < axis_size(ltos) * per_lto && expansion->budget;
+	     i++, expansion->budget--) {
+		g_autofree char *compiler = g_ascii_strdown(
+			json_string_value(axis_value(compilers, i % per_lto / per_compiler)), -1);
+		g_autofree char *variant = g_ascii_strdown(
+			json_string_value(axis_value(variants, i % per_compiler)), -1);
+		struct cell *cell = cell__new(expansion->image, compiler,
+					      json_is_true(axis_value(ltos, i / per_lto)), variant);
+
+		if (rule_matches(expansion->profile->overrides, cell, expansion->version) &&
+		    conditions__hold(json_object_get(rule, "when"), cell->image,
+				     expansion->version) &&
+		    g_hash_table_add(expansion->names, g_strdup(cell->name)))
+			g_ptr_array_add(expansion->cells, cell);
+		else
+			cell__free(cell);
+	}
+}
+
+static void exclude(struct expansion *expansion, const json_t *rule)
+{
+	for (unsigned int i = expansion->cells->len; i--;) {
+		struct cell *cell = expansion->cells->pdata[i];
+
+		if (rule_matches(rule, cell, expansion->version)) {
+			g_hash_table_remove(expansion->names, cell->name);
+			g_ptr_array_remove_index(expansion->cells, i);
+		}
+	}
+}
+
+static void apply(struct expansion *expansion, const json_t *layer, const char *key,
+		  void (*action)(struct expansion *, const json_t *))
+{
+	json_t *rules = json_object_get(layer, key);
+	json_t *rule;
+	size_t i;
+
+	json_array_foreach(rules, i, rule)
+		action(expansion, rule);
+}
+
+static void choose_tests(struct cell *cell, const struct profile *profile, const json_t *variant)
+{
+	const char *choice = json__string(profile->settings, "tests");
+
+	if (profile->test_names) {
+		cell->tests = TESTS_SOME;
+		cell->test_names = g_strdupv(profile->test_names);
+		return;
+	}
+	if (!profile__says(profile, "tests", "none"))
+		choice = json__string(variant, "tests") ?:
+				 (strcmp(cell->variant, DEFAULT_VARIANT) != 0 ? "smoke" : choice);
+	cell->test_names = json__to_strv(matrix__get(profile->matrix, "test_sets", choice));
+	if (cell->test_names)
+		cell->tests = TESTS_SOME;
+	else if (text__matches("all", choice))
+		cell->tests = TESTS_ALL;
+	else
+		cell->tests = text__matches("smoke", choice) ? TESTS_SMOKE : TESTS_NONE;
+}
+
+static void describe(struct cell *cell, const struct profile *profile, const char *version)
+{
+	const json_t *variant = matrix__get(profile->matrix, "variants", cell->variant);
+	json_t *entries = json_object_get(profile->matrix->json, "expect");
+	json_t *entry;
+	size_t i;
+
+	cell->make_args = json__to_strv(json_object_get(variant, "make"));
+	cell->absent = json__to_strv(json_object_get(variant, "absent"));
+	choose_tests(cell, profile, variant);
+	json_array_foreach(entries, i, entry) {
+		for (enum fault_kind kind = 0; kind < FAULT_STEP; kind++) {
+			const char *pattern = json__string(entry, fault_kind__name(kind));
+
+			if (pattern && rule_matches(entry, cell, version))
+				cell__expect(cell, kind, pattern, json__string(entry, "detail"),
+					     json__string(entry, "reason"));
+		}
+	}
+}
+
+static int compare_compilers(const struct cell *a, const struct cell *b)
+{
+	return strverscmp(image__fact(a->image, a->compiler), image__fact(b->image, b->compiler));
+}
+
+/* Keep @cell under its kind if its compiler is the newest (@order 1) or oldest (-1) so far. */
+static void contend(GHashTable *best, const struct cell *cell, int order)
+{
+	char *kind =
+		g_strdup_printf("%d %s %.4s %s %s", order, cell__short_name(cell),
+				image__fact(cell->image, "target"),
+				image__fact(cell->image, "bits"), image__fact(cell->image, "libc"));
+	const struct cell *holder = g_hash_table_lookup(best, kind);
+
+	if (holder && compare_compilers(cell, holder) * order <= 0)
+		cell = holder;
+	g_hash_table_insert(best, kind, (void *)cell);
+}
+
+static gboolean is_value(gpointer key G_GNUC_UNUSED, gpointer value, gpointer wanted)
+{
+	return value == wanted;
+}
+
+/*
+ * For each machine, word size and libc, keep each kind of cell where its compiler is newest, and
+ * the plain ones also where it is oldest. An image that could not be measured may be an extreme.
+ */
+static void keep_extremes(GPtrArray *cells)
+{
+	g_autoptr(GHashTable) best = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for_each(const struct cell, cell, cells) {
+		if (!image__has(cell->image, cell->compiler))
+			continue;
+		contend(best, cell, 1);
+		if (!cell->lto && !strcmp(cell->variant, DEFAULT_VARIANT))
+			contend(best, cell, -1);
+	}
+	for (unsigned int i = cells->len; i--;) {
+		struct cell *cell = cells->pdata[i];
+
+		if (!cell->image->problem && !g_hash_table_find(best, is_value, cell))
+			g_ptr_array_remove_index(cells, i);
+	}
+}
+
+/* Keep one image: a native one if there is any, with clang if possible, and the newest gcc. */
+static void keep_newest(GPtrArray *cells)
+{
+	const struct image *best = NULL;
+	g_autofree char *best_rank = NULL;
+
+	for_each(const struct cell, cell, cells) {
+		g_autofree char *rank = g_strdup_printf(
+			"%s %s %s %s", image__fact(cell->image, "native"),
+			image__has(cell->image, "clang") ? "b" : "a",
+			image__fact(cell->image, "bits"), image__fact(cell->image, "gcc"));
+
+		if (!best || strverscmp(rank, best_rank) > 0) {
+			best = cell->image;
+			text__set(&best_rank, g_steal_pointer(&rank));
+		}
+	}
+	for (unsigned int i = cells->len; i--;) {
+		if (((struct cell *)cells->pdata[i])->image != best)
+			g_ptr_array_remove_index(cells, i);
+	}
+}
+
+GPtrArray *profile__expand(const struct profile *profile, const GPtrArray *images,
+			   const char *version, GError **error)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(cell__free);
+	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct expansion expansion = { profile, NULL, version, NULL, names, CELLS_MAX + 1 };
+
+	for_each(const struct image, image, images) {
+		expansion.image = image;
+		expansion.cells = g_ptr_array_new_with_free_func(cell__free);
+		include(&expansion, profile->settings);
+		for_each(const json_t, layer, profile->layers) {
+			apply(&expansion, layer, "exclude", exclude);
+			apply(&expansion, layer, "include", include);
+		}
+		g_ptr_array_extend_and_steal(all, expansion.cells);
+	}
+	if (!expansion.budget) {
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s makes more than %d cells",
+			    profile->matrix->path, CELLS_MAX);
+		return NULL;
+	}
+	if (profile__says(profile, "pick", "extremes"))
+		keep_extremes(all);
+	else if (profile__says(profile, "pick", "newest") && !profile->images_named)
+		keep_newest(all);
+	for_each(struct cell, cell, all)
+		describe(cell, profile, version);
+	g_ptr_array_set_free_func(all, NULL);
+	return g_steal_pointer(&all);
+}

@@ -1,0 +1,34 @@
+/* A profile of the matrix, as the command line amends it. */
+#pragma once
+
+#include "matrix/matrix.h"
+
+/* What the command line says. All may be NULL. */
+struct choices {
+	const char *profile;
+	const char *compilers, *lto, *variants, *tests; /* as typed */
+	bool no_tests;
+	bool images_named;
+};
+
+struct profile {
+	const struct matrix *matrix;
+	json_t *settings; /* every key of a profile but the rules, inherited or by default */
+	json_t *overrides; /* the axes that options gave */
+	GPtrArray *layers; /* objects with "exclude" and "include", in the order they apply */
+	GStrv test_names; /* from --tests, or NULL */
+	bool images_named;
+};
+
+/* It borrows @matrix. */
+struct profile *profile__new(const struct matrix *matrix, const struct choices *choices,
+			     GError **error);
+void profile__free(struct profile *profile);
+typedef struct profile profile_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile__free)
+
+/* Is the setting @key the word @value, in any letter case? */
+bool profile__says(const struct profile *profile, const char *key, const char *value);
+
+/* The globs of the images that the profile and its includes name. */
+GStrv profile__images(const struct profile *profile);

@@ -1,0 +1,368 @@
+#include "matrix/schema.h"
+
+#include "matrix/condition.h"
+#include "model/cell.h"
+#include "util/args.h"
+#include "util/text.h"
+
+#define EXTENDS_MAX 16
+
+/* A value under examination, and the way to it. */
+struct place {
+	const struct matrix *matrix;
+	const struct place *parent;
+	const char *key; /* NULL in an array */
+	size_t index;
+	json_t *value;
+	GError **error;
+};
+
+typedef bool check_fn(const struct place *place);
+
+struct field {
+	const char *key;
+	check_fn *check;
+};
+
+static void append_path(GString *path, const struct place *place)
+{
+	if (!place->parent)
+		return;
+	append_path(path, place->parent);
+	if (place->key)
+		g_string_append_printf(path, "%s%s", path->len ? "." : "", place->key);
+	else
+		g_string_append_printf(path, "[%zu]", place->index);
+}
+
+G_GNUC_PRINTF(2, 3)
+static bool wrong(const struct place *place, const char *format, ...)
+{
+	g_autoptr(GString) message = g_string_new(NULL);
+	va_list args;
+
+	append_path(message, place);
+	g_string_append(message, message->len ? ": " : "");
+	va_start(args, format);
+	g_string_append_vprintf(message, format, args);
+	va_end(args);
+	return bad_input(place->error, "%s: %s", place->matrix->path, message->str);
+}
+
+static bool descend(const struct place *parent, const char *key, size_t index, json_t *value,
+		    check_fn *check)
+{
+	return check(&(struct place){ parent->matrix, parent, key, index, value, parent->error });
+}
+
+static bool each_item(const struct place *place, check_fn *check)
+{
+	json_t *item;
+	size_t i;
+
+	if (!json_is_array(place->value))
+		return wrong(place, "must be a list, in [ ]");
+	json_array_foreach(place->value, i, item) {
+		if (!descend(place, NULL, i, item, check))
+			return false;
+	}
+	return true;
+}
+
+static bool one_or_more(const struct place *place, check_fn *check)
+{
+	if (!json_is_array(place->value))
+		return check(place);
+	return json_array_size(place->value) ? each_item(place, check) :
+					       wrong(place, "must not be empty");
+}
+
+static bool each_member(const struct place *place, check_fn *check)
+{
+	const char *key;
+	json_t *member;
+
+	if (!json_is_object(place->value))
+		return wrong(place, "must be an object, in { }");
+	json_object_foreach(place->value, key, member) {
+		if (!descend(place, key, 0, member, check))
+			return false;
+	}
+	return true;
+}
+
+static bool has_fields(const struct place *place, const struct field *fields)
+{
+	g_autoptr(args_t) keys = args__new(NULL);
+	g_autofree char *choices = NULL;
+	const char *key;
+	json_t *member;
+
+	if (!json_is_object(place->value))
+		return wrong(place, "must be an object, in { }");
+	for (const struct field *field = fields; field->key; field++)
+		args__add(keys, field->key);
+	choices = args__join(keys, ", ");
+	json_object_foreach(place->value, key, member) {
+		if (!g_strv_contains(args__strv(keys), key))
+			return wrong(place, "unknown key \"%s\"; choose from %s", key, choices);
+	}
+	for (const struct field *field = fields; field->key; field++) {
+		member = json_object_get(place->value, field->key);
+		if (member && !descend(place, field->key, 0, member, field->check))
+			return false;
+	}
+	return true;
+}
+
+static bool is_text(const struct place *place)
+{
+	return json_string_length(place->value) || wrong(place, "must be a string, and not empty");
+}
+
+static bool is_texts(const struct place *place)
+{
+	return one_or_more(place, is_text);
+}
+
+/* A name of @section's, or one of the @built_in ones, which are each followed by ", ". */
+static bool is_named_in(const struct place *place, const char *section, const char *built_in,
+			bool glob)
+{
+	g_autofree char *own = matrix__choices(place->matrix, section);
+	g_autofree char *all = g_strconcat(built_in, own, NULL);
+	g_auto(GStrv) names = text__split(all, ", ");
+	g_autofree char *choices = g_strjoinv(", ", names);
+	const char *value = json_string_value(place->value);
+
+	for_each_string(name, names) {
+		if (value && (glob ? text__matches(value, name) : !g_ascii_strcasecmp(value, name)))
+			return true;
+	}
+	if (!value)
+		return wrong(place, "must be one of %s", choices);
+	return wrong(place, "\"%s\" is unknown; choose from %s", value, choices);
+}
+
+/* In "exclude" and "expect" an axis matches cells. Elsewhere it makes them. */
+static bool takes_globs(const struct place *place)
+{
+	for (; place->parent; place = place->parent) {
+		if (!place->key && g_strv_contains(STRV("exclude", "expect"), place->parent->key))
+			return true;
+	}
+	return false;
+}
+
+static bool is_compiler(const struct place *place)
+{
+	g_autofree char *name = g_ascii_strdown(json_string_value(place->value) ?: "", -1);
+
+	if (compiler__is_valid(name) ||
+	    (takes_globs(place) && strpbrk(name, "*?[") &&
+	     (name[0] == '*' || g_str_has_prefix(name, "gcc") || compiler__is_clang(name))))
+		return true;
+	return wrong(place, "\"%s\" is no compiler; choose from gcc, clang, gcc-N, clang-N", name);
+}
+
+static bool is_compilers(const struct place *place)
+{
+	return one_or_more(place, is_compiler);
+}
+
+static bool is_boolean(const struct place *place)
+{
+	return json_is_boolean(place->value) || wrong(place, "must be true or false");
+}
+
+static bool is_booleans(const struct place *place)
+{
+	return one_or_more(place, is_boolean);
+}
+
+static bool is_variant_name(const struct place *place)
+{
+	return is_named_in(place, "variants", "", takes_globs(place));
+}
+
+static bool is_variant_names(const struct place *place)
+{
+	return one_or_more(place, is_variant_name);
+}
+
+static bool is_condition(const struct place *place)
+{
+	g_autofree char *mistake = condition__mistake(place->key, json_string_value(place->value));
+
+	return !mistake || wrong(place, "%s", mistake);
+}
+
+static bool is_conditions(const struct place *place)
+{
+	return each_member(place, is_condition);
+}
+
+#define AXES                                                                         \
+	{ "image", is_texts }, { "compiler", is_compilers }, { "lto", is_booleans }, \
+	{                                                                            \
+		"variant", is_variant_names                                          \
+	}
+
+static bool is_rule(const struct place *place)
+{
+	static const struct field fields[] = { AXES, { "when", is_conditions }, {} };
+
+	return has_fields(place, fields) &&
+	       (json_object_size(place->value) || wrong(place, "must name an axis or a condition"));
+}
+
+static bool is_rules(const struct place *place)
+{
+	return each_item(place, is_rule);
+}
+
+static bool is_expectation(const struct place *place)
+{
+	static const struct field fields[] = {
+		{ "test", is_text },	   { "check", is_text },
+		{ "cause", is_text },	   { "detail", is_text },
+		{ "reason", is_text },	   AXES,
+		{ "when", is_conditions }, {},
+	};
+	const char *pattern = NULL;
+	unsigned int subjects = 0;
+
+	if (!has_fields(place, fields))
+		return false;
+	for (enum fault_kind kind = 0; kind < FAULT_STEP; kind++) {
+		const char *named = json__string(place->value, fault_kind__name(kind));
+
+		subjects += !!named;
+		pattern = named ?: pattern;
+	}
+	if (subjects != 1 || !pattern[strspn(pattern, "*? ")])
+		return wrong(place, "must name one test, check or cause, so as to hide no other");
+	return json__string(place->value, "reason") || wrong(place, "needs a \"reason\"");
+}
+
+static bool is_expectations(const struct place *place)
+{
+	return each_item(place, is_expectation);
+}
+
+static bool has_plain_name(const struct place *place)
+{
+	return g_regex_match_simple("^[a-z0-9][a-z0-9_.-]{0,63}\\z", place->key, G_REGEX_RAW, 0) ||
+	       wrong(place, "a name has up to 64 letters, digits, dots, dashes and underscores");
+}
+
+static bool is_test_choice(const struct place *place)
+{
+	return is_named_in(place, "test_sets", "all, smoke, none, ", false);
+}
+
+static bool is_test_set(const struct place *place)
+{
+	return has_plain_name(place) && is_texts(place);
+}
+
+static bool is_test_sets(const struct place *place)
+{
+	return each_member(place, is_test_set);
+}
+
+static bool is_variant(const struct place *place)
+{
+	static const struct field fields[] = {
+		{ "make", is_texts },
+		{ "absent", is_texts },
+		{ "tests", is_test_choice },
+		{},
+	};
+
+	return has_plain_name(place) && has_fields(place, fields);
+}
+
+static bool is_variants(const struct place *place)
+{
+	return each_member(place, is_variant) && (json_object_get(place->value, DEFAULT_VARIANT) ||
+						  wrong(place, "needs \"" DEFAULT_VARIANT "\""));
+}
+
+static bool is_parent(const struct place *place)
+{
+	const char *name = json_string_value(place->value);
+
+	if (!is_named_in(place, "profiles", "", false))
+		return false;
+	for (int depth = 0; name; depth++) {
+		if (depth == EXTENDS_MAX)
+			return wrong(place, "goes round in a circle, or more than %d deep",
+				     EXTENDS_MAX);
+		name = json__string(matrix__get(place->matrix, "profiles", name), "extends");
+	}
+	return true;
+}
+
+static bool is_pick(const struct place *place)
+{
+	return is_named_in(place, "", "all, newest, extremes", false);
+}
+
+static bool is_profile(const struct place *place)
+{
+	static const struct field fields[] = {
+		{ "extends", is_parent },
+		AXES,
+		{ "exclude", is_rules },
+		{ "include", is_rules },
+		{ "pick", is_pick },
+		{ "tests", is_test_choice },
+		{},
+	};
+
+	return has_plain_name(place) && has_fields(place, fields);
+}
+
+static bool is_profiles(const struct place *place)
+{
+	return each_member(place, is_profile);
+}
+
+static bool is_format(const struct place *place)
+{
+	return json_integer_value(place->value) == MATRIX_FORMAT ||
+	       wrong(place, "this dm reads format %d", MATRIX_FORMAT);
+}
+
+static bool is_seconds(const struct place *place)
+{
+	json_int_t seconds = json_integer_value(place->value);
+
+	return (seconds > 0 && seconds <= G_MAXINT) ||
+	       wrong(place, "must be a whole number of seconds, from 1");
+}
+
+bool schema__check(const struct matrix *matrix, GError **error)
+{
+	static const struct field fields[] = {
+		{ "format", is_format },
+		{ "variants", is_variants },
+		{ "test_sets", is_test_sets },
+		{ "test_timeout", is_seconds },
+		{ "profiles", is_profiles },
+		{ "exclude", is_rules },
+		{ "include", is_rules },
+		{ "expect", is_expectations },
+		{},
+	};
+	const struct place top = { matrix, .value = matrix->json, .error = error };
+
+	if (!has_fields(&top, fields))
+		return false;
+	for_each_string(key, STRV("variants", "profiles")) {
+		if (!json_object_size(json_object_get(matrix->json, key)))
+			return wrong(&top, "needs \"%s\"", key);
+	}
+	return true;
+}

@@ -1,0 +1,170 @@
+#include "model/cell.h"
+
+#include "util/text.h"
+
+static const char *const kind_names[] = { "cause", "test", "check", NULL };
+static const char *const level_names[] = { "none", "smoke", "some", "all", NULL };
+
+const char *fault_kind__name(enum fault_kind kind)
+{
+	return kind_names[kind];
+}
+
+static void expectation__free(void *data)
+{
+	struct expectation *expectation = data;
+
+	g_free(expectation->pattern);
+	g_free(expectation->detail);
+	g_free(expectation->reason);
+	g_free(expectation);
+}
+
+struct cell *cell__new(const struct image *image, const char *compiler, bool lto,
+		       const char *variant)
+{
+	struct cell *cell = g_new0(struct cell, 1);
+
+	cell->name =
+		g_strdup_printf("%s/%s%s/%s", image->name, compiler, lto ? "+lto" : "", variant);
+	cell->image = image;
+	cell->compiler = g_strdup(compiler);
+	cell->lto = lto;
+	cell->variant = g_strdup(variant);
+	cell->expectations = g_ptr_array_new_with_free_func(expectation__free);
+	return cell;
+}
+
+void cell__free(void *data)
+{
+	struct cell *cell = data;
+
+	if (!cell)
+		return;
+	g_free(cell->name);
+	g_free(cell->compiler);
+	g_free(cell->variant);
+	g_strfreev(cell->make_args);
+	g_strfreev(cell->absent);
+	g_strfreev(cell->test_names);
+	g_ptr_array_unref(cell->expectations);
+	g_free(cell->skip);
+	g_free(cell);
+}
+
+const char *cell__short_name(const struct cell *cell)
+{
+	return cell->name + strlen(cell->image->name) + 1;
+}
+
+bool cell__wants(const struct cell *cell, const char *name)
+{
+	for_each_string(part, cell->test_names) {
+		if (strcasestr(name, part))
+			return true;
+	}
+	return cell->tests == TESTS_ALL;
+}
+
+void cell__expect(struct cell *cell, enum fault_kind kind, const char *pattern, const char *detail,
+		  const char *reason)
+{
+	struct expectation *expectation = g_new(struct expectation, 1);
+
+	*expectation = (struct expectation){ kind, g_strdup(pattern), g_strdup(detail),
+					     text__one_line(reason) };
+	g_ptr_array_add(cell->expectations, expectation);
+}
+
+static bool part_matches(const char *glob, const char *text)
+{
+	g_autofree char *anywhere = g_strconcat("*", glob, "*", NULL);
+
+	return g_pattern_match_simple(anywhere, text);
+}
+
+bool expectation__names(const struct expectation *expectation, enum fault_kind kind,
+			const char *subject)
+{
+	if (expectation->kind != kind)
+		return false;
+	return kind == FAULT_CAUSE ? part_matches(expectation->pattern, subject) :
+				     text__matches(expectation->pattern, subject);
+}
+
+const struct expectation *cell__expected(const struct cell *cell, enum fault_kind kind,
+					 const char *subject, const char *detail)
+{
+	for_each(const struct expectation, expectation, cell->expectations) {
+		if (expectation__names(expectation, kind, subject) &&
+		    part_matches(expectation->detail ?: "", detail))
+			return expectation;
+	}
+	return NULL;
+}
+
+json_t *cell__to_json(const struct cell *cell)
+{
+	json_t *expect = json_array();
+
+	for_each(const struct expectation, one, cell->expectations)
+		json_array_append_new(expect,
+				      json_pack("{ss ss ss* ss}", "kind", kind_names[one->kind],
+						"pattern", one->pattern, "detail", one->detail,
+						"reason", one->reason));
+	return json_pack("{ss ss sb ss so so ss so so ss*}", "image", cell->image->name, "compiler",
+			 cell->compiler, "lto", cell->lto, "variant", cell->variant, "make",
+			 json__from_strv(cell->make_args), "absent", json__from_strv(cell->absent),
+			 "tests", level_names[cell->tests], "test_names",
+			 json__from_strv(cell->test_names), "expect", expect, "skip", cell->skip);
+}
+
+/* The index in @names of the string at @key, or -1. */
+static int read_enum(json_t *json, const char *key, const char *const *names)
+{
+	for (int i = 0; names[i]; i++) {
+		if (!g_strcmp0(json__string(json, key), names[i]))
+			return i;
+	}
+	return -1;
+}
+
+static bool read_expectations(struct cell *cell, json_t *array)
+{
+	json_t *json;
+	size_t i;
+
+	json_array_foreach(array, i, json) {
+		int kind = read_enum(json, "kind", kind_names);
+		const char *pattern, *reason;
+
+		if (kind < 0 ||
+		    json_unpack(json, "{ss ss}", "pattern", &pattern, "reason", &reason))
+			return false;
+		cell__expect(cell, kind, pattern, json__string(json, "detail"), reason);
+	}
+	return true;
+}
+
+struct cell *cell__from_json(json_t *json, const GPtrArray *images)
+{
+	const struct image *image = images__find(images, json__string(json, "image") ?: "");
+	int level = read_enum(json, "tests", level_names);
+	const char *compiler, *variant;
+	struct cell *cell;
+	int lto;
+
+	if (!image || level < 0 ||
+	    json_unpack(json, "{ss sb ss}", "compiler", &compiler, "lto", &lto, "variant",
+			&variant))
+		return NULL;
+	cell = cell__new(image, compiler, lto, variant);
+	cell->make_args = json__to_strv(json_object_get(json, "make"));
+	cell->absent = json__to_strv(json_object_get(json, "absent"));
+	cell->tests = level;
+	cell->test_names = json__to_strv(json_object_get(json, "test_names"));
+	cell->skip = g_strdup(json__string(json, "skip"));
+	if (!read_expectations(cell, json_object_get(json, "expect")))
+		g_clear_pointer(&cell, cell__free);
+	return cell;
+}

@@ -1,0 +1,68 @@
+/* One build and its tests, with all that the matrix says about it. */
+#pragma once
+
+#include "model/image.h"
+
+#define DEFAULT_VARIANT "default"
+
+enum test_level {
+	TESTS_NONE,
+	TESTS_SMOKE,
+	TESTS_SOME, /* those whose names hold one of cell->test_names */
+	TESTS_ALL,
+};
+
+/* The parts of a cell that can fail. */
+enum fault_kind {
+	FAULT_CAUSE,
+	FAULT_TEST,
+	FAULT_CHECK,
+	FAULT_STEP, /* a whole step, as by a time-out; this is never expected */
+};
+
+/* The key that names a @kind, other than FAULT_STEP, in an expected failure. */
+const char *fault_kind__name(enum fault_kind kind);
+
+struct expectation {
+	enum fault_kind kind;
+	char *pattern; /* a glob for a test's or check's name, or for a part of a cause */
+	char *detail; /* a glob for a part of the test's reason or check's detail, or NULL */
+	char *reason;
+};
+
+struct cell {
+	char *name;
+	const struct image *image;
+	char *compiler;
+	bool lto;
+	char *variant;
+	GStrv make_args;
+	GStrv absent; /* globs for libraries, symbols and features that the binary must not have */
+	enum test_level tests;
+	GStrv test_names;
+	GPtrArray *expectations; /* those whose conditions hold for this cell */
+	char *skip; /* why it cannot be built, or NULL */
+};
+
+struct cell *cell__new(const struct image *image, const char *compiler, bool lto,
+		       const char *variant);
+void cell__free(void *cell);
+
+/* "clang+lto/default": the name without its image. It belongs to @cell. */
+const char *cell__short_name(const struct cell *cell);
+
+/* Does @cell ask for the test or check called @name? */
+bool cell__wants(const struct cell *cell, const char *name);
+
+void cell__expect(struct cell *cell, enum fault_kind kind, const char *pattern, const char *detail,
+		  const char *reason);
+
+/* @subject is a test's or check's name, or a cause's text. */
+bool expectation__names(const struct expectation *expectation, enum fault_kind kind,
+			const char *subject);
+/* The first expectation that covers a failure, or NULL. */
+const struct expectation *cell__expected(const struct cell *cell, enum fault_kind kind,
+					 const char *subject, const char *detail);
+
+json_t *cell__to_json(const struct cell *cell);
+struct cell *cell__from_json(json_t *json, const GPtrArray *images);

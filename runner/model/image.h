@@ -1,0 +1,45 @@
+/* A container image and its measured facts. docs/images.md lists the facts. */
+#pragma once
+
+#include "util/json.h"
+
+struct image {
+	char *name; /* "debian:13" */
+	char *id; /* NULL while it is only a recipe */
+	bool classic; /* made for classic dm, not by this one */
+	unsigned int row; /* its number in the summary */
+	json_t *facts; /* name: string; empty until measured */
+	char *problem; /* why it could not be built or measured, or NULL */
+};
+
+/* The variables with which an image steers its builds. Each is a fact of that name. */
+extern const char *const image_variables[];
+
+struct image *image__new(const char *name, const char *id);
+void image__free(void *image);
+
+/* For g_ptr_array_sort(): by name, then as versions. */
+int image__compare(const void *a, const void *b);
+
+/* The image called @name, in any letter case, or NULL. */
+struct image *images__find(const GPtrArray *images, const char *name);
+
+/* A fact's value, or "" if it is not so: a tool that is missing, a variable that is not set. */
+const char *image__fact(const struct image *image, const char *name);
+bool image__has(const struct image *image, const char *name);
+
+/* The fact "TOOL_SUFFIX", such as gcc_banner. */
+const char *image__tool_fact(const struct image *image, const char *tool, const char *suffix);
+
+/* What a compiler or one of the binutils is called in @image: a cross image has a prefix. */
+char *image__program(const struct image *image, const char *tool);
+
+/* Is @name "gcc", "clang", or one of them with a version, as in "gcc-12"? */
+bool compiler__is_valid(const char *name);
+bool compiler__is_clang(const char *name);
+
+/* Compare as many leading numbers as @bound has: "6.7.2" and "6.7.rc1" both equal "6.7". */
+int version__compare(const char *version, const char *bound);
+
+json_t *image__to_json(const struct image *image);
+struct image *image__from_json(json_t *json);

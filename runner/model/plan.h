@@ -1,0 +1,52 @@
+/* What a run is to do: plain data, which names the source and images by content, never by path. */
+#pragma once
+
+#include "model/cell.h"
+
+/* An immutable snapshot of what is built. */
+struct source {
+	char *name; /* as it was given, without any password */
+	char *sha256; /* of the selected files, but for HEAD */
+	char *snapshot; /* its folder's name in the cache */
+	char *head; /* may be NULL */
+	char *version; /* NULL if unknown, which counts as the newest */
+};
+
+enum step_kind {
+	STEP_BUILD,
+	STEP_TEST,
+};
+
+struct step {
+	unsigned int index;
+	enum step_kind kind;
+	const struct cell *cell;
+	const struct step *after; /* must pass first; may be NULL, and comes earlier in the plan */
+};
+
+struct plan {
+	struct source source;
+	char *build_cmd; /* BUILD_CMD, or NULL */
+	char *rerun; /* a command for this source and matrix, to which a cell's axes can be added */
+	unsigned int timeout; /* seconds for a step */
+	unsigned int test_timeout; /* seconds for one test */
+	bool network;
+	GPtrArray *images;
+	GPtrArray *cells; /* those of one image together, in the images' order */
+	GPtrArray *steps;
+};
+
+struct plan *plan__new(void);
+void plan__free(struct plan *plan);
+typedef struct plan plan_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan_t, plan__free)
+
+/* Take @cell, and add the steps that it needs. */
+void plan__add_cell(struct plan *plan, struct cell *cell);
+
+const char *step_kind__name(enum step_kind kind);
+
+json_t *source__to_json(const struct source *source);
+json_t *plan__to_json(const struct plan *plan);
+/* NULL if @json is not a plan. */
+struct plan *plan__from_json(json_t *json);

@@ -1,0 +1,274 @@
+#include "model/record.h"
+
+#include "util/text.h"
+
+struct cause *cause__new(const char *text, const char *file, unsigned int line)
+{
+	struct cause *cause = g_new(struct cause, 1);
+
+	*cause = (struct cause){ text__one_line(text), file ? text__one_line(file) : NULL, line };
+	return cause;
+}
+
+void cause__free(void *data)
+{
+	struct cause *cause = data;
+
+	if (!cause)
+		return;
+	g_free(cause->text);
+	g_free(cause->file);
+	g_free(cause);
+}
+
+char *cause__describe(const struct cause *cause)
+{
+	if (cause->file && !strstr(cause->text, cause->file))
+		return g_strdup_printf("%s:%u: %s", cause->file, cause->line, cause->text);
+	return g_strdup(cause->text);
+}
+
+char *cause__key(const struct cause *cause)
+{
+	static GRegex *slot;
+	const GRegex *undefined =
+		text__regex(&slot, "undefined (?:reference to|symbol:) [`'‘]?([^'’]+)");
+	g_autoptr(GMatchInfo) match = NULL;
+
+	if (g_regex_match(undefined, cause->text, 0, &match))
+		return g_match_info_expand_references(match, "undefined \\1", NULL);
+	if (cause->file)
+		return g_strdup_printf("%s:%u", cause->file, cause->line);
+	return g_strdup(cause->text);
+}
+
+struct test *test__new(const char *id, const char *suite, const char *name)
+{
+	struct test *test = g_new0(struct test, 1);
+
+	test->id = g_strdup(id);
+	test->suite = text__one_line(suite);
+	test->name = text__one_line(name);
+	return test;
+}
+
+void test__free(void *data)
+{
+	struct test *test = data;
+
+	if (!test)
+		return;
+	g_free(test->id);
+	g_free(test->suite);
+	g_free(test->name);
+	g_free(test->reason);
+	g_free(test);
+}
+
+void test__conclude(struct test *test, enum status status, const char *reason)
+{
+	char *line = reason ? text__one_line(reason) : NULL;
+
+	g_free(test->reason);
+	test->reason = line;
+	test->status = status;
+}
+
+static void check__free(void *data)
+{
+	struct check *check = data;
+
+	g_free(check->name);
+	g_free(check->detail);
+	g_free(check);
+}
+
+struct record *record__new(unsigned int step)
+{
+	struct record *record = g_new0(struct record, 1);
+
+	record->step = step;
+	record->status = STATUS_PASS;
+	record->causes = g_ptr_array_new_with_free_func(cause__free);
+	record->tests = g_ptr_array_new_with_free_func(test__free);
+	record->checks = g_ptr_array_new_with_free_func(check__free);
+	record->features = json_object();
+	return record;
+}
+
+void record__free(void *data)
+{
+	struct record *record = data;
+
+	if (!record)
+		return;
+	g_free(record->reason);
+	g_ptr_array_unref(record->causes);
+	g_ptr_array_unref(record->tests);
+	g_ptr_array_unref(record->checks);
+	json_decref(record->features);
+	g_free(record);
+}
+
+void record__conclude(struct record *record, enum status status, const char *format, ...)
+{
+	g_autofree char *reason = NULL;
+	va_list args;
+
+	va_start(args, format);
+	reason = g_strdup_vprintf(format, args);
+	va_end(args);
+	g_free(record->reason);
+	record->reason = text__one_line(reason);
+	record->status = status;
+}
+
+void record__add_check(struct record *record, const char *name, enum status status,
+		       const char *detail)
+{
+	struct check *check = g_new(struct check, 1);
+
+	*check = (struct check){ g_strdup(name), status, text__one_line(detail) };
+	g_ptr_array_add(record->checks, check);
+}
+
+json_t *causes__to_json(const GPtrArray *causes)
+{
+	json_t *array = json_array();
+
+	for_each(const struct cause, cause, causes) {
+		json_t *line = cause->file ? json_integer(cause->line) : json_null();
+
+		json_array_append_new(array, json_pack("{ss ss? so}", "text", cause->text, "file",
+						       cause->file, "line", line));
+	}
+	return array;
+}
+
+static json_t *test__to_json(const struct test *test)
+{
+	json_t *output = json_array();
+
+	for (const struct span *span = test->output; span < test->output + test->tries; span++)
+		json_array_append_new(output,
+				      json_pack("{sI sI}", "offset", (json_int_t)span->offset,
+						"bytes", (json_int_t)span->bytes));
+	return json_pack("{ss ss ss ss ss sb so}", "id", test->id, "suite", test->suite, "name",
+			 test->name, "status", status__name(test->status), "reason",
+			 test->reason ?: "", "flaky", test->flaky, "output", output);
+}
+
+json_t *tests__to_json(const GPtrArray *tests)
+{
+	json_t *array = json_array();
+
+	for_each(const struct test, test, tests)
+		json_array_append_new(array, test__to_json(test));
+	return array;
+}
+
+json_t *checks__to_json(const GPtrArray *checks)
+{
+	json_t *array = json_array();
+
+	for_each(const struct check, check, checks)
+		json_array_append_new(array, json_pack("{ss ss ss}", "name", check->name, "status",
+						       status__name(check->status), "detail",
+						       check->detail));
+	return array;
+}
+
+json_t *record__to_json(const struct record *record)
+{
+	return json_pack("{si ss ss* sf si so so so sO}", "step", record->step, "status",
+			 status__name(record->status), "reason", record->reason, "seconds",
+			 record->seconds, "slots", record->slots, "causes",
+			 causes__to_json(record->causes), "tests", tests__to_json(record->tests),
+			 "checks", checks__to_json(record->checks), "features", record->features);
+}
+
+static bool read_cause(struct record *record, json_t *json)
+{
+	const char *text = json__string(json, "text");
+	json_int_t line = json_integer_value(json_object_get(json, "line"));
+
+	if (text)
+		g_ptr_array_add(record->causes, cause__new(text, json__string(json, "file"), line));
+	return text;
+}
+
+static bool read_test(struct record *record, json_t *json)
+{
+	const char *id, *suite, *name, *status_name, *reason;
+	enum status status;
+	struct test *test;
+	json_t *output;
+	int flaky;
+
+	if (json_unpack(json, "{ss ss ss ss ss sb so}", "id", &id, "suite", &suite, "name", &name,
+			"status", &status_name, "reason", &reason, "flaky", &flaky, "output",
+			&output) ||
+	    !status__parse(status_name, &status))
+		return false;
+	test = test__new(id, suite, name);
+	g_ptr_array_add(record->tests, test);
+	test__conclude(test, status, *reason ? reason : NULL);
+	test->flaky = flaky;
+	for (; test->tries < MIN(json_array_size(output), TEST_TRIES); test->tries++) {
+		json_int_t offset, bytes;
+
+		if (json_unpack(json_array_get(output, test->tries), "{sI sI}", "offset", &offset,
+				"bytes", &bytes))
+			return false;
+		test->output[test->tries] = (struct span){ offset, bytes };
+	}
+	return true;
+}
+
+static bool read_check(struct record *record, json_t *json)
+{
+	const char *name, *status_name, *detail;
+	enum status status;
+
+	if (json_unpack(json, "{ss ss ss}", "name", &name, "status", &status_name, "detail",
+			&detail) ||
+	    !status__parse(status_name, &status))
+		return false;
+	record__add_check(record, name, status, detail);
+	return true;
+}
+
+static bool read_all(struct record *record, json_t *json, const char *key,
+		     bool (*read_one)(struct record *, json_t *))
+{
+	json_t *array = json_object_get(json, key);
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(array, i, item) {
+		if (!read_one(record, item))
+			return false;
+	}
+	return json_is_array(array);
+}
+
+struct record *record__from_json(json_t *json)
+{
+	struct record *record = record__new(0);
+	const char *status, *reason = NULL;
+	json_t *features;
+
+	if (json_unpack(json, "{si ss s?s sF si so}", "step", &record->step, "status", &status,
+			"reason", &reason, "seconds", &record->seconds, "slots", &record->slots,
+			"features", &features) ||
+	    !status__parse(status, &record->status) || (record->status != STATUS_PASS && !reason) ||
+	    json_object_update(record->features, features) ||
+	    !read_all(record, json, "causes", read_cause) ||
+	    !read_all(record, json, "tests", read_test) ||
+	    !read_all(record, json, "checks", read_check)) {
+		record__free(record);
+		return NULL;
+	}
+	record->reason = g_strdup(reason);
+	return record;
+}

@@ -1,0 +1,77 @@
+/* What one step found out. All of its strings are printable single lines. */
+#pragma once
+
+#include "model/status.h"
+#include "util/json.h"
+#include "util/log.h"
+
+/* One distinct error in a build's log. */
+struct cause {
+	char *text;
+	char *file; /* NULL if the log names none */
+	unsigned int line;
+};
+
+#define TEST_TRIES 2
+
+/* One leaf of a test suite. */
+struct test {
+	char *id; /* "4.2"; it shifts between versions, so compare suite and name */
+	char *suite;
+	char *name;
+	enum status status;
+	char *reason; /* may be NULL */
+	bool flaky; /* it failed, then passed */
+	unsigned int tries;
+	struct span output[TEST_TRIES];
+};
+
+/* One of dm's own probes. */
+struct check {
+	char *name;
+	enum status status;
+	char *detail;
+};
+
+struct record {
+	unsigned int step; /* its index in the plan */
+	/* Of the step itself: a test step that saw all its tests through passes, whatever they say.
+	 */
+	enum status status;
+	char *reason; /* set unless it passed */
+	double seconds;
+	unsigned int slots;
+	GPtrArray *causes; /* the root cause first */
+	GPtrArray *tests;
+	GPtrArray *checks;
+	json_t *features; /* name: bool */
+};
+
+struct cause *cause__new(const char *text, const char *file, unsigned int line);
+void cause__free(void *cause);
+
+/* Its text, after its place if the tool gave that on another line. */
+char *cause__describe(const struct cause *cause);
+
+/* The same for two messages about one fault, such as gcc's and clang's. */
+char *cause__key(const struct cause *cause);
+
+struct test *test__new(const char *id, const char *suite, const char *name);
+void test__free(void *test);
+void test__conclude(struct test *test, enum status status, const char *reason);
+
+struct record *record__new(unsigned int step);
+void record__free(void *record);
+void record__conclude(struct record *record, enum status status, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
+void record__add_check(struct record *record, const char *name, enum status status,
+		       const char *detail);
+
+/* Arrays in the shapes of the JSON report. */
+json_t *causes__to_json(const GPtrArray *causes);
+json_t *tests__to_json(const GPtrArray *tests);
+json_t *checks__to_json(const GPtrArray *checks);
+
+json_t *record__to_json(const struct record *record);
+/* NULL if @json is not a record. */
+struct record *record__from_json(json_t *json);

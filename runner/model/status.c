@@ -1,0 +1,23 @@
+#include "model/status.h"
+
+static const char *const names[STATUS_COUNT] = { "skip", "pass", "error", "fail" };
+static const char *const labels[STATUS_COUNT] = { "Skip", "Ok", "ERROR", "FAIL" };
+
+const char *status__name(enum status status)
+{
+	return names[status];
+}
+
+const char *status__label(enum status status)
+{
+	return labels[status];
+}
+
+bool status__parse(const char *name, enum status *status)
+{
+	for (*status = 0; *status < STATUS_COUNT; (*status)++) {
+		if (!strcmp(name, names[*status]))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,67 @@
+/* The project of classic dm's BUILD_CMD: any source, any command, and its exit status. */
+#include "project/project.h"
+
+#define COPY_DIR WORK_DIR "/source"
+
+static bool select_all(const char *top G_GNUC_UNUSED, struct selection *selection G_GNUC_UNUSED,
+		       GError **error G_GNUC_UNUSED)
+{
+	return true;
+}
+
+static char *obstacle(const struct cell *cell, const char *dir G_GNUC_UNUSED)
+{
+	return cell__missing_compiler(cell);
+}
+
+static args_t *command_line(struct job *job, const char *cc)
+{
+	g_autoptr(args_t) args = args__new(NULL);
+	const char *program;
+
+	args__split(args, job->plan->build_cmd, NULL);
+	program = args__strv(args)[0];
+	if (!strchr(program, '/') && job__source_has(job, program)) {
+		char *local = g_strconcat("./", program, NULL);
+
+		g_ptr_array_remove_index(args, 0);
+		g_ptr_array_insert(args, 0, local);
+	}
+	if (!job__image_words(job, "EXTRA_MAKE_ARGS", args))
+		return NULL;
+	for_each_string(name, STRV("ARCH", "CROSS_COMPILE", "EXTRA_CFLAGS"))
+		args__printf(args, "%s=%s", name, image__fact(job->cell->image, name));
+	if (compiler__is_clang(job->cell->compiler) &&
+	    !job__image_words(job, "EXTRA_MAKE_ARGS_CLANG", args))
+		return NULL;
+	if (cc)
+		args__add(args, cc);
+	return g_steal_pointer(&args);
+}
+
+static void build(struct job *job)
+{
+	g_autofree char *compiler = image__program(job->cell->image, job->cell->compiler);
+	/* Plain gcc is the command's own default, as it was under classic dm. */
+	g_autofree char *cc =
+		strcmp(job->cell->compiler, "gcc") != 0 ? g_strconcat("CC=", compiler, NULL) : NULL;
+	g_autoptr(args_t) args = command_line(job, cc);
+	g_autoptr(args_t) env = args__new(STRV(cc));
+	const struct command copy = { .argv = STRV("cp", "-Rp", SOURCE_DIR, COPY_DIR) };
+
+	if (!args)
+		return;
+	if (!job__build(job, &copy)) {
+		job->record->status = STATUS_ERROR;
+		return;
+	}
+	args__printf(env, "JOBS=%u", job->slots);
+	job__build(job, &(struct command){ args__strv(args), args__strv(env), COPY_DIR });
+}
+
+const struct project command_project = {
+	.select = select_all,
+	.obstacle = obstacle,
+	.build = build,
+	.build_uses_perf_events = true,
+};

@@ -1,0 +1,81 @@
+#include "project/job.h"
+
+#include <signal.h>
+
+#include "analyze/buildlog.h"
+#include "util/file.h"
+
+void job__fail(struct job *job, const char *format, ...)
+{
+	g_autofree char *text = NULL;
+	va_list args;
+
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	log__line(job->log, text);
+	g_ptr_array_add(job->record->causes, cause__new(text, NULL, 0));
+	if (job->record->status != STATUS_FAIL)
+		record__conclude(job->record, STATUS_FAIL, "%s", text);
+}
+
+bool job__build(struct job *job, const struct command *command)
+{
+	g_autoptr(buildlog_t) reader = buildlog__new();
+	struct record *record = job->record;
+	const struct cause *root;
+	const char *line;
+	int status;
+
+	sandbox__begin(job->sandbox, command);
+	while (sandbox__next(job->sandbox, G_MAXINT64, &line) == COMMAND_LINE)
+		buildlog__feed(reader, line);
+	status = sandbox__status(job->sandbox);
+	if (!status)
+		return true;
+	buildlog__causes(reader, record->causes);
+	if (status == EXIT_UNKNOWN)
+		return false;
+	if (status == 128 + SIGKILL) {
+		record__conclude(record, STATUS_ERROR, "%s was killed, as when memory runs out",
+				 command->argv[0]);
+	} else if (record->causes->len) {
+		root = record->causes->pdata[0];
+		record__conclude(record,
+				 buildlog__blames_machine(reader) ? STATUS_ERROR : STATUS_FAIL,
+				 "%s", root->text);
+	} else {
+		line = buildlog__last_words(reader);
+		job__fail(job, "%s exited with status %d%s%s", command->argv[0], status,
+			  line ? ", after: " : " and gave no reason", line ?: "");
+	}
+	return false;
+}
+
+bool job__image_words(struct job *job, const char *name, args_t *args)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (args__split(args, image__fact(job->cell->image, name), &error))
+		return true;
+	record__conclude(job->record, STATUS_ERROR, "the image's %s: %s", name, error->message);
+	return false;
+}
+
+bool job__source_has(const struct job *job, const char *name)
+{
+	g_autofree char *path = file__beneath(job->source, name);
+
+	return path;
+}
+
+char *cell__missing_compiler(const struct cell *cell)
+{
+	g_autofree char *program = image__program(cell->image, cell->compiler);
+
+	if (compiler__is_clang(cell->compiler) && image__has(cell->image, "NO_CLANG"))
+		return g_strdup("the image sets NO_CLANG, to have no clang builds");
+	if (!image__has(cell->image, cell->compiler))
+		return g_strdup_printf("the image has no %s", program);
+	return NULL;
+}

@@ -1,0 +1,29 @@
+/* All that the runner knows of the program under test. */
+#pragma once
+
+#include "project/job.h"
+#include "project/selection.h"
+
+struct project {
+	/* A file that marks the top of a source; NULL if any folder will do. */
+	const char *landmark;
+
+	/* Choose what to keep of the source at @top, reading no files but @selection_files. */
+	bool (*select)(const char *top, struct selection *selection, GError **error);
+	const char *const *selection_files;
+
+	/* Why @cell cannot be built from the snapshot in @dir, or NULL. */
+	char *(*obstacle)(const struct cell *cell, const char *dir);
+
+	/* Each of these leaves its verdict in the job's record. */
+	void (*build)(struct job *job);
+	/* After a build that passed, with its container gone. May be NULL. */
+	void (*verify)(struct job *job);
+	/* NULL if it has no tests, and so no variants or LTO either. */
+	void (*test)(struct job *job);
+
+	bool build_uses_perf_events;
+};
+
+/* Runs $BUILD_CMD. */
+extern const struct project command_project;

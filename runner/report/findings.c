@@ -1,0 +1,90 @@
+#include "report/findings.h"
+
+#include "util/text.h"
+
+struct gathering {
+	GPtrArray *findings;
+	GHashTable *latest; /* a fault's key: its latest finding */
+};
+
+static void finding__free(void *data)
+{
+	struct finding *finding = data;
+
+	g_ptr_array_unref(finding->cells);
+	g_free(finding);
+}
+
+static void add(struct gathering *gathering, const struct cell *cell, const struct fault *fault)
+{
+	struct finding *finding = g_hash_table_lookup(gathering->latest, fault->key);
+
+	if (!finding || finding->image != cell->image) {
+		const struct image *earlier = finding ? finding->earlier ?: finding->image : NULL;
+
+		finding = g_new(struct finding, 1);
+		*finding = (struct finding){ cell->image, fault, cell, args__new(NULL), earlier };
+		g_ptr_array_add(gathering->findings, finding);
+		g_hash_table_insert(gathering->latest, fault->key, finding);
+	}
+	if (!g_strv_contains(args__strv(finding->cells), cell->name))
+		args__add(finding->cells, cell->name);
+}
+
+/* Add each cell's unexpected fault number @rank. False if no cell has so many. */
+static bool add_rank(struct gathering *gathering, const struct image_verdict *image,
+		     unsigned int rank)
+{
+	bool any = false;
+
+	for_each(const struct cell_verdict, cell, image->cells) {
+		unsigned int seen = 0;
+
+		for_each(const struct fault, fault, cell->faults) {
+			if (!fault->expected && seen++ == rank) {
+				add(gathering, cell->cell, fault);
+				any = true;
+				break;
+			}
+		}
+	}
+	return any;
+}
+
+GPtrArray *findings__gather(const struct verdict *verdict)
+{
+	g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
+	struct gathering gathering = { g_ptr_array_new_with_free_func(finding__free), latest };
+
+	for_each(const struct image_verdict, image, verdict->images) {
+		for (unsigned int rank = 0; add_rank(&gathering, image, rank); rank++)
+			continue;
+	}
+	return gathering.findings;
+}
+
+char *finding__label(const struct finding *finding)
+{
+	const struct fault *fault = finding->fault;
+
+	return g_strjoin(" ",
+			 fault->name ? fault_kind__name(fault->kind) : step_kind__name(fault->step),
+			 status__label(fault->status), NULL);
+}
+
+char *finding__rerun(const struct finding *finding, const struct plan *plan)
+{
+	const struct cell *cell = finding->first;
+	const struct fault *fault = finding->fault;
+	g_autoptr(args_t) args = args__new(STRV("--cc", cell->compiler));
+	g_autofree char *axes = NULL;
+
+	if (!plan->build_cmd)
+		args__add(args, "--lto", cell->lto ? "on" : "off", "--variant", cell->variant);
+	/* A list has commas, so a name that has one is chosen by its start. */
+	if (fault->name)
+		args__printf(args, "--tests=%.*s", (int)strcspn(fault->name, ","), fault->name);
+	args__add(args, cell->image->name);
+	axes = text__command(args__strv(args));
+	return g_strjoin(" ", plan->rerun, axes, NULL);
+}

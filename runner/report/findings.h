@@ -1,0 +1,23 @@
+/* A run's unexpected faults, each once however many cells share it. */
+#pragma once
+
+#include "analyze/verdict.h"
+#include "util/args.h"
+
+/* A fault, as one image has it. */
+struct finding {
+	const struct image *image;
+	const struct fault *fault;
+	const struct cell *first; /* the cell that @fault is from */
+	args_t *cells; /* the names of all the image's cells that have it */
+	const struct image *earlier; /* the first image that has it, unless that is this one */
+};
+
+/* Those of one image together; in each, root causes before the others. */
+GPtrArray *findings__gather(const struct verdict *verdict);
+
+/* "build FAIL", "test FAIL", "check FAIL", "build ERROR" */
+char *finding__label(const struct finding *finding);
+
+/* The command that runs its first cell again. */
+char *finding__rerun(const struct finding *finding, const struct plan *plan);

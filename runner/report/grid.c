@@ -1,0 +1,83 @@
+#include "report/grid.h"
+
+static char *column_name(const struct cell *cell)
+{
+	return g_strconcat(cell->compiler, cell->lto ? "+lto" : "", NULL);
+}
+
+unsigned int grid__width(const struct grid *grid)
+{
+	return grid->columns->len - 1;
+}
+
+/* Add the column if it is new. */
+static unsigned int find_column(struct grid *grid, const struct cell *cell)
+{
+	g_autofree char *name = column_name(cell);
+	unsigned int column = 0;
+
+	while (column < grid__width(grid) && strcmp(args__strv(grid->columns)[column], name) != 0)
+		column++;
+	if (column == grid__width(grid))
+		args__add(grid->columns, name);
+	return column;
+}
+
+/* Likewise. The rows of the cell's image are the last ones. */
+static struct grid_row *find_row(struct grid *grid, const struct cell *cell)
+{
+	struct grid_row *row;
+
+	for (unsigned int i = grid->rows->len; i--;) {
+		row = grid->rows->pdata[i];
+		if (row->first->image != cell->image)
+			break;
+		if (!strcmp(row->first->variant, cell->variant))
+			return row;
+	}
+	row = g_malloc0(sizeof(*row) + grid__width(grid) * sizeof(void *));
+	row->first = cell;
+	g_ptr_array_add(grid->rows, row);
+	return row;
+}
+
+struct grid *grid__new(const struct verdict *verdict)
+{
+	struct grid *grid = g_new(struct grid, 1);
+
+	*grid = (struct grid){ args__new(NULL), g_ptr_array_new_with_free_func(g_free) };
+	for_each(const struct cell_verdict, cell, verdict->cells)
+		find_column(grid, cell->cell);
+	for_each(const struct cell_verdict, cell, verdict->cells)
+		find_row(grid, cell->cell)->cells[find_column(grid, cell->cell)] = cell;
+	return grid;
+}
+
+void grid__free(struct grid *grid)
+{
+	if (!grid)
+		return;
+	g_ptr_array_unref(grid->columns);
+	g_ptr_array_unref(grid->rows);
+	g_free(grid);
+}
+
+const char *grid__label(const struct cell_verdict *cell)
+{
+	return cell->expected ? "xfail" : status__label(cell->status);
+}
+
+char *grid__detail(const struct cell_verdict *cell)
+{
+	const struct tally *tests = &cell->tests;
+
+	if (cell->build_status > STATUS_PASS)
+		return g_strdup(cell->build ? "build" : "not run");
+	if (tally__total(tests))
+		return g_strdup_printf("%u/%u/%u", tests->count[STATUS_PASS],
+				       tests->count[STATUS_SKIP],
+				       tests->count[STATUS_FAIL] + tests->expected);
+	if (cell->status > STATUS_PASS)
+		return g_strdup(tally__total(&cell->checks) ? "check" : "test");
+	return g_strdup(cell->test && cell->test->status == STATUS_SKIP ? "untested" : "");
+}

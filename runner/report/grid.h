@@ -1,0 +1,30 @@
+/* A run's cells as rows and columns. */
+#pragma once
+
+#include "analyze/verdict.h"
+#include "util/args.h"
+
+struct grid {
+	args_t *columns; /* "gcc", "clang+lto" */
+	GPtrArray *rows; /* one for each image and variant */
+};
+
+struct grid_row {
+	const struct cell *first;
+	const struct cell_verdict *cells[]; /* by column; NULL where the plan has none */
+};
+
+struct grid *grid__new(const struct verdict *verdict);
+void grid__free(struct grid *grid);
+typedef struct grid grid_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(grid_t, grid__free)
+
+unsigned int grid__width(const struct grid *grid);
+
+/* "Ok", "FAIL", or "xfail" for an expected failure. */
+const char *grid__label(const struct cell_verdict *cell);
+
+/* What follows the label: "95/58/0", "build" if that is what failed, or "". */
+char *grid__detail(const struct cell_verdict *cell);
+
+#define GRID_LEGEND "tests passed/skipped/failed; xfail = failed as expected"

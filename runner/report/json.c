@@ -1,0 +1,86 @@
+/* Outside scripts rely on these keys: add to them freely, rename nothing. */
+#include "report/report.h"
+
+#include "analyze/notes.h"
+
+#define REPORT_FORMAT 1
+
+static json_t *image_to_json(const struct image_verdict *row)
+{
+	return json_pack("{ss ss ss sf sO}", "name", row->image->name, "id", row->image->id ?: "",
+			 "status", status__name(row->status), "seconds", row->seconds, "facts",
+			 row->image->facts);
+}
+
+/* Mark the tests or checks in @array that failed as expected. */
+static json_t *mark_expected(json_t *array, const struct cell *cell, enum fault_kind kind)
+{
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(array, i, item) {
+		const char *detail = json__string(item, kind == FAULT_TEST ? "reason" : "detail");
+		bool failed = !strcmp(json__string(item, "status"), status__name(STATUS_FAIL));
+
+		json_object_set_new(
+			item, "expected",
+			json_boolean(failed && cell__expected(cell, kind,
+							      json__string(item, "name"), detail)));
+	}
+	return array;
+}
+
+static json_t *cell_to_json(const struct cell_verdict *verdict)
+{
+	const struct cell *cell = verdict->cell;
+	const struct record *build = verdict->build, *test = verdict->test;
+	json_t *json = json_pack(
+		"{ss ss ss sb ss sn ss ss ss sb sf sb}", "name", cell->name, "image",
+		cell->image->name, "compiler", cell->compiler, "lto", cell->lto, "variant",
+		cell->variant, "kernel", "status", status__name(verdict->status), "build_status",
+		status__name(verdict->build_status), "reason", verdict->reason ?: "", "expected",
+		verdict->expected, "seconds", verdict->seconds, "cached", false);
+
+	json_object_set_new(json, "causes", build ? causes__to_json(build->causes) : json_array());
+	json_object_set_new(json, "features", build ? json_incref(build->features) : json_object());
+	json_object_set_new(json, "tests",
+			    test ? mark_expected(tests__to_json(test->tests), cell, FAULT_TEST) :
+				   json_array());
+	json_object_set_new(json, "checks",
+			    test ? mark_expected(checks__to_json(test->checks), cell, FAULT_CHECK) :
+				   json_array());
+	return json;
+}
+
+static json_t *notes_to_json(const struct verdict *verdict)
+{
+	g_autoptr(GPtrArray) notes = notes__gather(verdict);
+	json_t *array = json_array();
+
+	for_each(const struct note, note, notes)
+		json_array_append_new(array,
+				      json_pack("{ss ss so}", "kind", note_kind__name(note->kind),
+						"text", note->text, "cells",
+						json__from_strv((char **)note->cells->pdata)));
+	return array;
+}
+
+void report__json(const struct verdict *verdict, FILE *out)
+{
+	const struct run *run = verdict->run;
+	const struct source *source = &run->plan->source;
+	json_t *images = json_array(), *cells = json_array();
+	g_autoptr(json_t) json = NULL;
+
+	for_each(const struct image_verdict, row, verdict->images)
+		json_array_append_new(images, image_to_json(row));
+	for_each(const struct cell_verdict, cell, verdict->cells)
+		json_array_append_new(cells, cell_to_json(cell));
+	json = json_pack("{si ss sb ss sf s{ss ss ss? ss?} so so so}", "format", REPORT_FORMAT,
+			 "id", run->id, "complete", run->complete, "status",
+			 status__name(verdict->status), "seconds", run->seconds, "source", "name",
+			 source->name, "sha256", source->sha256, "head", source->head, "version",
+			 source->version, "images", images, "cells", cells, "notes",
+			 notes_to_json(verdict));
+	json__print(json, out);
+}

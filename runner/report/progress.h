@@ -1,0 +1,14 @@
+/* A run in progress, on stderr: a line for each finished step and, on a terminal, a status line. */
+#pragma once
+
+#include "store/run.h"
+
+struct progress;
+
+struct progress *progress__new(const struct run *run, unsigned int slots);
+void progress__free(struct progress *progress);
+
+void progress__started(struct progress *progress, const struct step *step, unsigned int slots);
+/* Once the run has the step's record. */
+void progress__finished(struct progress *progress, const struct step *step);
+void progress__draw(const struct progress *progress);

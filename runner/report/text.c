@@ -1,0 +1,207 @@
+/* Classic dm's summary, then the grid and the notes. */
+#include "report/report.h"
+
+#include "analyze/notes.h"
+#include "report/findings.h"
+#include "report/grid.h"
+#include "util/terminal.h"
+
+#define CAUSES_SHOWN 5 /* for each image; a broken header can give hundreds */
+#define NAMES_SHOWN 24
+#define LINE_WIDTH 100
+
+void report__status(FILE *out, enum status status, const char *label, int width)
+{
+	static const int colours[STATUS_COUNT] = {
+		[STATUS_SKIP] = 33,
+		[STATUS_PASS] = 32,
+		[STATUS_ERROR] = 35,
+		[STATUS_FAIL] = 31,
+	};
+
+	if (terminal__has_colour(out))
+		fprintf(out, "\033[1;%dm%-*s\033[m", colours[status], width, label);
+	else
+		fprintf(out, "%-*s", width, label);
+}
+
+char *report__subject(const struct run *run)
+{
+	return g_strconcat("tools build test for ", run->plan->source.name,
+			   run->plan->build_cmd ? " " : NULL, run->plan->build_cmd, NULL);
+}
+
+/* As in classic dm, a row that did not build shows the compilers that failed, by their "-v". */
+static void print_compilers(const struct image_verdict *row, FILE *out)
+{
+	bool broken = row->builds.count[STATUS_FAIL];
+	g_autoptr(args_t) shown = args__new(NULL);
+
+	for_each(const struct cell_verdict, cell, row->cells) {
+		const char *compiler = cell->cell->compiler;
+
+		if (!image__has(row->image, compiler) || cell->build_status == STATUS_SKIP ||
+		    (broken && (cell->build_status != STATUS_FAIL || cell->expected)) ||
+		    g_strv_contains(args__strv(shown), compiler))
+			continue;
+		fprintf(out, "%s %s", args__empty(shown) ? "" : " ,",
+			image__tool_fact(row->image, compiler, broken ? "identity" : "banner"));
+		args__add(shown, compiler);
+	}
+	if (!broken && image__has(row->image, "flex"))
+		fprintf(out, " flex %s", image__fact(row->image, "flex"));
+}
+
+static void print_tally(const char *name, const struct tally *tally, FILE *out)
+{
+	g_autofree char *counts = tally__describe(tally);
+
+	if (tally__total(tally))
+		fprintf(out, " | %s: %s", name, counts);
+}
+
+static void print_row(const struct image_verdict *row, FILE *out)
+{
+	fprintf(out, "%4u %8.2f %-30s: ", row->image->row, row->seconds, row->image->name);
+	report__status(out, row->status, status__label(row->status), 4);
+	print_compilers(row, out);
+	print_tally("builds", &row->builds, out);
+	print_tally("tests", &row->tests, out);
+	print_tally("checks", &row->checks, out);
+	fputc('\n', out);
+}
+
+static void print_cells(const char *lead, const args_t *names, FILE *out)
+{
+	int column = fprintf(out, "      %s", lead);
+	unsigned int shown = 0;
+
+	for_each_string(name, args__strv(names)) {
+		if (shown++ == NAMES_SHOWN) {
+			fprintf(out, " and %u more", names->len - 1 - NAMES_SHOWN);
+			break;
+		}
+		if (shown > 1 && column + strlen(name) >= LINE_WIDTH)
+			column = fprintf(out, "\n       ") - 1;
+		column += fprintf(out, " %s", name);
+	}
+	fputc('\n', out);
+}
+
+static void print_finding(const struct finding *finding, const struct plan *plan, FILE *out)
+{
+	g_autofree char *label = finding__label(finding);
+	g_autofree char *lead = g_strconcat(label, " in", NULL);
+	g_autofree char *rerun = finding__rerun(finding, plan);
+
+	if (finding->earlier && finding->fault->kind == FAULT_CAUSE)
+		fprintf(out, "    the same cause as under %s\n", finding->earlier->name);
+	else
+		fprintf(out, "    %s\n", finding->fault->text);
+	print_cells(lead, finding->cells, out);
+	if (!finding->earlier && finding->fault->status == STATUS_FAIL)
+		fprintf(out, "      rerun: %s\n", rerun);
+}
+
+/* @shown has the keys of the causes that are spelt out above, and so can be referred to. */
+static void print_findings(const GPtrArray *findings, const struct image *image,
+			   const struct plan *plan, GHashTable *shown, FILE *out)
+{
+	const struct finding *hidden = NULL;
+	unsigned int causes = 0;
+
+	for_each(const struct finding, finding, findings) {
+		struct finding own = *finding;
+
+		if (finding->image != image)
+			continue;
+		if (finding->fault->kind == FAULT_CAUSE && ++causes > CAUSES_SHOWN) {
+			hidden = hidden ?: finding;
+			continue;
+		}
+		own.earlier = g_hash_table_lookup(shown, finding->fault->key);
+		if (!own.earlier)
+			g_hash_table_insert(shown, finding->fault->key, (void *)image);
+		print_finding(&own, plan, out);
+	}
+	if (hidden)
+		fprintf(out, "    and %u more; see: dm log %s\n", causes - CAUSES_SHOWN,
+			hidden->first->name);
+}
+
+static void print_summary(const struct verdict *verdict, FILE *out)
+{
+	const struct run *run = verdict->run;
+	g_autoptr(GPtrArray) findings = findings__gather(verdict);
+	g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autofree char *subject = report__subject(run);
+
+	fprintf(out, "Subject: %s\n\n", subject);
+	for_each(const struct image_verdict, row, verdict->images) {
+		print_row(row, out);
+		print_findings(findings, row->image, run->plan, shown, out);
+	}
+	fprintf(out, "BUILD_TARBALL_HEAD=%s\n%2u %.2f\n", run->plan->source.head ?: "",
+		verdict->images->len, run->seconds);
+	if (!run->complete)
+		fputs("\nThis run is incomplete.\n", out);
+}
+
+/* Returns how much padding is due before the next column. */
+static int print_grid_cell(const struct cell_verdict *cell, int width, FILE *out)
+{
+	g_autofree char *detail = cell ? grid__detail(cell) : NULL;
+
+	if (!cell)
+		return width - fprintf(out, "-");
+	report__status(out, cell->expected ? STATUS_SKIP : cell->status, grid__label(cell), 0);
+	return width - (int)strlen(grid__label(cell)) - (*detail ? fprintf(out, " %s", detail) : 0);
+}
+
+static void print_grid(const struct verdict *verdict, FILE *out)
+{
+	g_autoptr(grid_t) grid = grid__new(verdict);
+	int image_width = 0, variant_width = 0, width = 15, padding;
+
+	for_each(const struct grid_row, row, grid->rows) {
+		image_width = MAX(image_width, (int)strlen(row->first->image->name));
+		variant_width = MAX(variant_width, (int)strlen(row->first->variant));
+	}
+	fputs("\nCells (" GRID_LEGEND "):\n", out);
+	padding = image_width + variant_width + 3;
+	for_each_string(name, args__strv(grid->columns)) {
+		fprintf(out, "%*s  %s", MAX(padding, 0), "", name);
+		padding = width - (int)strlen(name);
+	}
+	for_each(const struct grid_row, row, grid->rows) {
+		fprintf(out, "\n  %-*s %-*s", image_width, row->first->image->name, variant_width,
+			row->first->variant);
+		padding = 0;
+		for (unsigned int column = 0; column < grid__width(grid); column++) {
+			fprintf(out, "%*s  ", MAX(padding, 0), "");
+			padding = print_grid_cell(row->cells[column], width, out);
+		}
+	}
+	fputc('\n', out);
+}
+
+static void print_notes(const struct verdict *verdict, FILE *out)
+{
+	g_autoptr(GPtrArray) notes = notes__gather(verdict);
+	const struct note *previous = NULL;
+
+	for_each(const struct note, note, notes) {
+		if (!previous || previous->kind != note->kind)
+			fprintf(out, "\n%s:\n", note_kind__heading(note->kind));
+		fprintf(out, "    %s\n", note->text);
+		print_cells("in", note->cells, out);
+		previous = note;
+	}
+}
+
+void report__text(const struct verdict *verdict, FILE *out)
+{
+	print_summary(verdict, out);
+	print_grid(verdict, out);
+	print_notes(verdict, out);
+}

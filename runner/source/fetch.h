@@ -1,0 +1,9 @@
+#pragma once
+
+#include "util/base.h"
+
+/* Download @url, shown as @name, unless @cache has it unchanged. Returns the file's path. */
+char *fetch(const char *url, const char *name, const char *cache, GError **error);
+
+/* Remove a download that turned out to be of no use. */
+void fetch__forget(const char *path);

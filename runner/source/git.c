@@ -1,0 +1,127 @@
+#include "source/git.h"
+
+#include "util/file.h"
+#include "util/process.h"
+#include "util/text.h"
+
+static args_t *git(const char *dir, const char *const *words)
+{
+	args_t *args =
+		args__new(STRV("git", "--no-optional-locks", "--literal-pathspecs", "-C", dir));
+
+	args__extend(args, words);
+	return args;
+}
+
+static char *ask(const char *dir, const char *const *words, GError **error)
+{
+	g_autoptr(args_t) args = git(dir, words);
+
+	return process__output(args__strv(args), error);
+}
+
+/* The names that a command with -z prints. */
+static args_t *ask_names(const char *dir, const char *const *words, GError **error)
+{
+	g_autoptr(args_t) args = git(dir, words);
+	g_autoptr(GBytes) output = process__bytes(args__strv(args), error);
+	const char *data = output ? g_bytes_get_data(output, NULL) : NULL;
+	args_t *names = output ? args__new(NULL) : NULL;
+
+	for (size_t at = 0, length; data && at < g_bytes_get_size(output); at += length + 1) {
+		length = strnlen(data + at, g_bytes_get_size(output) - at);
+		args__printf(names, "%.*s", (int)length, data + at);
+	}
+	return names;
+}
+
+char *git__resolve(const char *dir, const char *rev, GError **error)
+{
+	g_autofree char *peeled = g_strconcat(rev, "^{commit}", NULL);
+	g_autoptr(GError) problem = NULL;
+	g_autofree char *git_dir = ask(dir, STRV("rev-parse", "--git-dir"), &problem);
+	char *commit;
+
+	if (!git_dir) {
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "--rev needs a git tree: %s",
+			    problem->message);
+		return NULL;
+	}
+	commit = ask(dir, STRV("rev-parse", "--verify", "--end-of-options", peeled), NULL);
+	if (!commit)
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no commit \"%s\"", rev);
+	return commit;
+}
+
+/* Check out the few files that @project reads to make its selection. */
+static bool select_from(const char *dir, const char *commit, const struct project *project,
+			const char *scratch, struct selection *selection, GError **error)
+{
+	for_each_string(name, project->selection_files) {
+		g_autofree char *object = g_strdup_printf("%s:./%s", commit, name);
+		g_autofree char *text = ask(dir, STRV("cat-file", "blob", object), NULL);
+		g_autofree char *path = g_build_filename(scratch, name, NULL);
+		g_autofree char *parent = g_path_get_dirname(path);
+
+		if (text &&
+		    (!file__make_dir(parent, error) || !g_file_set_contents(path, text, -1, error)))
+			return false;
+	}
+	return project->select(scratch, selection, error);
+}
+
+/* git archive refuses a path that matches nothing, so give it only those that the commit has. */
+static bool add_paths(args_t *args, const char *dir, const char *commit,
+		      const struct project *project, const struct selection *selection,
+		      GError **error)
+{
+	g_autoptr(args_t) names =
+		ask_names(dir, STRV("ls-tree", "-r", "-t", "-z", "--name-only", commit), error);
+
+	if (!names)
+		return false;
+	for_each_string(name, args__strv(names)) {
+		g_autofree char *parent = g_path_get_dirname(name);
+
+		if ((selection__keeps(selection, name) && !selection__keeps(selection, parent)) ||
+		    g_strv_contains(project->selection_files, name))
+			args__add(args, name);
+	}
+	return true;
+}
+
+char *git__export(const char *dir, const char *commit, const struct project *project,
+		  const char *scratch, GError **error)
+{
+	g_autofree char *archive = g_canonicalize_filename("source.tar", scratch);
+	g_autoptr(args_t) args =
+		git(dir, STRV("archive", "--format=tar", "--output", archive, commit, "--"));
+	g_auto(selection_t) selection = { 0 };
+	g_autofree char *output = NULL;
+
+	if (!select_from(dir, commit, project, scratch, &selection, error) ||
+	    (selection.globs && !add_paths(args, dir, commit, project, &selection, error)))
+		return NULL;
+	output = process__output(args__strv(args), error);
+	return output ? g_steal_pointer(&archive) : NULL;
+}
+
+char *git__survey(const char *top, GHashTable *ignored)
+{
+	g_autofree char *dot_git = g_build_filename(top, ".git", NULL);
+	g_autoptr(args_t) names = NULL;
+	g_autofree char *head = NULL;
+	g_autofree char *changes = NULL;
+
+	if (!g_file_test(dot_git, G_FILE_TEST_EXISTS))
+		return NULL;
+	names = ask_names(top,
+			  STRV("ls-files", "-z", "--others", "--ignored", "--exclude-standard",
+			       "--directory"),
+			  NULL);
+	for_each_string(name, names ? args__strv(names) : NULL)
+		g_hash_table_add(ignored, g_canonicalize_filename(name, top));
+	head = ask(top, STRV("rev-parse", "--verify", "HEAD"), NULL);
+	changes = ask(top, STRV("status", "--porcelain", "--untracked-files=no"), NULL);
+	return head && changes ? g_strconcat(head, *changes ? "-dirty" : "", NULL) : NULL;
+}

@@ -1,0 +1,148 @@
+#include "source/source.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "source/fetch.h"
+#include "source/git.h"
+#include "source/snapshot.h"
+#include "source/unpack.h"
+#include "util/file.h"
+#include "util/text.h"
+
+/* How far below an archive's top its source is looked for. */
+#define TOP_DEPTH_MAX 3
+
+char *source__dir(const char *cache, const char *snapshot)
+{
+	return g_build_filename(cache, "sources", snapshot, NULL);
+}
+
+static bool is_url(const char *location)
+{
+	return g_regex_match_simple("^[a-z][a-z0-9+.-]*://", location,
+				    G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+char *source__public_name(const char *location)
+{
+	static GRegex *slot;
+	g_autofree char *line = text__one_line(location);
+
+	if (!is_url(line))
+		return g_steal_pointer(&line);
+	return g_regex_replace_literal(text__regex(&slot, "(?<=://)[^/]*@"), line, -1, 0, "", 0,
+				       NULL);
+}
+
+/*
+ * The folder at or below @dir that holds the project's landmark. Without one, it is the archive's
+ * single top folder, if it has that. NULL if there is none.
+ */
+static char *find_top(const char *dir, const char *landmark, unsigned int depth)
+{
+	g_autofree char *found = landmark ? file__beneath(dir, landmark) : NULL;
+	g_auto(GStrv) names = file__list(dir);
+
+	if (found || (!landmark && (depth || g_strv_length(names) != 1)))
+		return g_strdup(dir);
+	for_each_string(name, names) {
+		g_autofree char *path = g_build_filename(dir, name, NULL);
+		struct stat st;
+		char *top;
+
+		if (depth == TOP_DEPTH_MAX || lstat(path, &st) || !S_ISDIR(st.st_mode))
+			continue;
+		top = find_top(path, landmark, depth + 1);
+		if (top)
+			return top;
+	}
+	return landmark ? NULL : g_strdup(dir);
+}
+
+static bool take_archive(struct source *source, const struct source_request *request,
+			 const char *archive, const char *head, GError **error)
+{
+	g_autoptr(scratch_dir) scratch = scratch_dir__new(request->cache, error);
+	struct tree tree = { .head = head, .disposable = true };
+	g_autofree char *top = NULL;
+
+	if (!scratch || !unpack(archive, scratch, error))
+		return false;
+	top = request->rev ? NULL : find_top(scratch, request->project->landmark, 0);
+	tree.top = top ?: scratch;
+	return snapshot__take(source, &tree, request->project, request->cache, error);
+}
+
+static bool take_url(struct source *source, const struct source_request *request, GError **error)
+{
+	g_autofree char *archive = fetch(request->location, source->name, request->cache, error);
+
+	if (!archive)
+		return false;
+	if (take_archive(source, request, archive, NULL, error))
+		return true;
+	fetch__forget(archive);
+	return false;
+}
+
+static bool take_revision(struct source *source, const struct source_request *request,
+			  const char *dir, GError **error)
+{
+	g_autoptr(scratch_dir) scratch = scratch_dir__new(request->cache, error);
+	g_autofree char *commit = scratch ? git__resolve(dir, request->rev, error) : NULL;
+	g_autofree char *archive =
+		commit ? git__export(dir, commit, request->project, scratch, error) : NULL;
+
+	return archive && take_archive(source, request, archive, commit, error);
+}
+
+static bool take_directory(struct source *source, const struct source_request *request,
+			   const char *dir, GError **error)
+{
+	g_autoptr(GHashTable) leave_out =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autofree char *top = realpath(dir, NULL);
+	g_autofree char *head = top ? git__survey(top, leave_out) : NULL;
+	struct tree tree = { top, head, leave_out, .disposable = false };
+
+	if (!top)
+		return bad_input(error, "%s", g_strerror(errno));
+	for_each_string(own, STRV(request->cache, request->results, "dm.log", "dm.log.old")) {
+		char *path = realpath(own, NULL);
+
+		if (path)
+			g_hash_table_add(leave_out, path);
+	}
+	return snapshot__take(source, &tree, request->project, request->cache, error);
+}
+
+static bool take(struct source *source, const struct source_request *request, GError **error)
+{
+	g_autofree char *path = NULL;
+	struct stat st;
+
+	if (text__matches("file://*", request->location))
+		path = g_filename_from_uri(request->location, NULL, NULL);
+	else if (!is_url(request->location))
+		path = g_strdup(request->location);
+	if (path && stat(path, &st))
+		return bad_input(error, "%s", g_strerror(errno));
+	if (path && S_ISDIR(st.st_mode))
+		return request->rev ? take_revision(source, request, path, error) :
+				      take_directory(source, request, path, error);
+	if (request->rev)
+		return bad_input(error, "--rev needs a git tree as the source");
+	return path ? take_archive(source, request, path, NULL, error) :
+		      take_url(source, request, error);
+}
+
+bool source__acquire(struct source *source, const struct source_request *request, GError **error)
+{
+	source->name = source__public_name(request->location);
+	if (take(source, request, error))
+		return true;
+	g_prefix_error(error, "%s: ", source->name);
+	return false;
+}

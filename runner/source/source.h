@@ -1,0 +1,22 @@
+/* From a URL, tarball, directory or git revision to an immutable snapshot in the cache. */
+#pragma once
+
+#include "model/plan.h"
+#include "project/project.h"
+
+struct source_request {
+	const char *location;
+	const char *rev; /* may be NULL */
+	const struct project *project;
+	const char *cache;
+	const char *results; /* is no part of a directory that holds it */
+};
+
+/* Fill in @source. An error names it, and leaves nothing behind. */
+bool source__acquire(struct source *source, const struct source_request *request, GError **error);
+
+/* The folder of the snapshot called @snapshot. */
+char *source__dir(const char *cache, const char *snapshot);
+
+/* @location as it may be shown, and given to dm again in any directory: without a password. */
+char *source__public_name(const char *location);

@@ -1,0 +1,135 @@
+#include "source/unpack.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "util/file.h"
+#include "util/interrupt.h"
+
+/* Several times a whole kernel tree. */
+#define ENTRIES_MAX 1000000
+#define GIGABYTES_MAX 16
+
+typedef struct archive archive_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(archive_t, archive_free)
+
+struct unpacking {
+	struct archive *in, *out;
+	const char *dest;
+	gint64 entries, bytes;
+};
+
+static const char *message(struct archive *archive)
+{
+	return archive_error_string(archive) ?: "unexpected end of data";
+}
+
+static bool damaged(struct archive *in, GError **error)
+{
+	return bad_input(error, "the archive is damaged or cut short: %s", message(in));
+}
+
+static bool not_written(struct archive *out, const char *name, GError **error)
+{
+	int number = archive_errno(out);
+
+	if (number == ENOSPC || number == EDQUOT || number == EIO)
+		return bad_machine(error, "unpacking %s: %s", name, g_strerror(number));
+	return bad_input(error, "the entry \"%s\" is refused: %s", name, message(out));
+}
+
+/* Where the entry @name goes; NULL if that is not in @dest. libarchive guards against links. */
+static char *place(const char *dest, const char *name)
+{
+	g_auto(GStrv) parts = g_strsplit(name, "/", -1);
+
+	if (g_path_is_absolute(name) || g_strv_contains(const_strv(parts), ".."))
+		return NULL;
+	return g_build_filename(dest, name, NULL);
+}
+
+static bool copy_data(struct unpacking *job, const char *name, GError **error)
+{
+	char block[1 << 16];
+	la_ssize_t got;
+
+	while ((got = archive_read_data(job->in, block, sizeof(block))) > 0) {
+		job->bytes += got;
+		if (job->bytes >> 30 >= GIGABYTES_MAX)
+			return bad_input(error, "it unpacks to more than %d GB", GIGABYTES_MAX);
+		if (archive_write_data(job->out, block, got) < 0)
+			return not_written(job->out, name, error);
+	}
+	return !got || damaged(job->in, error);
+}
+
+static bool unpack_entry(struct unpacking *job, struct archive_entry *entry, GError **error)
+{
+	g_autofree char *name = g_strdup(archive_entry_pathname(entry) ?: "/");
+	g_autofree char *path = place(job->dest, name);
+	const char *link = archive_entry_hardlink(entry);
+	g_autofree char *link_path = link ? place(job->dest, link) : NULL;
+	mode_t type = archive_entry_filetype(entry);
+
+	if (++job->entries > ENTRIES_MAX)
+		return bad_input(error, "it has more than %d entries", ENTRIES_MAX);
+	if (!path || (link && !link_path))
+		return bad_input(error, "the entry \"%s\" leads outside the archive", name);
+	if (!link && type != AE_IFREG && type != AE_IFDIR && type != AE_IFLNK)
+		return true;
+	archive_entry_set_pathname(entry, path);
+	if (link)
+		archive_entry_set_hardlink(entry, link_path);
+	archive_entry_set_perm(
+		entry, type == AE_IFDIR || (archive_entry_perm(entry) & 0100) ? 0700 : 0600);
+	if (archive_write_header(job->out, entry) != ARCHIVE_OK)
+		return not_written(job->out, name, error);
+	return copy_data(job, name, error) && (archive_write_finish_entry(job->out) == ARCHIVE_OK ||
+					       not_written(job->out, name, error));
+}
+
+/* Say what the file is, since libarchive only says what it is not. */
+static bool not_an_archive(const char *path, struct archive *in, GError **error)
+{
+	g_autoptr(FILE) file = fopen(path, "re");
+	char start[512] = "";
+
+	if (!file)
+		return bad_input(error, "%s", g_strerror(errno));
+	if (!fread(start, 1, sizeof(start) - 1, file))
+		return bad_input(error, "the file is empty");
+	if (strcasestr(start, "<html") || strcasestr(start, "<!doctype html"))
+		return bad_input(error, "it is an HTML page, not an archive");
+	return bad_input(error, "it is not an archive, or is cut short: %s", message(in));
+}
+
+bool unpack(const char *archive, const char *dest, GError **error)
+{
+	g_autoptr(archive_t) in = archive_read_new();
+	g_autoptr(archive_t) out = archive_write_disk_new();
+	g_autofree char *real_dest = realpath(dest, NULL); /* links on the way to it are fine */
+	struct unpacking job = { in, out, .dest = real_dest };
+	struct archive_entry *entry;
+	int status;
+
+	if (!real_dest)
+		return file__error(dest, error);
+	/* Not every format: an mtree "archive" would have libarchive read the host's files. */
+	archive_read_support_filter_all(in);
+	archive_read_support_format_tar(in);
+	archive_read_support_format_zip(in);
+	archive_read_support_format_cpio(in);
+	archive_read_support_format_7zip(in);
+	archive_write_disk_set_options(out, ARCHIVE_EXTRACT_SECURE_SYMLINKS);
+	if (archive_read_open_filename(in, archive, 1 << 16) != ARCHIVE_OK)
+		return not_an_archive(archive, in, error);
+	while ((status = archive_read_next_header(in, &entry)) != ARCHIVE_EOF) {
+		if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
+			return damaged(in, error);
+		if (interrupted(error) || !unpack_entry(&job, entry, error))
+			return false;
+	}
+	return true;
+}

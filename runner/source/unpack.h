@@ -1,0 +1,6 @@
+#pragma once
+
+#include "util/base.h"
+
+/* Unpack @archive into the empty folder @dest. An entry that would land outside it is an error. */
+bool unpack(const char *archive, const char *dest, GError **error);

@@ -1,0 +1,40 @@
+/* What every file needs: GLib, dm's error domain and two loops. */
+#pragma once
+
+#include <gio/gio.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#define DM_ERROR g_quark_from_static_string("dm")
+
+/* Who is at fault. An error of any other domain counts as the machine's. */
+enum dm_error {
+	DM_ERROR_INPUT, /* the command line, the matrix or the source */
+	DM_ERROR_MACHINE,
+};
+
+/* Set @error and yield false, so that "return bad_input(...)" ends a bool function. */
+#define bad_input(error, ...) (g_set_error(error, DM_ERROR, DM_ERROR_INPUT, __VA_ARGS__), false)
+#define bad_machine(error, ...) (g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, __VA_ARGS__), false)
+
+/* Walk a GPtrArray, which holds no NULL. */
+#define for_each(type, item, array)                                             \
+	for (type * item, **item##_at = (type **)(array)->pdata;                \
+	     item##_at && item##_at < (type **)(array)->pdata + (array)->len && \
+	     (item = *item##_at);                                               \
+	     item##_at++)
+
+/* Walk a NULL-terminated vector of strings, which may itself be NULL. */
+#define for_each_string(item, strv)                                             \
+	for (const char *const *item##_at = (const char *const *)(strv), *item; \
+	     item##_at && (item = *item##_at); item##_at++)
+
+/* A vector of strings, written in place. */
+#define STRV(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* C does not convert a GStrv to a vector of constant strings by itself. */
+static inline const char *const *const_strv(char *const *strv)
+{
+	return (const char *const *)strv;
+}

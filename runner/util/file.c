@@ -1,0 +1,103 @@
+#include "util/file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define TEXT_FILE_MAX (16 << 20)
+
+bool file__error(const char *path, GError **error)
+{
+	return bad_machine(error, "%s: %s", path, g_strerror(errno));
+}
+
+bool file__make_dir(const char *path, GError **error)
+{
+	return !g_mkdir_with_parents(path, 0777) || file__error(path, error);
+}
+
+scratch_dir *scratch_dir__new(const char *cache, GError **error)
+{
+	g_autofree char *parent = g_build_filename(cache, "tmp", NULL);
+	g_autofree char *dir = g_build_filename(parent, "XXXXXX", NULL);
+
+	if (g_mkdir_with_parents(parent, 0700) || !g_mkdtemp(dir)) {
+		file__error(parent, error);
+		return NULL;
+	}
+	return g_steal_pointer(&dir);
+}
+
+void scratch_dir__remove(scratch_dir *dir)
+{
+	if (dir)
+		file__remove_tree(dir);
+	g_free(dir);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GStrv file__list(const char *dir)
+{
+	g_autoptr(GDir) handle = g_dir_open(dir, 0, NULL);
+	GPtrArray *names = g_ptr_array_new();
+
+	for (const char *name; handle && (name = g_dir_read_name(handle));)
+		g_ptr_array_add(names, g_strdup(name));
+	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_add(names, NULL);
+	return (GStrv)g_ptr_array_free(names, false);
+}
+
+void file__remove_tree(const char *path)
+{
+	g_auto(GStrv) names = NULL;
+	struct stat st;
+
+	if (!unlink(path) || lstat(path, &st) || !S_ISDIR(st.st_mode))
+		return;
+	chmod(path, 0700); /* a build may leave a folder read-only */
+	names = file__list(path);
+	for_each_string(name, names) {
+		g_autofree char *child = g_build_filename(path, name, NULL);
+
+		file__remove_tree(child);
+	}
+	rmdir(path);
+}
+
+char *file__beneath(const char *root, const char *name)
+{
+	g_autofree char *path = g_build_filename(root, name, NULL);
+	g_autofree char *real_root = realpath(root, NULL);
+	g_autofree char *real = realpath(path, NULL);
+
+	if (!real_root || !real || !g_str_has_prefix(real, real_root) ||
+	    real[strlen(real_root)] != '/' || !g_file_test(real, G_FILE_TEST_IS_REGULAR))
+		return NULL;
+	return g_steal_pointer(&real);
+}
+
+char *file__read_beneath(const char *root, const char *name)
+{
+	g_autofree char *path = file__beneath(root, name);
+	char *text = NULL;
+	struct stat st;
+
+	if (path && !stat(path, &st) && st.st_size <= TEXT_FILE_MAX)
+		g_file_get_contents(path, &text, NULL, NULL);
+	return text;
+}
+
+char *file__read_shipped(const char *name, GError **error)
+{
+	g_autofree char *path = g_build_filename(DATADIR, name, NULL);
+	char *text = NULL;
+
+	g_file_get_contents(path, &text, NULL, error);
+	return text;
+}

@@ -1,0 +1,37 @@
+/* Files and folders, some of which code from strangers has written. */
+#pragma once
+
+#include "util/base.h"
+
+/* The path of a folder that is removed, with all in it, when the variable goes out of scope. */
+typedef char scratch_dir;
+void scratch_dir__remove(scratch_dir *dir);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(scratch_dir, scratch_dir__remove)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+/* A new folder in @cache, from which a rename reaches any other place in the cache. */
+scratch_dir *scratch_dir__new(const char *cache, GError **error);
+
+/* Set @error to "@path: <errno's text>" and return false. */
+bool file__error(const char *path, GError **error);
+
+/* mkdir -p */
+bool file__make_dir(const char *path, GError **error);
+
+/* rm -rf, as far as it goes. Links are not followed. */
+void file__remove_tree(const char *path);
+
+/* The names in @dir, sorted; none if it cannot be read. */
+GStrv file__list(const char *dir);
+
+/*
+ * The real path of @name in the untrusted folder @root, or NULL unless it is a regular file that
+ * is reached without leaving @root. Nothing may be writing to @root.
+ */
+char *file__beneath(const char *root, const char *name);
+
+/* The same file's contents, or NULL. This is for text, so it is NULL for a huge file too. */
+char *file__read_beneath(const char *root, const char *name);
+
+/* The contents of a file that is shipped with dm. */
+char *file__read_shipped(const char *name, GError **error);

@@ -1,0 +1,51 @@
+#include "util/json.h"
+
+GStrv json__to_strv(const json_t *value)
+{
+	g_autoptr(GStrvBuilder) strv = g_strv_builder_new();
+	json_t *item;
+	size_t i;
+
+	if (json_is_string(value))
+		g_strv_builder_add(strv, json_string_value(value));
+	else if (!json_is_array(value))
+		return NULL;
+	json_array_foreach(value, i, item) {
+		if (!json_is_string(item))
+			return NULL;
+		g_strv_builder_add(strv, json_string_value(item));
+	}
+	return g_strv_builder_end(strv);
+}
+
+json_t *json__from_strv(char *const *strv)
+{
+	json_t *array = json_array();
+
+	for_each_string(item, strv)
+		json_array_append_new(array, json_string(item));
+	return array;
+}
+
+json_t *json__load(const char *path, GError **error)
+{
+	json_error_t problem;
+	json_t *value = json_load_file(path, 0, &problem);
+
+	if (!value)
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path, problem.text);
+	return value;
+}
+
+bool json__save(const json_t *value, const char *path, GError **error)
+{
+	g_autofree char *text = json_dumps(value, JSON_COMPACT);
+
+	return g_file_set_contents(path, text, -1, error);
+}
+
+void json__print(const json_t *value, FILE *out)
+{
+	json_dumpf(value, out, JSON_INDENT(1) | JSON_REAL_PRECISION(8));
+	fputc('\n', out);
+}

@@ -1,0 +1,25 @@
+/* jansson, joined to GLib's types. */
+#pragma once
+
+#include <jansson.h>
+
+#include "util/base.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* The string at @key, or NULL. It belongs to @object. */
+static inline const char *json__string(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+/* A string or an array of them, to a vector; NULL for anything else. And back. */
+GStrv json__to_strv(const json_t *value);
+json_t *json__from_strv(char *const *strv);
+
+/* Read a file, and replace one atomically. */
+json_t *json__load(const char *path, GError **error);
+bool json__save(const json_t *value, const char *path, GError **error);
+
+/* For people and scripts alike. */
+void json__print(const json_t *value, FILE *out);

@@ -1,0 +1,28 @@
+/* Lines from a file or pipe, in bounded memory however long they are. */
+#pragma once
+
+#include "util/base.h"
+
+/* A longer line comes in pieces. */
+#define LINE_MAX_BYTES 16384
+
+struct lines;
+
+enum lines_event {
+	LINES_LINE,
+	LINES_END,
+	LINES_LATE,
+	LINES_INTERRUPTED,
+};
+
+/* @fd stays the caller's. */
+struct lines *lines__new(int fd);
+void lines__free(struct lines *lines);
+typedef struct lines lines_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(lines_t, lines__free)
+
+/*
+ * Wait for a line until the monotonic time @deadline. *@line is printable, has no newline, and
+ * lasts until the next call.
+ */
+enum lines_event lines__next(struct lines *lines, gint64 deadline, const char **line);

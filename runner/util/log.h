@@ -1,0 +1,29 @@
+/* A step's log: lines, in sections of bounded size. */
+#pragma once
+
+#include "util/base.h"
+
+/* A stretch of a log. */
+struct span {
+	gint64 offset, bytes;
+};
+
+struct log;
+
+/* With an @echo, each line that is kept also goes to stderr after that prefix. */
+struct log *log__open(const char *path, const char *echo, GError **error);
+
+/* False if any of it could not be written. */
+bool log__close(struct log *log, GError **error);
+
+/* @log may be NULL. */
+void log__line(struct log *log, const char *line);
+
+/*
+ * End the current section and say where it is. Of the next one, the first and last @keep bytes are
+ * kept: a single test of perf's can print 28 MB.
+ */
+struct span log__section(struct log *log, size_t keep);
+
+#define LOG_KEEP_BUILD (16 << 20)
+#define LOG_KEEP_TEST (64 << 10)

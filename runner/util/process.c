@@ -1,0 +1,134 @@
+#include "util/process.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "util/interrupt.h"
+#include "util/text.h"
+
+static void new_session(gpointer unused G_GNUC_UNUSED)
+{
+	setsid();
+}
+
+GSubprocess *process__spawn(const char *const *argv, GSubprocessFlags flags, FILE *complaints,
+			    GError **error)
+{
+	g_autoptr(GSubprocessLauncher) launcher = g_subprocess_launcher_new(flags);
+
+	if (!(flags & (G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDOUT_SILENCE)))
+		g_subprocess_launcher_take_stdout_fd(launcher, dup(STDERR_FILENO));
+	if (complaints)
+		g_subprocess_launcher_take_stderr_fd(launcher, dup(fileno(complaints)));
+	g_subprocess_launcher_set_child_setup(launcher, new_session, NULL, NULL);
+	return g_subprocess_launcher_spawnv(launcher, argv, error);
+}
+
+bool process__wait(GSubprocess *process, unsigned int seconds)
+{
+	GInputStream *output = g_subprocess_get_stdout_pipe(process);
+	gint64 deadline = g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
+	char discarded[1 << 16];
+
+	while (g_subprocess_get_identifier(process)) {
+		if (g_get_monotonic_time() > deadline) {
+			g_subprocess_force_exit(process);
+			return false;
+		}
+		if (!output || g_pollable_input_stream_read_nonblocking(
+				       G_POLLABLE_INPUT_STREAM(output), discarded,
+				       sizeof(discarded), NULL, NULL) <= 0)
+			g_usleep(2000);
+	}
+	return true;
+}
+
+/* Pass an interrupt on to @process and its children, and let them tidy up. */
+static void stop(GSubprocess *process)
+{
+	const char *pid = g_subprocess_get_identifier(process);
+
+	if (pid)
+		kill(-(pid_t)g_ascii_strtoll(pid, NULL, 10), SIGTERM);
+	process__wait(process, 60);
+}
+
+char *process__complaint(const char *stderr_text)
+{
+	g_auto(GStrv) lines = text__lines(stderr_text);
+	const char *best = "it gave no reason";
+	bool is_error = false;
+
+	for_each_string(line, lines) {
+		bool says_error = strcasestr(line, "error") || g_str_has_prefix(line, "fatal:");
+
+		if (says_error || !is_error)
+			best = line;
+		is_error |= says_error;
+	}
+	return text__one_line(best);
+}
+
+GBytes *process__bytes(const char *const *argv, GError **error)
+{
+	GSubprocessFlags flags = G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_PIPE;
+	g_autoptr(GSubprocess) process = process__spawn(argv, flags, NULL, error);
+	g_autoptr(GBytes) out = NULL;
+	g_autoptr(GBytes) err = NULL;
+	g_autofree char *err_text = NULL;
+	g_autofree char *complaint = NULL;
+
+	if (!process)
+		return NULL;
+	if (!g_subprocess_communicate(process, NULL, interrupt__cancellable(), &out, &err, error)) {
+		stop(process);
+		return NULL;
+	}
+	if (g_subprocess_get_successful(process))
+		return g_steal_pointer(&out);
+	err_text = g_strndup(g_bytes_get_data(err, NULL) ?: "", g_bytes_get_size(err));
+	complaint = process__complaint(err_text);
+	g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "%s failed: %s", argv[0], complaint);
+	return NULL;
+}
+
+char *process__output(const char *const *argv, GError **error)
+{
+	g_autoptr(GBytes) out = process__bytes(argv, error);
+
+	if (!out)
+		return NULL;
+	return g_strchomp(g_strndup(g_bytes_get_data(out, NULL) ?: "", g_bytes_get_size(out)));
+}
+
+bool process__run(const char *const *argv, GError **error)
+{
+	g_autoptr(GSubprocess) process = process__spawn(argv, G_SUBPROCESS_FLAGS_NONE, NULL, error);
+
+	if (!process)
+		return false;
+	if (!g_subprocess_wait(process, interrupt__cancellable(), error)) {
+		stop(process);
+		return false;
+	}
+	return g_subprocess_get_successful(process) ||
+	       bad_machine(error, "%s failed; its own messages are above", argv[0]);
+}
+
+/* It stays in dm's session, so that it can ask for a password. */
+bool process__feed(const char *const *argv, FILE *input, unsigned int seconds, GError **error)
+{
+	g_autoptr(GSubprocessLauncher) launcher =
+		g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_NONE);
+	g_autoptr(GSubprocess) process = NULL;
+
+	g_subprocess_launcher_take_stdin_fd(launcher, dup(fileno(input)));
+	g_subprocess_launcher_take_stdout_fd(launcher, dup(STDERR_FILENO));
+	process = g_subprocess_launcher_spawnv(launcher, argv, error);
+	if (!process)
+		return false;
+	if (!process__wait(process, seconds))
+		return bad_machine(error, "%s did not finish in %u s", argv[0], seconds);
+	return g_subprocess_get_successful(process) || bad_machine(error, "%s failed", argv[0]);
+}

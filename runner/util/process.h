@@ -1,0 +1,29 @@
+/* Programs on the host. A failure's error names the program and gives its last complaint. */
+#pragma once
+
+#include "util/base.h"
+
+/*
+ * Start @argv in a session of its own: a Ctrl-C reaches dm alone, which then ends it properly.
+ * Its stderr goes to @complaints unless that is NULL.
+ */
+GSubprocess *process__spawn(const char *const *argv, GSubprocessFlags flags, FILE *complaints,
+			    GError **error);
+
+/* Wait for @process, discarding its output. After @seconds, kill it and return false. */
+bool process__wait(GSubprocess *process, unsigned int seconds);
+
+/* Run @argv and return its output. NULL unless it exits 0. */
+GBytes *process__bytes(const char *const *argv, GError **error);
+
+/* The same as a string, without trailing white space. */
+char *process__output(const char *const *argv, GError **error);
+
+/* Run @argv with all of its output on dm's stderr. */
+bool process__run(const char *const *argv, GError **error);
+
+/* The same with @input as its stdin, and for no more than @seconds. */
+bool process__feed(const char *const *argv, FILE *input, unsigned int seconds, GError **error);
+
+/* The line of a program's @stderr_text that best says why it failed. */
+char *process__complaint(const char *stderr_text);

@@ -1,0 +1,51 @@
+#include "util/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define BAR_WIDTH 20
+#define ERASE_LINE "\r\033[K"
+
+static bool is_terminal(FILE *stream)
+{
+	return isatty(fileno(stream)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+bool terminal__has_colour(FILE *stream)
+{
+	const char *no_colour = g_getenv("NO_COLOR");
+
+	return is_terminal(stream) && !(no_colour && *no_colour);
+}
+
+void terminal__status(const char *format, ...)
+{
+	struct winsize size = { 0 };
+	g_autofree char *line = NULL;
+	va_list args;
+	long width;
+
+	if (!is_terminal(stderr))
+		return;
+	va_start(args, format);
+	line = g_strdup_vprintf(format, args);
+	va_end(args);
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+	width = (size.ws_col ?: 80) - 1;
+	if (g_utf8_strlen(line, -1) > width)
+		*g_utf8_offset_to_pointer(line, width) = '\0';
+	fprintf(stderr, ERASE_LINE "%s", line);
+}
+
+void terminal__clear_status(void)
+{
+	if (is_terminal(stderr))
+		fputs(ERASE_LINE, stderr);
+}
+
+char *terminal__bar(double fraction)
+{
+	g_autofree char *filled = g_strnfill((gsize)(CLAMP(fraction, 0, 1) * BAR_WIDTH), '#');
+
+	return g_strdup_printf("[%-*s]", BAR_WIDTH, filled);
+}

@@ -1,0 +1,140 @@
+#include "util/text.h"
+
+#include <fnmatch.h>
+
+#define ONE_LINE_MAX 1000
+
+const GRegex *text__regex(GRegex **slot, const char *pattern)
+{
+	if (g_once_init_enter(slot))
+		g_once_init_leave(slot, g_regex_new(pattern, 0, 0, NULL));
+	return *slot;
+}
+
+GMatchInfo *text__match(GRegex **slot, const char *pattern, const char *text)
+{
+	g_autoptr(GMatchInfo) match = NULL;
+
+	if (!g_regex_match(text__regex(slot, pattern), text, 0, &match))
+		return NULL;
+	return g_steal_pointer(&match);
+}
+
+void text__set(char **slot, char *value)
+{
+	g_free(*slot);
+	*slot = value;
+}
+
+static bool is_plain_ascii(const char *text)
+{
+	while (g_ascii_isprint(*text) || *text == '\t' || *text == '\n')
+		text++;
+	return !*text;
+}
+
+char *text__printable(const char *bytes, gssize len)
+{
+	static const char controls[] = "\\e\\[[0-?]*[ -/]*[@-~]" /* colours, cursor moves */
+				       "|\\e\\][^\\a\\e\\n]*(?:\\a|\\e\\\\)" /* links, titles */
+				       "|\\e\\(B"
+				       "|[^\\P{Cc}\\t\\n]"
+				       "|[\\x{feff}\\x{202a}-\\x{202e}\\x{2066}-\\x{2069}]";
+	static GRegex *slot;
+	g_autofree char *valid = g_utf8_make_valid(bytes, len);
+
+	if (is_plain_ascii(valid))
+		return g_steal_pointer(&valid);
+	return g_regex_replace_literal(text__regex(&slot, controls), valid, -1, 0, "", 0, NULL);
+}
+
+char *text__one_line(const char *bytes)
+{
+	g_autofree char *line = g_strstrip(g_strdelimit(text__printable(bytes, -1), "\t\n", ' '));
+
+	if (g_utf8_strlen(line, -1) <= ONE_LINE_MAX)
+		return g_steal_pointer(&line);
+	*g_utf8_offset_to_pointer(line, ONE_LINE_MAX) = '\0';
+	return g_strconcat(line, "...", NULL);
+}
+
+const char *text__unquote_mail(const char *line)
+{
+	while (g_str_has_prefix(line, "> ") || g_str_has_prefix(line, ">> "))
+		line = strchr(line, ' ') + 1;
+	return line;
+}
+
+GStrv text__split(const char *text, const char *separators)
+{
+	g_auto(GStrv) parts = g_strsplit_set(text, separators, -1);
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	for (char **part = parts; *part; part++) {
+		if (*g_strstrip(*part))
+			g_strv_builder_add(words, *part);
+	}
+	return g_strv_builder_end(words);
+}
+
+GStrv text__lines(const char *text)
+{
+	g_autofree char *printable = text__printable(text, -1);
+	g_auto(GStrv) all = text__split(printable, "\n");
+	g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+
+	for_each_string(line, all) {
+		if (line[0] != '#')
+			g_strv_builder_add(lines, line);
+	}
+	return g_strv_builder_end(lines);
+}
+
+char *text__command(const char *const *argv)
+{
+	static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_";
+	GString *line = g_string_new(NULL);
+
+	for_each_string(word, argv) {
+		bool bare = *word && !word[strspn(word, plain)];
+		g_autofree char *quoted = bare ? g_strdup(word) : g_shell_quote(word);
+
+		g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
+	}
+	return g_string_free(line, false);
+}
+
+bool text__matches(const char *glob, const char *text)
+{
+	return !g_ascii_strcasecmp(glob, text) || !fnmatch(glob, text, FNM_CASEFOLD);
+}
+
+bool text__matches_any(const char *const *globs, const char *text)
+{
+	for_each_string(glob, globs) {
+		if (text__matches(glob, text))
+			return true;
+	}
+	return false;
+}
+
+char *text__capture(const char *pattern, const char *text)
+{
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+void say(const char *format, ...)
+{
+	g_autofree char *message = NULL;
+	g_autofree char *line = NULL;
+	va_list args;
+
+	va_start(args, format);
+	message = g_strdup_vprintf(format, args);
+	va_end(args);
+	line = text__one_line(message);
+	fprintf(stderr, "dm: %s\n", line);
+}

@@ -1,0 +1,41 @@
+/* Text from outside: making it safe to show, and matching it. Results are the caller's to free. */
+#pragma once
+
+#include "util/base.h"
+
+/* Valid UTF-8 without escape sequences or control characters, but for tabs and newlines. */
+char *text__printable(const char *bytes, gssize len);
+
+/* The same on one line, trimmed, and cut to a length that suits a table. */
+char *text__one_line(const char *bytes);
+
+/* The lines of a hand-written file, trimmed, without blank lines and "#" comments. */
+GStrv text__lines(const char *text);
+
+/* Where @line goes on after the "> " of a quotation in mail. */
+const char *text__unquote_mail(const char *line);
+
+/* @text split at any run of @separators. */
+GStrv text__split(const char *text, const char *separators);
+
+/* @argv as a line for a shell, with quotes only where they are needed. */
+char *text__command(const char *const *argv);
+
+/* Does @text match the shell pattern @glob, in any letter case? */
+bool text__matches(const char *glob, const char *text);
+bool text__matches_any(const char *const *globs, const char *text);
+
+/* Compile one of dm's own patterns on first use, keeping it in the static @slot. */
+const GRegex *text__regex(GRegex **slot, const char *pattern);
+
+/* Match @text against such a pattern. NULL if it does not match. */
+GMatchInfo *text__match(GRegex **slot, const char *pattern, const char *text);
+
+/* The first group of the first match of @pattern in @text, or NULL. "^" and "$" match lines. */
+char *text__capture(const char *pattern, const char *text);
+
+/* Replace the string at @slot with @value, which it then owns. */
+void text__set(char **slot, char *value);
+
+/* Print "dm: MESSAGE" on stderr, as one printable line. */
+void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
