@@ -41,6 +41,7 @@ static json_t *cell_to_json(const struct cell_verdict *verdict)
 		status__name(verdict->build_status), "reason", verdict->reason ?: "", "expected",
 		verdict->expected, "seconds", verdict->seconds, "cached", false);
 
+	json_object_set_new(json, "build_seconds", json_real(build ? build->seconds : 0));
 	json_object_set_new(json, "causes", build ? causes__to_json(build->causes) : json_array());
 	json_object_set_new(json, "features", build ? json_incref(build->features) : json_object());
 	json_object_set_new(json, "tests",

@@ -1,0 +1,200 @@
+#!/usr/bin/env bats
+# Builds of the stand-in, in real containers with real compilers.
+# shellcheck disable=SC2016,SC2154 # make's "$"; bats sets $stderr
+load helpers
+
+setup() { common_setup; }
+
+# plant_recipe COMMAND: run before the binary is built.
+plant_recipe() {
+	plant plant.mk '$(O)/perf: planted' 'planted:' $'\t'"$1"
+}
+
+containers_of() {
+	podman ps -aq --filter "label=dm.owner=$(uname -n):$1"
+}
+
+@test "every cell of the default profile builds, and the table has the classic layout" {
+	run -0 --separate-stderr dm -s src debian:13
+	same "${lines[0]}" "Subject: tools build test for src"
+	[[ ${lines[1]} =~ ^\ \ \ 1\ [\ 0-9]{5}\.[0-9]{2}\ debian:13\ {21}:\ Ok\ \ \ gcc\ .*\ ,\ .*clang\ version\ .*\ flex\ 2 ]]
+	has "${lines[1]}" "builds: 8 pass, 0 skip, 0 fail | tests: 12 pass, 4 skip, 0 fail"
+	same "${lines[2]}" "BUILD_TARBALL_HEAD=$(cat src/HEAD)"
+	[[ ${lines[3]} =~ ^\ 1\ [0-9]+\.[0-9]{2}$ ]]
+	has "$stderr" "[8/8]"
+	lacks "$output$stderr" $'\e'
+	same "$(cat dm.log/summary)" "$(dm report)"
+	same "$output" "$(dm report)"
+	same "$(json '.cells[0,1].features.libelf')" "true false"
+	same "$(json '(.images[0].seconds - ([.cells[].seconds] | add) | fabs) < 0.01')" true
+	same "$(json '.cells[1].checks[] | .name, .status')" "smoke pass"
+}
+
+@test "a build is not root, and has no network and a read-only source" {
+	plant_recipe 'test $$(id -u) != 0 && test "$$(ls /sys/class/net)" = lo && grep " /src ro[, ]" /proc/self/mountinfo'
+	one_cell --no-tests
+	run -1 one_cell --no-tests --network
+}
+
+@test "a cause that cells share is named once, and its command reruns one of them" {
+	plant plant.h 'int broken = undeclared_name;'
+	run -1 --separate-stderr dm -s src debian:13
+	has "${lines[1]}" ": FAIL gcc version 14"
+	same "$(grep -c undeclared_name <<<"$output")" 1
+	has "$output" "build FAIL in debian:13/gcc/default debian:13/gcc/no-libelf"
+	same "$(json '.cells[0] | .status, .build_status, .causes[0].file, .causes[0].line')" "fail fail plant.h 2"
+	has "$(dm log debian:13/clang/default)" "use of undeclared identifier"
+	has "$(dm explain dm.log/debian:13)" "Root cause: plant.h:2:"
+	run -1 sh -c "$(sed -n 's/^ *rerun: //p' <<<"$output")"
+	same "$(json '.cells[].name')" debian:13/gcc/default
+}
+
+@test "a build keeps going, so that every cause is known" {
+	plant plant.h '#error first'
+	plant plant.mk 'all: more' 'more:' $'\tno-such-tool'
+	run -1 one_cell
+	has "$(json '.cells[0].causes[].text')" "#error first make: no-such-tool: No such file"
+}
+
+@test "a failure that says nothing still has a reason" {
+	plant_recipe '@exit 7'
+	run -1 one_cell
+	has "$(json '.cells[0].reason')" "planted] Error 7"
+}
+
+@test "a full disk and a killed compiler are errors, not failures" {
+	plant_recipe '$(CC) -S perf.c -o /dev/full'
+	run -3 one_cell
+	has "$output" ": ERROR"
+	has "$(json '.cells[0] | .status, .reason')" "No space left on device"
+	echo 'kill -9 $$' >src/tools/perf/oom
+	printf 'all:\n\t$(CC) -wrapper sh,oom -c perf.c -o $(O)/perf\n' >src/tools/perf/Makefile
+	run -3 one_cell
+	has "$(json '.cells[0] | .status, .reason')" "error gcc: fatal error: Killed signal"
+}
+
+@test "Ok means that the binary is what the cell's name says" {
+	wrong() {
+		cp "$TOP/tests/standin/tools/perf/plant.mk" src/tools/perf
+		plant plant.mk "$1"
+		run -1 one_cell --no-tests "${@:3}"
+		has "$(json '.cells[0].reason')" "$2"
+	}
+	wrong 'override CC = clang' "was compiled by clang 19"
+	wrong 'override CC = gcc' "was compiled by gcc 14" --cc clang
+	wrong 'FLAGS += -flto' "with LTO, though the cell has LTO off"
+	wrong 'FLAGS += -g0 -flto -fuse-ld=lld' "with LTO, though the cell has LTO off" --cc clang
+	wrong 'FLAGS += -fno-lto' "without LTO" --lto on
+	wrong 'FLAGS += -fno-lto' "without LTO" --lto on --cc clang
+	wrong 'LIBS = -DHAVE_LIBELF -lelf' "links to libelf.so.1" --variant no-libelf
+	wrong 'LIBS = -DHAVE_LIBELF -static -lelf -lz -lzstd' "feature libelf" --variant no-libelf
+	wrong 'override CC = echo "void _start(void) {}" | clang --target=aarch64-linux -fuse-ld=lld -nostdlib -xc - -o $@; :' \
+		"wrong machine: 64-bit AARCH64" --cc clang
+	wrong 'override CC = echo "#!/bin/sh" >$@; :' "not an ELF file"
+	wrong 'override CC = ln -s /bin/true $@; :' "no such regular file"
+	wrong 'override CC = :' "left no perf binary"
+}
+
+@test "LTO is proved without DWARF too" {
+	plant plant.mk 'FLAGS += -g0'
+	dm -s src --variant default --no-tests debian:13
+	same "$(json '.cells[].status')" "pass pass pass pass"
+}
+
+@test "a source that ignores LTO=1 is a Skip, and a run of Skips exits 3" {
+	sed -i '/^ifdef LTO/,/^endif/d' src/tools/perf/Makefile
+	run -3 one_cell --lto on
+	has "$output" ": Skip"
+	has "$(json '.cells[0] | .status, .reason')" "skip this source ignores LTO=1"
+}
+
+@test "an expected cause passes, is marked, and hides no other" {
+	matrix '.expect = [{cause: "known*trouble", reason: "it is known", when: {version: "=6.12"}}]'
+	run -0 one_cell --no-tests
+	has "$output" "Expected to fail, but passed"
+	plant plant.h '#error known old trouble'
+	run -0 one_cell
+	has "$output" "expected because it is known"
+	same "$(json '.images[0].status, (.cells[0] | .status, .expected)')" "pass fail true"
+	plant plant.h '#error news'
+	run -1 one_cell
+	has "$(json '.cells[0] | .expected, .reason')" "false plant.h:3:2: error: #error news"
+}
+
+@test "a time-out is a failure, and leaves no container" {
+	plant_recipe 'yes'
+	dm -s src -p quick --cc gcc --timeout 2 debian:13 >table 3>&- &
+	pid=$! status=0
+	wait $pid || status=$?
+	same "$status $(json '.cells[0].reason')" "1 the build step timed out after 2 s"
+	same "$(containers_of $pid)" ""
+}
+
+@test "cells run side by side, within the slots" {
+	plant_recipe '@echo slots $(JOBS) from $$(date +%s%N); sleep 2; echo until $$(date +%s%N)'
+	order() {
+		dm -s src -p quick --no-tests "$@" debian:13 >/dev/null 2>&1
+		grep -oE '^slots [0-9]+|(from|until) [0-9]{9,}' dm.log/debian:13 | sort -k2n |
+			sed 's/ [0-9]\{9,\}//' | paste -sd ' '
+	}
+	same "$(order -j 1)" "slots 1 slots 1 from until from until"
+	same "$(order -j 5)" "slots 2 slots 3 from from until until"
+}
+
+# Start two cells, and wait until gcc's is stored and clang's hangs.
+start_and_hang() {
+	plant_recipe '@[ $(CC) = gcc ] || { echo hanging; sleep 600; }'
+	env --default-signal=INT dm -s src -p quick -j 1 --no-tests --results r debian:13 >table 3>&- &
+	pid=$!
+	eventually grep -rqs '^hanging' r
+	[ -n "$(containers_of $pid)" ]
+}
+
+@test "Ctrl-C stops the containers, keeps what finished, and prints the table so far" {
+	start_and_hang
+	has "$(dm report --results r)" "builds: 1 pass"
+	kill -INT $pid
+	status=0
+	wait $pid || status=$?
+	same "$status" 130
+	same "$(containers_of $pid)" ""
+	has "$(cat table)" "builds: 1 pass, 0 skip, 0 fail, 1 error"
+	has "$(cat table)" "incomplete"
+	same "$(dm report --results r --format json | jq -c '[.complete, .cells[].status]')" '[false,"pass","error"]'
+	same "$(ls "$XDG_CACHE_HOME/dm/tmp")" ""
+}
+
+@test "a container does not outlive a dm that is killed" {
+	start_and_hang
+	kill -KILL $pid
+	gone() { [ -z "$(containers_of $pid)" ]; }
+	eventually gone
+}
+
+@test "a container that is killed is an error" {
+	start_and_hang
+	podman kill "$(containers_of $pid)"
+	status=0
+	wait $pid || status=$?
+	same "$status" 3
+	has "$(cat table)" "the container ended early"
+}
+
+@test "on a terminal there is live progress with an estimate, and colour" {
+	plant_recipe 'sleep 1'
+	TERM=xterm script -qec 'dm -s src -p quick --cc gcc debian:13' screen >/dev/null
+	has "$(cat screen)" " left  build debian:13/gcc/default"
+	has "$(cat screen)" $'\e[1;32mOk'
+	lacks "$(cat dm.log/summary)" $'\e'
+}
+
+@test "dm shell is where the cell was built, or in any image" {
+	refused "no build of debian:13/gcc/default is kept" dm shell debian:13/gcc/default
+	one_cell
+	same "$(dm shell debian:13/gcc/default -- sh -c 'cat HEAD; perf version' | paste -sd ' ')" \
+		"$(cat src/HEAD) perf version stand-in"
+	same "$(echo 'id -u' | dm shell --root debian:13)" 0
+	echo live >src/edited
+	run -7 --separate-stderr dm shell -s src debian:13 -- sh -c 'cat edited; exit 7'
+	same "$output" live
+}

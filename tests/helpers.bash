@@ -1,0 +1,122 @@
+# shellcheck shell=bash
+# Shared by the tests of the command line. Each test has its own home, cache and results. Images
+# are in a podman store of the tests' own, so the user's are neither seen nor touched.
+
+bats_require_minimum_version 1.5.0
+
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=${BUILD:-$TOP/build/san}
+KEPT=${KEPT:-${XDG_CACHE_HOME:-$HOME/.cache}/dm-tests}
+export KEPT
+
+# use_store DIR
+use_store() {
+	mkdir -p "$1"
+	# The run root's path must be short.
+	printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "%s"\n' "$1/graph" \
+		"${XDG_RUNTIME_DIR:-/tmp}/dm-tests-$(cksum <<<"$1" | cut -d' ' -f1)" >"$1/storage.conf"
+	export CONTAINERS_STORAGE_CONF=$1/storage.conf
+}
+
+# A test that cannot run says so, and in CI it fails.
+cannot_run() {
+	[ -z "${CI:-}" ] || { echo "cannot run: $*"; return 1; }
+	skip "$*"
+}
+
+isolate() {
+	unset PERF_TARBALL BUILD_TARBALL BUILD_CMD VMLINUX PERF_SRC_DIR DM_MAIL_CMD NO_COLOR
+	unset XDG_CONFIG_HOME XDG_STATE_HOME http_proxy all_proxy ALL_PROXY
+	export DM_ENGINE=podman PATH=$BUILD:$PATH HOME=$1/home XDG_CACHE_HOME=$1/cache
+	export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 G_DEBUG=fatal-criticals G_SLICE=always-malloc
+	mkdir -p "$HOME" "$1/work"
+	cd "$1/work" || return
+	use_store "$KEPT/store"
+}
+
+# need_image NAME: made once, by dm, and kept for later runs.
+need_image() {
+	command -v podman >/dev/null || cannot_run "podman is not installed"
+	use_store "$KEPT/store"
+	podman image exists "localhost/dm/$1" ||
+		DM_ENGINE=podman "$BUILD/dm" images build --cache "$KEPT/cache" "$1"
+}
+
+# Facts are measured once for all tests.
+common_setup() {
+	need_image debian:13
+	isolate "$BATS_TEST_TMPDIR"
+	mkdir -p "$XDG_CACHE_HOME/dm" "$BATS_RUN_TMPDIR/facts"
+	ln -s "$BATS_RUN_TMPDIR/facts" "$XDG_CACHE_HOME/dm/facts-1"
+	cp -R "$TOP/tests/standin" src
+}
+
+# plant FILE LINE...: add to a file in the stand-in's tools/perf.
+plant() {
+	printf '%s\n' "${@:2}" >>"src/tools/perf/$1"
+}
+
+# one_cell OPTION...: gcc's default variant of the stand-in.
+one_cell() {
+	dm -s src -p quick --cc gcc debian:13 "$@"
+}
+
+# json FILTER: of the latest run, on one line.
+json() {
+	dm report --format json | jq -r "$1" | paste -sd ' '
+}
+
+# matrix FILTER: write ./matrix.json, as the shipped one after jq's FILTER.
+matrix() {
+	jq "$1" "$TOP/matrix.json" >matrix.json
+}
+
+same() {
+	[ "$1" = "$2" ] || { printf 'got:    %s\nwanted: %s\n' "$1" "$2"; return 1; }
+}
+
+has() {
+	[[ $1 == *"$2"* ]] || { printf 'no "%s" in:\n%s\n' "$2" "$1"; return 1; }
+}
+
+lacks() {
+	[[ $1 != *"$2"* ]] || { printf '"%s" is in:\n%s\n' "$2" "$1"; return 1; }
+}
+
+# refused TEXT COMMAND...: it exits 2, with one line that has TEXT and nothing on stdout.
+refused() {
+	local status=0 message
+
+	message=$("${@:2}" 2>&1 >stdout) || status=$?
+	has "$message" "$1"
+	same "$status/$(wc -l <<<"$message")/$(cat stdout)" 2/1/
+}
+
+# eventually COMMAND...
+eventually() {
+	for _ in $(seq 600); do
+		"$@" && return
+		sleep 0.1
+	done
+	return 1
+}
+
+# Serve ./www at $URL, logging to ./requests.
+serve() {
+	mkdir -p www
+	"$BUILD/tests/tools/httpd" www requests >port 3>&- &
+	SERVER=$!
+	eventually test -s port
+	URL=http://127.0.0.1:$(cat port)
+	export URL no_proxy=127.0.0.1
+}
+
+stop_server() {
+	[ -z "${SERVER:-}" ] || kill "$SERVER"
+}
+
+# kernel_source IMAGE VERSION: the path of Debian's tarball, which is kept for later runs.
+kernel_source() {
+	need_image "$1" >&2
+	XDG_CACHE_HOME=$KEPT "$TOP/scripts/debian-source" dm "$1" "$2"
+}

@@ -1,0 +1,18 @@
+#!/usr/bin/env bats
+# One real build of perf, with its whole suite and every check.
+load helpers
+
+setup() { common_setup; }
+
+@test "perf 6.12 builds with clang and LTO, and only its data symbol fails, as expected" {
+	source=$(kernel_source debian:13 6.12)
+	run -0 dm -s "$source" --cc clang --lto on --variant default debian:13
+	echo "$output"
+	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 90 ]
+	same "$(json '[.cells[0].tests[] | select(.status == "skip" and .reason == "")] | length')" 0
+	same "$(json '.cells[0].checks[] | .name + "=" + .status')" \
+		"data-symbol=fail data-type=pass call-graph=pass lbr-stitch=pass autofdo=pass"
+	same "$(json '.cells[0].checks[0].detail')" "split into buf1.0 and buf1.1 in .bss"
+	has "$(json '.cells[0].checks[3].detail')" "33 frames, and 44 with --stitch-lbr"
+	same "$(json '.cells[0].features | .libelf, .libtraceevent, .bpf_skeletons')" "true true true"
+}
