@@ -39,8 +39,7 @@ static void add_attempt(struct watch *watch, const struct test *row, enum status
 	else
 		test__conclude(attempt->test, status,
 			       reason ?: clues__reason(&watch->clues, status));
-	attempt->test->output[attempt->test->tries++] =
-		log__section(watch->job->log, LOG_KEEP_TEST);
+	test__add_try(attempt->test, log__section(watch->job->log, LOG_KEEP_TEST));
 	g_ptr_array_add(watch->attempts, attempt);
 	clues__clear(&watch->clues);
 	watch->kills = 0;

@@ -2,6 +2,8 @@
 
 #include "util/text.h"
 
+#define SEGFAULT "Segmentation fault"
+
 static bool matches(GRegex **slot, const char *pattern, const char *line)
 {
 	return g_regex_match(text__regex(slot, pattern), line, 0, NULL);
@@ -11,7 +13,7 @@ static char *read_crash(const char *line)
 {
 	static GRegex *slot;
 	g_autoptr(GMatchInfo) match = text__match(
-		&slot, "^(?:---- unexpected signal \\((\\d+)\\)|test child interrupted$)", line);
+		&slot, "---- unexpected signal \\((\\d+)\\)|^test child interrupted$", line);
 	g_autofree char *number = match ? g_match_info_fetch(match, 1) : NULL;
 
 	if (!match)
@@ -21,9 +23,12 @@ static char *read_crash(const char *line)
 	return g_strdup_printf("crashed: %s", g_strsignal((int)g_ascii_strtoll(number, NULL, 10)));
 }
 
-void clues__feed(struct clues *clues, const char *line)
+void clues__feed(struct clues *clues, const char *whole_line)
 {
 	static GRegex *routine, *complaint, *excuse;
+	const char *end = strstr(whole_line, "---- end");
+	g_autofree char *line =
+		g_strndup(whole_line, end ? (size_t)(end - whole_line) : strlen(whole_line));
 	char *crash = read_crash(line);
 
 	if (crash) {
@@ -32,11 +37,13 @@ void clues__feed(struct clues *clues, const char *line)
 	}
 	if (clues->crash ||
 	    matches(&routine,
-		    "^(?:\\W*$|---+ (?:start|end)|test child (?:forked|finished)|Using CPUID|Cleaning up|"
-		    "\\s*\\d+(?:\\. ?\\d+)?: .*:$)",
+		    "^(?:\\W*$|--- start|test child (?:forked|finished)|Using CPUID|Cleaning up|"
+		    "Couldn't bump rlimit|\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Running .*)?$)",
 		    line))
 		return;
-	if (matches(&complaint, "(?i)fail|error|assert|mismatch|unexpected", line))
+	/* What a shell test says after one of its commands has crashed is only an echo of that. */
+	if (matches(&complaint, "(?i)fail|error|assert|mismatch|unexpected|" SEGFAULT, line) &&
+	    !strstr(clues->complaint ?: "", SEGFAULT))
 		text__set(&clues->complaint, g_strdup(line));
 	if (matches(&excuse, "(?i)skip|not supported|permission", line))
 		text__set(&clues->excuse, g_strdup(line));

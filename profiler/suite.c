@@ -43,7 +43,7 @@ static bool covers(const char *id, const struct test *test)
 	return g_str_has_prefix(test->id, id) && strchr(".", test->id[strlen(id)]);
 }
 
-/* A second try changes the verdict only if it passes. */
+/* Another try changes the verdict only if it passes. */
 static void take(struct suite *suite, struct test *test, const struct attempt *attempt)
 {
 	const struct test *result = attempt->test;
@@ -51,7 +51,7 @@ static void take(struct suite *suite, struct test *test, const struct attempt *a
 	g_autofree char *excuse = g_strconcat("needs ", need, NULL);
 	bool retry = test->tries;
 
-	test->output[test->tries++] = result->output[0];
+	test__add_try(test, result->output[0]);
 	test->flaky = retry && result->status == STATUS_PASS;
 	if (result->status == STATUS_FAIL && need && !retry && !attempt->timed_out &&
 	    !attempt->crashed)
@@ -96,9 +96,11 @@ static void follow_up(struct suite *suite, const GPtrArray *tests)
 	for_each(struct test, test, tests) {
 		if (!test->tries)
 			invoke_one(suite, test);
-		if (test->tries && test->status == STATUS_FAIL &&
-		    !g_hash_table_contains(suite->final, test))
-			invoke_one(suite, test);
+		for (unsigned int try = 1; try < cell__tries(job->cell, test->name); try++) {
+			if (test->tries && test->status == STATUS_FAIL &&
+			    !g_hash_table_contains(suite->final, test))
+				invoke_one(suite, test);
+		}
 		/* When the step's time is up, what is left has not failed: it has not run. */
 		if (test->tries || sandbox__live(job->sandbox))
 			g_ptr_array_add(job->record->tests, test);

@@ -57,7 +57,7 @@ SIX="gcc/default gcc/no-libelf gcc/no-libbpf clang/default clang/no-libelf clang
 	mistake '.profiles.classic.extends = "default"' 'profiles.classic.extends: goes round in a circle'
 	mistake '.expect[0].when.verison = "6"' 'expect[0].when.verison: there is no such fact; choose from version'
 	mistake '.expect[0].when.version = "<six"' 'expect[0].when.version: must be a string: a glob, or comparisons'
-	mistake 'del(.expect[0].reason)' 'expect[0]: needs a "reason"'
+	mistake 'del(.expect[0].reason)' 'expect[0]: needs "reason"'
 	mistake '.expect = [{image: "debian:13", reason: "all of it"}]' 'expect[0]: must name one test, check or cause'
 	mistake '.expect = [{cause: "*", reason: "all of it"}]' 'expect[0]: must name one test, check or cause'
 	mistake '.format = 2' 'format: this dm reads format 1'

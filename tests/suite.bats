@@ -52,6 +52,13 @@ insert() {
 	has "$(dm log debian:13/gcc/default moody)" "second output"
 }
 
+@test "a test that is known to be flaky gets more tries, and can still fail" {
+	matrix '.flaky = [{test: "mood*", tries: 4, reason: "moods"}]'
+	insert '2.3|Moody|echo >>tries; [ $(wc -l <tries) = 4 ]' '2.4|Moodier|false'
+	run -1 one_cell
+	same "$(json '.cells[0].tests[3,4] | .status, .flaky, (.output | length)')" "pass true 4 fail false 4"
+}
+
 @test "a test that hangs, crashes or takes perf down fails alone" {
 	insert '2.3|Hangs|echo waiting; sleep 600' '2.4|Crashes|kill -SEGV $$' \
 		'2.5|Kills perf|kill -SEGV $PPID' '2.6|Stops perf|kill -STOP $PPID' \

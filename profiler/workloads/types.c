@@ -7,6 +7,17 @@
 #define RUN(access) FOUR(access), FOUR(access), FOUR(access), FOUR(access)
 #define ROUNDS 4000000L
 
+/* The check is for x86-64, but the linters read this file on any host. */
+#ifdef __x86_64__
+#define ON_X86(code, base, value, type)                                                     \
+	__asm__ volatile(code                                                               \
+			 :                                                                  \
+			 : "r"(base), "r"(value), "i"(__builtin_offsetof(struct type, hot)) \
+			 : "memory")
+#else
+#define ON_X86(code, base, value, type) (void)(base)
+#endif
+
 /* No hot field is at offset 0, where a wrong answer tends to land. */
 struct in_global {
 	long cold[1];
@@ -48,14 +59,20 @@ static NOINLINE void use_global(void)
 		RUN(global.hot = i);
 }
 
+static NOINLINE void publish(void *address)
+{
+	escape = address;
+}
+
+/* The calls keep the variable out of the red zone, where perf does not look for it. */
 static NOINLINE void use_stack(void)
 {
 	struct on_stack local;
 
-	escape = &local;
+	publish(&local);
 	for (long i = 0; i < ROUNDS; i++)
 		RUN(local.hot = i);
-	escape = 0;
+	publish(0);
 }
 
 static NOINLINE void use_pointer(struct by_pointer *pointer)
@@ -64,26 +81,17 @@ static NOINLINE void use_pointer(struct by_pointer *pointer)
 		RUN(pointer->hot = i);
 }
 
+/* Left to themselves, compilers form these two addresses first, and the offset is lost. */
 static NOINLINE void use_array(struct in_array *elements)
 {
-	for (long i = 0; i < ROUNDS; i++) {
-#ifdef __x86_64__
-		/* Left to itself, gcc forms the address first, and the offset is lost. */
-		__asm__ volatile(".rept 16; movl %k1, %c2(%0,%1,8); .endr"
-				 :
-				 : "r"(elements), "r"(i & 63),
-				   "i"(__builtin_offsetof(struct in_array, hot))
-				 : "memory");
-#else
-		RUN(elements[i & 63].hot = (int)i);
-#endif
-	}
+	for (long i = 0; i < ROUNDS; i++)
+		ON_X86(".rept 16; movl %k1, %c2(%0,%1,8); .endr", elements, i & 63, in_array);
 }
 
 static NOINLINE void use_lock(struct with_lock *pointer)
 {
 	for (long i = 0; i < ROUNDS / 16; i++)
-		RUN(__atomic_fetch_add(&pointer->hot, 1, __ATOMIC_SEQ_CST));
+		ON_X86(".rept 16; lock addq %1, %c2(%0); .endr", pointer, i, with_lock);
 }
 
 int main(void)

@@ -38,6 +38,7 @@ struct sandbox {
 	FILE *complaints; /* the client's stderr */
 	struct lines *lines;
 	char *fragment; /* a last line that had no newline */
+	char *logged_env; /* the log gives variables only when they change */
 	enum sandbox_state state;
 	gint64 deadline;
 	char *shell_pids;
@@ -83,7 +84,9 @@ void sandbox__begin(struct sandbox *sandbox, const struct command *command)
 	g_autofree char *argv = text__command(command->argv);
 	g_autofree char *env = text__command(command->env);
 	g_autofree char *dir = g_shell_quote(command->dir ?: "/");
-	g_autofree char *typed = g_strdup_printf("+ %s%s%s", env, *env ? " " : "", argv);
+	bool new_env = *env && g_strcmp0(env, sandbox->logged_env) != 0;
+	g_autofree char *typed =
+		g_strdup_printf("+ %s%s%s", new_env ? env : "", new_env ? " " : "", argv);
 	g_autofree char *shown = text__printable(typed, -1);
 
 	sandbox->status = EXIT_UNKNOWN;
@@ -91,6 +94,7 @@ void sandbox__begin(struct sandbox *sandbox, const struct command *command)
 	if (!sandbox->running)
 		return;
 	log__line(sandbox->log, shown);
+	text__set(&sandbox->logged_env, g_strdup(env));
 	sandbox__kill_all(sandbox);
 	tell(sandbox,
 	     "(read -r pid rest </proc/self/stat; echo %s pid $pid; export PATH %s; "
@@ -261,6 +265,7 @@ enum sandbox_state sandbox__stop(struct sandbox *sandbox, GError **error)
 	g_clear_pointer(&sandbox->complaints, fclose);
 	g_free(sandbox->name);
 	g_free(sandbox->fragment);
+	g_free(sandbox->logged_env);
 	g_free(sandbox->shell_pids);
 	g_free(sandbox);
 	return state;

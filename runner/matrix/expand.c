@@ -147,6 +147,12 @@ static void describe(struct cell *cell, const struct profile *profile, const cha
 					     json__string(entry, "reason"));
 		}
 	}
+	entries = json_object_get(profile->matrix->json, "flaky");
+	json_array_foreach(entries, i, entry) {
+		if (rule_matches(entry, cell, version))
+			json_object_set(cell->tries, json__string(entry, "test"),
+					json_object_get(entry, "tries"));
+	}
 }
 
 static int compare_compilers(const struct cell *a, const struct cell *b)

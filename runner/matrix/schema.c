@@ -115,6 +115,15 @@ static bool has_fields(const struct place *place, const struct field *fields)
 	return true;
 }
 
+static bool has_keys(const struct place *place, const char *const *keys)
+{
+	for_each_string(key, keys) {
+		if (!json_object_get(place->value, key))
+			return wrong(place, "needs \"%s\"", key);
+	}
+	return true;
+}
+
 static bool is_text(const struct place *place)
 {
 	return json_string_length(place->value) || wrong(place, "must be a string, and not empty");
@@ -144,11 +153,12 @@ static bool is_named_in(const struct place *place, const char *section, const ch
 	return wrong(place, "\"%s\" is unknown; choose from %s", value, choices);
 }
 
-/* In "exclude" and "expect" an axis matches cells. Elsewhere it makes them. */
+/* In these lists an axis matches cells. Elsewhere it makes them. */
 static bool takes_globs(const struct place *place)
 {
 	for (; place->parent; place = place->parent) {
-		if (!place->key && g_strv_contains(STRV("exclude", "expect"), place->parent->key))
+		if (!place->key &&
+		    g_strv_contains(STRV("exclude", "expect", "flaky"), place->parent->key))
 			return true;
 	}
 	return false;
@@ -242,12 +252,36 @@ static bool is_expectation(const struct place *place)
 	}
 	if (subjects != 1 || !pattern[strspn(pattern, "*? ")])
 		return wrong(place, "must name one test, check or cause, so as to hide no other");
-	return json__string(place->value, "reason") || wrong(place, "needs a \"reason\"");
+	return has_keys(place, STRV("reason"));
 }
 
 static bool is_expectations(const struct place *place)
 {
 	return each_item(place, is_expectation);
+}
+
+static bool is_tries(const struct place *place)
+{
+	json_int_t tries = json_integer_value(place->value);
+
+	return (tries >= TRIES_USUAL && tries <= TRIES_MAX) ||
+	       wrong(place, "must be a whole number from %d to %d", TRIES_USUAL, TRIES_MAX);
+}
+
+static bool is_flaky_test(const struct place *place)
+{
+	static const struct field fields[] = {
+		{ "test", is_text },	   { "tries", is_tries },
+		{ "reason", is_text },	   AXES,
+		{ "when", is_conditions }, {},
+	};
+
+	return has_fields(place, fields) && has_keys(place, STRV("test", "tries", "reason"));
+}
+
+static bool is_flaky_tests(const struct place *place)
+{
+	return each_item(place, is_flaky_test);
 }
 
 static bool has_plain_name(const struct place *place)
@@ -285,8 +319,7 @@ static bool is_variant(const struct place *place)
 
 static bool is_variants(const struct place *place)
 {
-	return each_member(place, is_variant) && (json_object_get(place->value, DEFAULT_VARIANT) ||
-						  wrong(place, "needs \"" DEFAULT_VARIANT "\""));
+	return each_member(place, is_variant) && has_keys(place, STRV(DEFAULT_VARIANT));
 }
 
 static bool is_parent(const struct place *place)
@@ -346,23 +379,13 @@ static bool is_seconds(const struct place *place)
 bool schema__check(const struct matrix *matrix, GError **error)
 {
 	static const struct field fields[] = {
-		{ "format", is_format },
-		{ "variants", is_variants },
-		{ "test_sets", is_test_sets },
-		{ "test_timeout", is_seconds },
-		{ "profiles", is_profiles },
-		{ "exclude", is_rules },
-		{ "include", is_rules },
-		{ "expect", is_expectations },
-		{},
+		{ "format", is_format },       { "variants", is_variants },
+		{ "test_sets", is_test_sets }, { "test_timeout", is_seconds },
+		{ "profiles", is_profiles },   { "exclude", is_rules },
+		{ "include", is_rules },       { "expect", is_expectations },
+		{ "flaky", is_flaky_tests },   {},
 	};
 	const struct place top = { matrix, .value = matrix->json, .error = error };
 
-	if (!has_fields(&top, fields))
-		return false;
-	for_each_string(key, STRV("variants", "profiles")) {
-		if (!json_object_size(json_object_get(matrix->json, key)))
-			return wrong(&top, "needs \"%s\"", key);
-	}
-	return true;
+	return has_fields(&top, fields) && has_keys(&top, STRV("variants", "profiles"));
 }

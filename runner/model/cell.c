@@ -32,6 +32,7 @@ struct cell *cell__new(const struct image *image, const char *compiler, bool lto
 	cell->lto = lto;
 	cell->variant = g_strdup(variant);
 	cell->expectations = g_ptr_array_new_with_free_func(expectation__free);
+	cell->tries = json_object();
 	return cell;
 }
 
@@ -48,6 +49,7 @@ void cell__free(void *data)
 	g_strfreev(cell->absent);
 	g_strfreev(cell->test_names);
 	g_ptr_array_unref(cell->expectations);
+	json_decref(cell->tries);
 	g_free(cell->skip);
 	g_free(cell);
 }
@@ -64,6 +66,18 @@ bool cell__wants(const struct cell *cell, const char *name)
 			return true;
 	}
 	return cell->tests == TESTS_ALL;
+}
+
+unsigned int cell__tries(const struct cell *cell, const char *name)
+{
+	const char *glob;
+	json_t *tries;
+
+	json_object_foreach(cell->tries, glob, tries) {
+		if (text__matches(glob, name))
+			return json_integer_value(tries);
+	}
+	return TRIES_USUAL;
 }
 
 void cell__expect(struct cell *cell, enum fault_kind kind, const char *pattern, const char *detail,
@@ -112,11 +126,12 @@ json_t *cell__to_json(const struct cell *cell)
 				      json_pack("{ss ss ss* ss}", "kind", kind_names[one->kind],
 						"pattern", one->pattern, "detail", one->detail,
 						"reason", one->reason));
-	return json_pack("{ss ss sb ss so so ss so so ss*}", "image", cell->image->name, "compiler",
-			 cell->compiler, "lto", cell->lto, "variant", cell->variant, "make",
-			 json__from_strv(cell->make_args), "absent", json__from_strv(cell->absent),
-			 "tests", level_names[cell->tests], "test_names",
-			 json__from_strv(cell->test_names), "expect", expect, "skip", cell->skip);
+	return json_pack("{ss ss sb ss so so ss so so sO ss*}", "image", cell->image->name,
+			 "compiler", cell->compiler, "lto", cell->lto, "variant", cell->variant,
+			 "make", json__from_strv(cell->make_args), "absent",
+			 json__from_strv(cell->absent), "tests", level_names[cell->tests],
+			 "test_names", json__from_strv(cell->test_names), "expect", expect, "tries",
+			 cell->tries, "skip", cell->skip);
 }
 
 /* The index in @names of the string at @key, or -1. */
@@ -163,6 +178,7 @@ struct cell *cell__from_json(json_t *json, const GPtrArray *images)
 	cell->absent = json__to_strv(json_object_get(json, "absent"));
 	cell->tests = level;
 	cell->test_names = json__to_strv(json_object_get(json, "test_names"));
+	json_object_update(cell->tries, json_object_get(json, "tries"));
 	cell->skip = g_strdup(json__string(json, "skip"));
 	if (!read_expectations(cell, json_object_get(json, "expect")))
 		g_clear_pointer(&cell, cell__free);

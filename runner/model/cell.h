@@ -4,6 +4,8 @@
 #include "model/image.h"
 
 #define DEFAULT_VARIANT "default"
+#define TRIES_USUAL 2
+#define TRIES_MAX 50
 
 enum test_level {
 	TESTS_NONE,
@@ -41,6 +43,7 @@ struct cell {
 	enum test_level tests;
 	GStrv test_names;
 	GPtrArray *expectations; /* those whose conditions hold for this cell */
+	json_t *tries; /* a glob for the names of tests known to be flaky: how often to try them */
 	char *skip; /* why it cannot be built, or NULL */
 };
 
@@ -53,6 +56,9 @@ const char *cell__short_name(const struct cell *cell);
 
 /* Does @cell ask for the test or check called @name? */
 bool cell__wants(const struct cell *cell, const char *name);
+
+/* How many times the test @name must fail before that counts. */
+unsigned int cell__tries(const struct cell *cell, const char *name);
 
 void cell__expect(struct cell *cell, enum fault_kind kind, const char *pattern, const char *detail,
 		  const char *reason);

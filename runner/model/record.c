@@ -62,7 +62,14 @@ void test__free(void *data)
 	g_free(test->suite);
 	g_free(test->name);
 	g_free(test->reason);
+	g_free(test->output);
 	g_free(test);
+}
+
+void test__add_try(struct test *test, struct span output)
+{
+	test->output = g_renew(struct span, test->output, test->tries + 1);
+	test->output[test->tries++] = output;
 }
 
 void test__conclude(struct test *test, enum status status, const char *reason)
@@ -149,10 +156,10 @@ static json_t *test__to_json(const struct test *test)
 {
 	json_t *output = json_array();
 
-	for (const struct span *span = test->output; span < test->output + test->tries; span++)
-		json_array_append_new(output,
-				      json_pack("{sI sI}", "offset", (json_int_t)span->offset,
-						"bytes", (json_int_t)span->bytes));
+	for (unsigned int try = 0; try < test->tries; try++)
+		json_array_append_new(
+			output, json_pack("{sI sI}", "offset", (json_int_t)test->output[try].offset,
+					  "bytes", (json_int_t)test->output[try].bytes));
 	return json_pack("{ss ss ss ss ss sb so}", "id", test->id, "suite", test->suite, "name",
 			 test->name, "status", status__name(test->status), "reason",
 			 test->reason ?: "", "flaky", test->flaky, "output", output);
@@ -214,13 +221,13 @@ static bool read_test(struct record *record, json_t *json)
 	g_ptr_array_add(record->tests, test);
 	test__conclude(test, status, *reason ? reason : NULL);
 	test->flaky = flaky;
-	for (; test->tries < MIN(json_array_size(output), TEST_TRIES); test->tries++) {
+	while (test->tries < json_array_size(output)) {
 		json_int_t offset, bytes;
 
 		if (json_unpack(json_array_get(output, test->tries), "{sI sI}", "offset", &offset,
 				"bytes", &bytes))
 			return false;
-		test->output[test->tries] = (struct span){ offset, bytes };
+		test__add_try(test, (struct span){ offset, bytes });
 	}
 	return true;
 }

@@ -12,8 +12,6 @@ struct cause {
 	unsigned int line;
 };
 
-#define TEST_TRIES 2
-
 /* One leaf of a test suite. */
 struct test {
 	char *id; /* "4.2"; it shifts between versions, so compare suite and name */
@@ -23,7 +21,7 @@ struct test {
 	char *reason; /* may be NULL */
 	bool flaky; /* it failed, then passed */
 	unsigned int tries;
-	struct span output[TEST_TRIES];
+	struct span *output; /* of each try */
 };
 
 /* One of dm's own probes. */
@@ -58,6 +56,7 @@ char *cause__key(const struct cause *cause);
 
 struct test *test__new(const char *id, const char *suite, const char *name);
 void test__free(void *test);
+void test__add_try(struct test *test, struct span output);
 void test__conclude(struct test *test, enum status status, const char *reason);
 
 struct record *record__new(unsigned int step);

@@ -53,7 +53,8 @@ static char *http_date(time_t time)
 	return g_date_time_format(date, "%a, %d %b %Y %T GMT");
 }
 
-static void respond(GOutputStream *output, const struct request *request, const char *dir, FILE *log)
+static void respond(GOutputStream *output, const struct request *request, const char *dir,
+		    FILE *log)
 {
 	g_autofree char *name = g_path_get_basename(request->path);
 	g_autofree char *path = g_build_filename(dir, name, NULL);
@@ -75,8 +76,9 @@ static void respond(GOutputStream *output, const struct request *request, const 
 			       "Location: /%s\r\nContent-Length: %zu\r\n\r\n",
 			       status, now, modified ?: now, name, size);
 	if (size && !strcmp(request->method, "GET"))
-		g_output_stream_write_all(output, body, strstr(request->path, "/cut/") ? size / 2 : size,
-					  NULL, NULL, NULL);
+		g_output_stream_write_all(output, body,
+					  strstr(request->path, "/cut/") ? size / 2 : size, NULL,
+					  NULL, NULL);
 }
 
 int main(int argc, char **argv)
@@ -92,10 +94,13 @@ int main(int argc, char **argv)
 	printf("%u\n", g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(bound)));
 	fflush(stdout);
 	for (;;) {
-		g_autoptr(GSocketConnection) client = g_socket_listener_accept(listener, NULL, NULL, NULL);
+		g_autoptr(GSocketConnection) client =
+			g_socket_listener_accept(listener, NULL, NULL, NULL);
 		struct request request = { 0 };
 
-		if (client && read_request(g_io_stream_get_input_stream(G_IO_STREAM(client)), &request))
-			respond(g_io_stream_get_output_stream(G_IO_STREAM(client)), &request, argv[1], log);
+		if (client &&
+		    read_request(g_io_stream_get_input_stream(G_IO_STREAM(client)), &request))
+			respond(g_io_stream_get_output_stream(G_IO_STREAM(client)), &request,
+				argv[1], log);
 	}
 }

@@ -30,7 +30,10 @@ static void run_test(const char *id, const char *name, const char *command)
 		fprintf(stderr, "---- unexpected signal (%d) ----\n", WTERMSIG(status));
 	else
 		fprintf(stderr, "---- end(%d) ----\n", -WEXITSTATUS(status));
-	fprintf(stderr, "%3s: %-40s: %s\n", id, name, !status ? "Ok" : WEXITSTATUS(status) == 2 ? "Skip" : "FAILED!");
+	fprintf(stderr, "%3s: %-40s: %s\n", id, name,
+		!status			 ? "Ok" :
+		WEXITSTATUS(status) == 2 ? "Skip" :
+					   "FAILED!");
 }
 
 static void run_suite(const char *filter)
@@ -45,7 +48,8 @@ static void run_suite(const char *filter)
 
 		if (!strcmp(filter, "list"))
 			fprintf(stderr, "%3s: %s\n", id, name);
-		else if (command && (number ? number == strtol(id, NULL, 10) : !!strstr(name, filter)))
+		else if (command &&
+			 (number ? number == strtol(id, NULL, 10) : !!strstr(name, filter)))
 			run_test(id, name, command);
 	}
 }
