@@ -90,7 +90,7 @@ containers_of() {
 	wrong 'LIBS = -DHAVE_LIBELF -static -lelf -lz -lzstd' "feature libelf" --variant no-libelf
 	wrong 'override CC = echo "void _start(void) {}" | clang --target=aarch64-linux -fuse-ld=lld -nostdlib -xc - -o $@; :' \
 		"wrong machine: 64-bit AARCH64" --cc clang
-	wrong 'override CC = echo "#!/bin/sh" >$@; :' "not an ELF file"
+	wrong 'override CC = echo exit >$@; :' "not an ELF file"
 	wrong 'override CC = ln -s /bin/true $@; :' "no such regular file"
 	wrong 'override CC = :' "left no perf binary"
 }
@@ -138,7 +138,7 @@ containers_of() {
 			sed 's/ [0-9]\{9,\}//' | paste -sd ' '
 	}
 	same "$(order -j 1)" "slots 1 slots 1 from until from until"
-	same "$(order -j 5)" "slots 2 slots 3 from from until until"
+	same "$(order -j5)" "slots 2 slots 3 from from until until"
 }
 
 # Start two cells, and wait until gcc's is stored and clang's hangs.

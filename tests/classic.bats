@@ -13,7 +13,8 @@ setup_file() {
 	need_image debian:13
 	isolate "$BATS_FILE_TMPDIR"
 	dockerfile tree/alma/9 alma:9 \
-		'RUN useradd -m -u 1234 builder && install -d -o builder /git && mkdir /opt/bin && ln -s /bin/true /opt/bin/extra-tool' \
+		'RUN echo builder:x:1234:1234::/home/builder:/bin/sh >>/etc/passwd && install -d -o builder /git /home/builder' \
+		'RUN mkdir /opt/bin && ln -s /bin/true /opt/bin/extra-tool' \
 		'ENV EXTRA_CFLAGS="-DFROM_IMAGE -DALSO" EXTRA_PATH=/opt/bin EXTRA_MAKE_ARGS="ONE=1 TWO=2" EXTRA_MAKE_ARGS_CLANG=THREE=3' \
 		'USER builder' 'ENTRYPOINT ["/bin/false"]'
 	dockerfile tree/alma/10 alma:10 'RUN rm /usr/bin/ld.lld' 'ENV NO_BUILD_BPF_SKEL=1'

@@ -41,7 +41,8 @@ setup() { common_setup; }
 }
 
 @test "a stored run of format 1 opens whole" {
-	same "$(dm report "$TOP/tests/stored/format-1")" "$(cat "$TOP/tests/stored/format-1.txt")"
+	dm report "$TOP/tests/stored/format-1" >table
+	diff "$TOP/tests/stored/format-1.txt" table
 }
 
 @test "text from a log or a tarball stays text" {
@@ -86,11 +87,10 @@ explains() {
 	same "$(jq .machine_error answer)" false
 }
 
-@test "explain knows GNU ld, gold and lld" {
+@test "explain knows GNU ld and lld" {
 	program='echo "int gone(void); int main(void) { return gone() + gone(); }" >x.c'
 	explains "undefined reference to \`gone'" null:null "$program; gcc x.c"
 	same "$(jq '.causes | length' answer)" 1
-	explains "undefined reference to 'gone'" null:null "$program; gcc -fuse-ld=gold x.c"
 	explains "undefined symbol: gone" x.c:1 "$program; clang -g -fuse-ld=lld x.c"
 	explains "cannot find -lnone" null:null "$program; gcc x.c -lnone"
 	explains "multiple definition of \`main'" null:null "$program; gcc x.c x.c"

@@ -128,7 +128,7 @@ static bool read_cmake(struct buildlog *reader, const char *line)
 
 	if (opens(&reader->cmake, &place, "^CMake Error at (.+?):(\\d+)", line))
 		return true;
-	if (!closes(reader, &reader->cmake, &message, "^  (\\S.*)", line))
+	if (!closes(reader, &reader->cmake, &message, "^  (?![A-Z]+  +\\S+$)(\\S.*)", line))
 		return false;
 	reader->cmake.open = false;
 	return true;

@@ -58,7 +58,8 @@ static const struct rule {
 	{ LINE_CAUSE, WEIGHT_SYMPTOM,
 	  "ld returned \\d+ exit status|linker command failed|lto-wrapper(?: failed|: fatal error)|"
 	  "final link failed|failed to set dynamic section|command failed (?:with exit|due to sig)|"
-	  "^PLEASE submit a bug report|^error: linking with" },
+	  "^error: linking with" },
+	{ LINE_CAUSE, WEIGHT_LAST_RESORT, "^PLEASE submit a bug report" },
 	{ LINE_NOISE, 0,
 	  "[Ii]n function [`'‘].*:$|more undefined references|first defined here$|"
 	  "^(?:\\S+: )*(?:[Ww]arning|NOTE|note): |^Makefile[\\w.]*:\\d+: |skipping incompatible" },

@@ -31,6 +31,29 @@ static void settle_folders(struct invocation *call)
 		call->results = g_build_filename(g_get_user_state_dir(), "dm", "results", NULL);
 }
 
+/* GOption does not know that "-j4" is "-j 4". */
+static GStrv detach_values(char **argv, const GOptionEntry *options)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	bool ended = false;
+
+	for_each_string(word, argv) {
+		const char *value = NULL;
+
+		ended |= !strcmp(word, "--");
+		for (const GOptionEntry *option = options; option && option->long_name; option++) {
+			if (!ended && option->short_name && option->arg != G_OPTION_ARG_NONE &&
+			    word[0] == '-' && word[1] == option->short_name && word[2])
+				value = word + 2;
+		}
+		if (value)
+			g_strv_builder_add_many(words, (char[]){ '-', word[1], '\0' }, value, NULL);
+		else
+			g_strv_builder_add(words, word);
+	}
+	return g_strv_builder_end(words);
+}
+
 bool invocation__parse(struct invocation *call, const struct subcommand *command, char **argv,
 		       const GOptionEntry *options, unsigned int min, unsigned int max,
 		       GError **error)
@@ -44,7 +67,7 @@ bool invocation__parse(struct invocation *call, const struct subcommand *command
 	};
 	g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
 	g_autofree char *name = g_strconcat("dm ", command->name, NULL);
-	g_auto(GStrv) words = g_strdupv(argv);
+	g_auto(GStrv) words = detach_values(argv, options);
 	g_autoptr(GError) problem = NULL;
 
 	g_set_prgname(name);

@@ -34,12 +34,15 @@ char *cause__key(const struct cause *cause)
 	const GRegex *undefined =
 		text__regex(&slot, "undefined (?:reference to|symbol:) [`'‘]?([^'’]+)");
 	g_autoptr(GMatchInfo) match = NULL;
+	g_autofree char *file = NULL;
 
 	if (g_regex_match(undefined, cause->text, 0, &match))
 		return g_match_info_expand_references(match, "undefined \\1", NULL);
-	if (cause->file)
-		return g_strdup_printf("%s:%u", cause->file, cause->line);
-	return g_strdup(cause->text);
+	if (!cause->file)
+		return g_strdup(cause->text);
+	file = g_canonicalize_filename(cause->file,
+				       "/"); /* clang says "./x.h" where gcc says "x.h" */
+	return g_strdup_printf("%s:%u", file, cause->line);
 }
 
 struct test *test__new(const char *id, const char *suite, const char *name)

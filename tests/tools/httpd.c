@@ -73,8 +73,9 @@ static void respond(GOutputStream *output, const struct request *request, const 
 	size = status == 200 ? size : 0;
 	g_output_stream_printf(output, NULL, NULL, NULL,
 			       "HTTP/1.0 %d Status\r\nDate: %s\r\nLast-Modified: %s\r\n"
-			       "Location: /%s\r\nContent-Length: %zu\r\n\r\n",
-			       status, now, modified ?: now, name, size);
+			       "%s: /%s\r\nContent-Length: %zu\r\n\r\n",
+			       status, now, modified ?: now,
+			       status == 302 ? "Location" : "Content-Location", name, size);
 	if (size && !strcmp(request->method, "GET"))
 		g_output_stream_write_all(output, body,
 					  strstr(request->path, "/cut/") ? size / 2 : size, NULL,

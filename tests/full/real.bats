@@ -1,0 +1,68 @@
+#!/usr/bin/env bats
+# Real perf, healthy and with planted faults. Each test takes minutes.
+load ../helpers
+
+setup() { common_setup; }
+
+# unpack IMAGE VERSION: Debian's kernel, as ./linux.
+unpack() {
+	mkdir linux
+	tar -xf "$(kernel_source "$1" "$2")" -C linux --strip-components=1 --exclude='*/drivers/*'
+}
+
+# edit FILE SCRIPT: in tools/perf. It is an error if that changes nothing.
+edit() {
+	cp "linux/tools/perf/$1" before
+	sed -i "$2" "linux/tools/perf/$1"
+	run ! cmp -s before "linux/tools/perf/$1"
+}
+
+# plant_in FILE FUNCTION STATEMENT: as the first thing that the function does.
+plant_in() {
+	edit "$1" "/^[a-z].* $2(/,/^{/ s|^{|{ $3|"
+}
+
+outcome() {
+	json ".cells[0] | (.tests + .checks)[] | select(.name == \"$1\") | .status, .reason // .detail"
+}
+
+@test "planted faults are blamed on the right test or check, and a volatile buf1 is whole" {
+	unpack debian:13 6.12
+	edit Makefile.config 's/-Wdeclaration-after-statement//; $ a CFLAGS += -Wno-error'
+	edit tests/workloads/datasym.c 's/^static buf buf1/static volatile buf buf1/'
+	plant_in tests/bitmap.c test__bitmap_print 'return TEST_FAIL;'
+	plant_in tests/is_printable_array.c test__is_printable_array 'for (;;) __asm__ volatile("");'
+	plant_in tests/unit_number__scnprintf.c test__unit_number__scnprint '*(volatile int *)8 = 0;'
+	plant_in util/annotate-data.c annotated_data_type__update_samples 'offset = 0;'
+	plant_in util/machine.c has_stitched_lbr 'return false;'
+	plant_in util/machine.c thread__resolve_callchain_unwind 'max_stack = 20;'
+	# Recordings then name another file, and create_gcov writes its empty profile.
+	edit builtin-record.c '/^int cmd_record(/,/^{/ s|^{|{ if (!strcmp(argv[argc - 1], "./hot")) argv[argc - 1] = "./types";|'
+	matrix '.test_timeout = 45'
+	run -1 dm -s linux --cc clang --lto on --variant default debian:13
+	printf '# %s\n' "${lines[@]}" >&3
+	has "$(outcome 'Print bitmap')" fail
+	same "$(outcome is_printable_array)" "fail timed out after 45 s"
+	same "$(outcome unit_number__scnprintf)" "fail crashed: Segmentation fault"
+	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 85 ]
+	has "$(outcome data-symbol)" "pass buf1 is 57 bytes in .data"
+	has "$output" "Expected to fail, but passed"
+	has "$(outcome data-type)" "fail global: samples went to in_global.cold at offset 0, not to hot at 8"
+	has "$(outcome call-graph)" "fail dwarf: 0 of"
+	has "$(outcome lbr-stitch)" "fail generated: 33 frames, and 33 with --stitch-lbr"
+	has "$(outcome autofdo)" "fail create_gcov wrote an empty profile"
+}
+
+@test "the variants of 6.12 lack their libraries, and pass their smoke tests" {
+	run -0 dm -s "$(kernel_source debian:13 6.12)" --cc gcc --variant no-libelf,no-libbpf debian:13
+	same "$(json '.cells[] | .features.libelf, .features.bpf, .checks[0].detail')" \
+		"false false perf runs, records and reports true false perf runs, records and reports"
+}
+
+@test "6.1 is green on debian:12, and its LTO cells are Skips" {
+	run -0 dm -s "$(kernel_source debian:12 6.1)" --cc gcc --variant default debian:12
+	printf '# %s\n' "${lines[@]}" >&3
+	same "$(json '.cells[].status')" "pass skip"
+	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 70 ]
+	same "$(json '.cells[0].checks[].status')" "skip skip pass pass pass"
+}
