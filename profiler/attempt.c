@@ -18,6 +18,7 @@ static void attempt__free(void *data)
 	struct attempt *attempt = data;
 
 	test__free(attempt->test);
+	g_free(attempt->output);
 	g_free(attempt);
 }
 
@@ -29,9 +30,11 @@ static void add_attempt(struct watch *watch, const struct test *row, enum status
 	g_autofree char *late =
 		g_strdup_printf("timed out after %u s", watch->job->plan->test_timeout);
 
-	*attempt = (struct attempt){ test__new(row->id, row->suite, row->name), watch->kills,
-				     watch->clues.crash && status != STATUS_PASS };
-	if (attempt->timed_out || attempt->crashed)
+	*attempt = (struct attempt){ test__new(row->id, row->suite, row->name),
+				     .timed_out = watch->kills };
+	if (status == STATUS_FAIL && !watch->kills && !watch->clues.crash)
+		attempt->output = g_strdup(watch->clues.output ? watch->clues.output->str : "");
+	if (attempt->timed_out || (watch->clues.crash && status != STATUS_PASS))
 		test__conclude(attempt->test, STATUS_FAIL,
 			       attempt->timed_out ? late : watch->clues.crash);
 	else if (status == STATUS_PASS)

@@ -6,7 +6,8 @@
 /* One leaf's verdict in it. */
 struct attempt {
 	struct test *test; /* with one try */
-	bool timed_out, crashed;
+	bool timed_out;
+	char *output; /* for a failure that is no crash or time-out; else NULL */
 };
 
 /*

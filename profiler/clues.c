@@ -2,6 +2,7 @@
 
 #include "util/text.h"
 
+#define OUTPUT_KEPT (1 << 20)
 #define SEGFAULT "Segmentation fault"
 
 static bool matches(GRegex **slot, const char *pattern, const char *line)
@@ -26,18 +27,22 @@ static char *read_crash(const char *line)
 void clues__feed(struct clues *clues, const char *whole_line)
 {
 	static GRegex *routine, *complaint, *excuse;
-	const char *end = strstr(whole_line, "---- end");
+	const char *end =
+		strstr(whole_line, "---- end") ?: strstr(whole_line, "test child finished");
 	g_autofree char *line =
 		g_strndup(whole_line, end ? (size_t)(end - whole_line) : strlen(whole_line));
 	char *crash = read_crash(line);
 
+	clues->output = clues->output ?: g_string_new(NULL);
+	if (clues->output->len < OUTPUT_KEPT)
+		g_string_append_printf(clues->output, "%s\n", line);
 	if (crash) {
 		text__set(&clues->crash, crash);
 		return;
 	}
 	if (clues->crash ||
 	    matches(&routine,
-		    "^(?:\\W*$|--- start|test child (?:forked|finished)|Using CPUID|Cleaning up|"
+		    "^(?:\\W*$|--- start|test child forked|Using CPUID|Cleaning up|"
 		    "Couldn't bump rlimit|\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Running .*)?$)",
 		    line))
 		return;
@@ -52,6 +57,8 @@ void clues__feed(struct clues *clues, const char *whole_line)
 
 void clues__clear(struct clues *clues)
 {
+	if (clues->output)
+		g_string_free(clues->output, true);
 	g_free(clues->crash);
 	g_free(clues->complaint);
 	g_free(clues->excuse);

@@ -4,6 +4,7 @@
 #include "model/status.h"
 
 struct clues {
+	GString *output; /* its start; NULL if there was none */
 	char *crash; /* how it died, or NULL */
 	char *complaint, *excuse, *last;
 };

@@ -13,39 +13,61 @@ static const struct {
 	[NEED_EVENTS] = { "events", "perf_event_open" },
 	[NEED_TRACEFS] = { "tracefs", "tracefs" },
 	[NEED_SYSTEM_WIDE] = { "system-wide", "system-wide events" },
+	[NEED_KERNEL_EVENTS] = { "kernel-mode", "events that count in the kernel" },
 	[NEED_KALLSYMS] = { "kallsyms", "kernel addresses in /proc/kallsyms" },
 	[NEED_KERNEL_CALLCHAINS] = { "callchains", "call chains that may enter the kernel" },
 	[NEED_COUNTERS] = { "counters", "hardware counters" },
 	[NEED_KERNEL_HEADERS] = { "headers", "the running kernel's headers" },
 };
 
+#define PARANOID "perf_event_paranoid"
+
 /*
- * Tests that fail, where they should skip, for want of something. Each is run all the same, and
- * its failure is excused only on a host where that need is measured to be missing.
+ * Tests that fail, where they should skip, for want of something. Each is run all the same. Its
+ * failure is excused only where that need is measured to be missing, and its output has the sign
+ * of it: failing in any other way, it still fails.
  */
 static const struct {
 	const char *test;
 	enum need need;
+	const char *sign;
 } dependents[] = {
-	{ "Read samples using the mmap interface", NEED_TRACEFS },
-	{ "Test event parsing", NEED_TRACEFS },
-	{ "Parse sched tracepoints fields", NEED_TRACEFS },
-	{ "syscalls:sys_enter_openat event fields", NEED_TRACEFS },
-	{ "perf script task-analyzer tests", NEED_TRACEFS },
-	{ "perf script task-analyzer tests", NEED_SYSTEM_WIDE },
-	{ "test perf probe of function from different CU", NEED_TRACEFS },
-	{ "perftool-testsuite_report", NEED_SYSTEM_WIDE },
-	{ "Object code reading", NEED_KALLSYMS },
-	{ "perf pipe recording and injection test", NEED_KERNEL_CALLCHAINS },
-	{ "Zstd perf.data compression/decompression", NEED_KERNEL_CALLCHAINS },
-	{ "perf script tests", NEED_KERNEL_CALLCHAINS },
-	{ "perf all metricgroups test", NEED_COUNTERS },
-	{ "perf all metricgroups test", NEED_SYSTEM_WIDE },
-	{ "perf all metrics test", NEED_COUNTERS },
-	{ "perf all metrics test", NEED_SYSTEM_WIDE },
-	{ "kbuild searching", NEED_KERNEL_HEADERS },
-	{ "Compile source for BPF prologue generation", NEED_KERNEL_HEADERS },
+	{ "Read samples using the mmap interface", NEED_TRACEFS, "evsel__new\\w*\\(sys_enter" },
+	{ "Test event parsing", NEED_TRACEFS, "^running test \\d+ 'syscalls:" },
+	{ "Parse sched tracepoints fields", NEED_TRACEFS, "evsel__newtp" },
+	{ "syscalls:sys_enter_openat event fields", NEED_TRACEFS, "evsel__newtp" },
+	{ "perf script task-analyzer tests", NEED_TRACEFS, "perf record failed|failed to open" },
+	{ "test perf probe of function from different CU", NEED_TRACEFS, "Failed to add events" },
+	{ "perftool-testsuite_report", NEED_SYSTEM_WIDE, "FAIL .* prepare the perf.data" },
+	{ "Object code reading", NEED_KALLSYMS, "map__load failed" },
+	{ "Setup struct perf_event_attr", NEED_KERNEL_EVENTS, "expected exclude_hv=0, got 1" },
+	{ "perf pipe recording and injection test", NEED_KERNEL_CALLCHAINS, PARANOID },
+	{ "Zstd perf.data compression/decompression", NEED_KERNEL_CALLCHAINS, PARANOID },
+	{ "perf script tests", NEED_KERNEL_CALLCHAINS, PARANOID },
+	{ "perf all metric*s test", NEED_COUNTERS, "^Testing " },
+	{ "perf all metric*s test", NEED_SYSTEM_WIDE, PARANOID },
+	{ "kbuild searching", NEED_KERNEL_HEADERS, "kernel building directory" },
+	{ "Compile source for BPF prologue generation", NEED_KERNEL_HEADERS,
+	  "kernel building directory" },
+	{ "*", NEED_EVENTS,
+	  PARANOID "|failed opening event|Couldn't open (?:the )?evlist|"
+		   "perf_event_open.*(?:error -(?:1|13|38)\\b|denied|permitted)" },
 };
+
+/* These cannot run at all without perf_event_open, and do not say so. */
+static const char *const recorders[] = {
+	"Event times",
+	"perf annotate basic tests",
+	"build id cache operations",
+	"daemon operations",
+	"perf diff tests",
+	"perf record tests",
+	"perf all PMU test",
+	NULL,
+};
+
+/* What perf's TEST_ASSERT macros print. No missing need explains that. */
+#define ASSERTION "^FAILED \\S+\\.c:\\d+"
 
 void needs__measure(struct needs *needs, struct sandbox *sandbox, const char *cc, const char *work)
 {
@@ -74,10 +96,20 @@ void needs__clear(struct needs *needs)
 		g_clear_pointer(&needs->missing[need], g_free);
 }
 
-const char *needs__excuse(const struct needs *needs, const char *name)
+static bool shows(const char *output, const char *pattern)
 {
+	return g_regex_match_simple(pattern, output, G_REGEX_MULTILINE, 0);
+}
+
+const char *needs__excuse(const struct needs *needs, const char *name, const char *output)
+{
+	if (needs->missing[NEED_EVENTS] && text__matches_any(recorders, name))
+		return needs->missing[NEED_EVENTS];
+	if (shows(output, ASSERTION))
+		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(dependents); i++) {
-		if (needs->missing[dependents[i].need] && text__matches(dependents[i].test, name))
+		if (needs->missing[dependents[i].need] && text__matches(dependents[i].test, name) &&
+		    shows(output, dependents[i].sign))
 			return needs->missing[dependents[i].need];
 	}
 	return NULL;

@@ -7,6 +7,7 @@ enum need {
 	NEED_EVENTS,
 	NEED_TRACEFS,
 	NEED_SYSTEM_WIDE,
+	NEED_KERNEL_EVENTS,
 	NEED_KALLSYMS,
 	NEED_KERNEL_CALLCHAINS,
 	NEED_COUNTERS,
@@ -24,5 +25,5 @@ struct needs {
 void needs__measure(struct needs *needs, struct sandbox *sandbox, const char *cc, const char *work);
 void needs__clear(struct needs *needs);
 
-/* The missing need that explains a failure of the test @name, or NULL. */
-const char *needs__excuse(const struct needs *needs, const char *name);
+/* The missing need that explains why the test @name failed with @output, or NULL. */
+const char *needs__excuse(const struct needs *needs, const char *name, const char *output);

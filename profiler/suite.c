@@ -47,14 +47,15 @@ static bool covers(const char *id, const struct test *test)
 static void take(struct suite *suite, struct test *test, const struct attempt *attempt)
 {
 	const struct test *result = attempt->test;
-	const char *need = needs__excuse(&suite->session->needs, test->name);
+	const char *need = attempt->output ? needs__excuse(&suite->session->needs, test->name,
+							   attempt->output) :
+					     NULL;
 	g_autofree char *excuse = g_strconcat("needs ", need, NULL);
 	bool retry = test->tries;
 
 	test__add_try(test, result->output[0]);
 	test->flaky = retry && result->status == STATUS_PASS;
-	if (result->status == STATUS_FAIL && need && !retry && !attempt->timed_out &&
-	    !attempt->crashed)
+	if (need && !retry)
 		test__conclude(test, STATUS_SKIP, excuse);
 	else if (!retry || test->flaky)
 		test__conclude(test, result->status, result->reason);

@@ -139,7 +139,7 @@ rows() {
 got CC=clang [a b] [$HOME;] [ONE=1] [TWO=2] [ARCH=] [CROSS_COMPILE=] [EXTRA_CFLAGS=-DFROM_IMAGE -DALSO] [THREE=3] [CC=clang] kernel tree'
 	[ ! -e project/made ]
 	VMLINUX=none refused "VMLINUX: none cannot be read" dm -s src alma:9
-	BUILD_CMD=make refused "unset BUILD_CMD" dm -s src --lto on alma:9
+	BUILD_CMD='make' refused "unset BUILD_CMD" dm -s src --lto on alma:9
 }
 
 @test "BUILD_CMD's exit status is the verdict, here on a CMake project" {

@@ -1,6 +1,7 @@
 /* Tries each thing that some of perf's tests need, and prints "NAME: yes" or "NAME: no: WHY". */
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +17,8 @@ static void report(const char *name, int result)
 		printf("%s: yes\n", name);
 }
 
-static int open_event(unsigned int type, unsigned int sample_type, pid_t pid, int cpu)
+static int open_event(unsigned int type, unsigned int sample_type, pid_t pid, int cpu,
+		      bool in_kernel)
 {
 	/* Event 0 is cpu-clock in software, and cycles in hardware. */
 	struct perf_event_attr attr = {
@@ -24,7 +26,7 @@ static int open_event(unsigned int type, unsigned int sample_type, pid_t pid, in
 		.size = sizeof(attr),
 		.sample_period = sample_type ? 1000000 : 0,
 		.sample_type = sample_type,
-		.exclude_kernel = 1,
+		.exclude_kernel = !in_kernel,
 		.exclude_hv = 1,
 	};
 
@@ -65,12 +67,13 @@ static int find_headers(void)
 
 int main(void)
 {
-	report("events", open_event(PERF_TYPE_SOFTWARE, 0, 0, -1));
+	report("events", open_event(PERF_TYPE_SOFTWARE, 0, 0, -1, false));
 	report("tracefs", read_tracefs());
-	report("system-wide", open_event(PERF_TYPE_SOFTWARE, 0, -1, 0));
+	report("system-wide", open_event(PERF_TYPE_SOFTWARE, 0, -1, 0, false));
+	report("kernel-mode", open_event(PERF_TYPE_SOFTWARE, 0, 0, -1, true));
 	report("kallsyms", read_kallsyms());
-	report("callchains", open_event(PERF_TYPE_SOFTWARE, PERF_SAMPLE_CALLCHAIN, 0, -1));
-	report("counters", open_event(PERF_TYPE_HARDWARE, 0, 0, -1));
+	report("callchains", open_event(PERF_TYPE_SOFTWARE, PERF_SAMPLE_CALLCHAIN, 0, -1, false));
+	report("counters", open_event(PERF_TYPE_HARDWARE, 0, 0, -1, false));
 	report("headers", find_headers());
 	return 0;
 }

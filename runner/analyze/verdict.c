@@ -123,6 +123,8 @@ static void judge_tests(struct cell_verdict *verdict)
 /* The first fault that decides the cell's effect, else any; else why a step was skipped. */
 static char *find_reason(const struct cell_verdict *verdict)
 {
+	const struct record *last = verdict->test ?: verdict->build;
+
 	for_each(const struct fault, fault, verdict->faults) {
 		if (!verdict->expected && (fault->expected || fault->status != verdict->effect))
 			continue;
@@ -130,7 +132,7 @@ static char *find_reason(const struct cell_verdict *verdict)
 			return g_strconcat(fault_kind__name(fault->kind), " ", fault->text, NULL);
 		return g_strdup(fault->text);
 	}
-	return g_strdup((verdict->test ?: verdict->build)->reason);
+	return last ? g_strdup(last->reason) : NULL;
 }
 
 struct cell_verdict *cell_verdict__new(const struct run *run, const struct step *build)

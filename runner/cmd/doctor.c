@@ -44,7 +44,7 @@ static void examine_matrix(enum status *worst)
 static void examine_folder(enum status *worst, const char *subject, const char *dir)
 {
 	g_autoptr(GError) error = NULL;
-	struct statvfs disk;
+	struct statvfs disk = { 0 };
 	double gigabytes;
 
 	if (!file__make_dir(dir, &error) ||

@@ -64,5 +64,5 @@ outcome() {
 	printf '# %s\n' "${lines[@]}" >&3
 	same "$(json '.cells[].status')" "pass skip"
 	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 70 ]
-	same "$(json '.cells[0].checks[].status')" "skip skip pass pass pass"
+	same "$(json '.cells[0].checks[].status')" "pass skip pass pass pass"
 }
