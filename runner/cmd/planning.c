@@ -4,6 +4,7 @@
 #include "matrix/expand.h"
 #include "profiler/perf.h"
 #include "source/source.h"
+#include "store/cache.h"
 #include "util/interrupt.h"
 #include "util/text.h"
 
@@ -108,8 +109,9 @@ static bool add_cells(struct planning *planning, const struct profile *profile,
 		      const struct fleet *fleet, GError **error)
 {
 	struct plan *plan = planning->plan;
-	g_autofree char *dir =
-		plan->source.snapshot ? source__dir(fleet->cache, plan->source.snapshot) : NULL;
+	g_autofree char *dir = plan->source.snapshot ?
+				       cache__source_dir(fleet->cache, plan->source.snapshot) :
+				       NULL;
 	g_autoptr(GPtrArray) cells =
 		profile__expand(profile, fleet->images, plan->source.version, error);
 

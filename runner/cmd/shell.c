@@ -3,8 +3,7 @@
 #include "cmd/cmd.h"
 #include "exec/container.h"
 #include "image/fleet.h"
-#include "source/source.h"
-#include "store/builds.h"
+#include "store/cache.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -59,7 +58,7 @@ static bool open_shell(const struct invocation *call, struct container *containe
 
 	if (container->live_source && !g_file_test(container->live_source, G_FILE_TEST_IS_DIR))
 		return bad_input(error, "%s is not a directory", container->live_source);
-	if (strchr(target, '/') && !builds__find(call->cache, target, &build))
+	if (strchr(target, '/') && !cache__find_build(call->cache, target, &build))
 		return bad_input(error, "no build of %s is kept in %s; run it first", target,
 				 call->cache);
 	engine = engine__open(call->cache, error);
@@ -70,7 +69,7 @@ static bool open_shell(const struct invocation *call, struct container *containe
 	if (build.image_id && strcmp(build.image_id, container->image->id) != 0)
 		say("%s has changed since the cell was built", container->image->name);
 	if (build.snapshot && !container->live_source)
-		container->source = source = source__dir(call->cache, build.snapshot);
+		container->source = source = cache__source_dir(call->cache, build.snapshot);
 	container->output = build.output;
 	if (!call->operands[1] && (source || container->live_source))
 		say("the source is in " SOURCE_DIR ", read-only, and the output in " OUTPUT_DIR);

@@ -1,7 +1,6 @@
 #include "project/worker.h"
 
-#include "source/source.h"
-#include "store/builds.h"
+#include "store/cache.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 
@@ -44,10 +43,10 @@ static void run_in_container(const struct worker *worker, enum step_kind kind, s
 static void run_job(const struct worker *worker, const struct step *step, struct job *job)
 {
 	const struct cell *cell = step->cell;
-	g_autofree char *source = source__dir(worker->cache, worker->plan->source.snapshot);
+	g_autofree char *source = cache__source_dir(worker->cache, worker->plan->source.snapshot);
 	g_autofree char *dir =
 		g_strdup_printf("%s/%u", worker->scratch, (step->after ?: step)->index);
-	g_autofree char *output = builds__output(dir);
+	g_autofree char *output = cache__build_output(dir);
 	g_autofree char *work = g_strdup_printf("%s/work-%u", worker->scratch, step->index);
 	g_autoptr(GError) error = NULL;
 
@@ -62,7 +61,7 @@ static void run_job(const struct worker *worker, const struct step *step, struct
 	/* Not before its tests are done: another dm could put its own build in the same place. */
 	if (step->kind == STEP_TEST || cell->tests == TESTS_NONE ||
 	    job->record->status != STATUS_PASS)
-		builds__keep(worker->cache, dir, worker->plan, cell);
+		cache__keep_build(worker->cache, dir, worker->plan, cell);
 }
 
 struct record *worker__run(const struct worker *worker, const struct step *step,

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "source/source.h"
+#include "store/cache.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -154,7 +154,7 @@ static void name_snapshot(struct source *source, const char *dir, GChecksum *sum
 
 static bool publish(const char *dir, const char *cache, const char *snapshot, GError **error)
 {
-	g_autofree char *final = source__dir(cache, snapshot);
+	g_autofree char *final = cache__source_dir(cache, snapshot);
 	g_autofree char *parent = g_path_get_dirname(final);
 
 	return file__make_dir(parent, error) && (!rename(dir, final) || errno == ENOTEMPTY ||

@@ -14,11 +14,6 @@
 /* How far below an archive's top its source is looked for. */
 #define TOP_DEPTH_MAX 3
 
-char *source__dir(const char *cache, const char *snapshot)
-{
-	return g_build_filename(cache, "sources", snapshot, NULL);
-}
-
 static bool is_url(const char *location)
 {
 	return g_regex_match_simple("^[a-z][a-z0-9+.-]*://", location,

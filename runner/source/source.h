@@ -15,8 +15,5 @@ struct source_request {
 /* Fill in @source. An error names it, and leaves nothing behind. */
 bool source__acquire(struct source *source, const struct source_request *request, GError **error);
 
-/* The folder of the snapshot called @snapshot. */
-char *source__dir(const char *cache, const char *snapshot);
-
 /* @location as it may be shown, and given to dm again in any directory: without a password. */
 char *source__public_name(const char *location);

@@ -1,10 +1,15 @@
-#include "store/builds.h"
+#include "store/cache.h"
 
 #include "util/file.h"
 
 #define NOTES_FILE "build.json"
 
-char *builds__output(const char *dir)
+char *cache__source_dir(const char *cache, const char *snapshot)
+{
+	return g_build_filename(cache, "sources", snapshot, NULL);
+}
+
+char *cache__build_output(const char *dir)
 {
 	return g_build_filename(dir, "output", NULL);
 }
@@ -17,8 +22,8 @@ static char *kept_dir(const char *cache, const char *cell_name)
 	return g_build_filename(cache, "builds", key, NULL);
 }
 
-void builds__keep(const char *cache, const char *dir, const struct plan *plan,
-		  const struct cell *cell)
+void cache__keep_build(const char *cache, const char *dir, const struct plan *plan,
+		       const struct cell *cell)
 {
 	g_autoptr(json_t) notes = json_pack("{ss ss ss}", "cell", cell->name, "image",
 					    cell->image->id, "snapshot", plan->source.snapshot);
@@ -35,13 +40,13 @@ void builds__keep(const char *cache, const char *dir, const struct plan *plan,
 	}
 }
 
-bool builds__find(const char *cache, const char *cell_name, struct kept_build *build)
+bool cache__find_build(const char *cache, const char *cell_name, struct kept_build *build)
 {
 	g_autofree char *dir = kept_dir(cache, cell_name);
 	g_autofree char *notes_path = g_build_filename(dir, NOTES_FILE, NULL);
 	g_autoptr(json_t) notes = json__load(notes_path, NULL);
 
-	build->output = builds__output(dir);
+	build->output = cache__build_output(dir);
 	build->image_id = g_strdup(json__string(notes, "image"));
 	build->snapshot = g_strdup(json__string(notes, "snapshot"));
 	return build->image_id && build->snapshot;
