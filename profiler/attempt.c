@@ -70,6 +70,9 @@ static void blame_the_end(struct watch *watch, struct testlog *reader, const GPt
 
 	if (status > 128 && !watch->clues.crash && !watch->kills)
 		watch->clues.crash = g_strdup_printf("perf crashed: %s", g_strsignal(status - 128));
+	if (!culprit && watch->clues.crash && watch->attempts->len) /* on its way out */
+		culprit =
+			((struct attempt *)watch->attempts->pdata[watch->attempts->len - 1])->test;
 	if (culprit && (!due || watch->kills || watch->clues.crash))
 		add_attempt(watch, culprit, STATUS_FAIL, NO_RESULT);
 	else if (!due && watch->kills)

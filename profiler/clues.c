@@ -5,11 +5,6 @@
 #define OUTPUT_KEPT (1 << 20)
 #define SEGFAULT "Segmentation fault"
 
-static bool matches(GRegex **slot, const char *pattern, const char *line)
-{
-	return g_regex_match(text__regex(slot, pattern), line, 0, NULL);
-}
-
 static char *read_crash(const char *line)
 {
 	static GRegex *slot;
@@ -41,16 +36,16 @@ void clues__feed(struct clues *clues, const char *whole_line)
 		return;
 	}
 	if (clues->crash ||
-	    matches(&routine,
-		    "^(?:\\W*$|--- start|test child forked|Using CPUID|Cleaning up|"
-		    "Couldn't bump rlimit|\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Running .*)?$)",
-		    line))
+	    text__has(&routine,
+		      "^(?:\\W*$|--- start|test child forked|Using CPUID|Cleaning up|"
+		      "Couldn't bump rlimit|\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Running .*)?$)",
+		      line))
 		return;
 	/* What a shell test says after one of its commands has crashed is only an echo of that. */
-	if (matches(&complaint, "(?i)fail|error|assert|mismatch|unexpected|" SEGFAULT, line) &&
+	if (text__has(&complaint, "(?i)fail|error|assert|mismatch|unexpected|" SEGFAULT, line) &&
 	    !strstr(clues->complaint ?: "", SEGFAULT))
 		text__set(&clues->complaint, g_strdup(line));
-	if (matches(&excuse, "(?i)skip|not supported|permission", line))
+	if (text__has(&excuse, "(?i)skip|not supported|permission", line))
 		text__set(&clues->excuse, g_strdup(line));
 	text__set(&clues->last, g_strdup(line));
 }

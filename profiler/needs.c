@@ -66,8 +66,11 @@ static const char *const recorders[] = {
 	NULL,
 };
 
-/* What perf's TEST_ASSERT macros print. No missing need explains that. */
-#define ASSERTION "^FAILED \\S+\\.c:\\d+"
+/* A failed TEST_ASSERT, a crash, or a misparsed event that is no tracepoint: no need explains it.
+ */
+static const char real_fault[] =
+	"FAILED \\S+\\.c:\\d+|Segmentation fault|Aborted|core dumped|"
+	"Event test failure: test \\d+ '(?![^']*(?:syscalls|sched|9p|\\*):)";
 
 void needs__measure(struct needs *needs, struct sandbox *sandbox, const char *cc, const char *work)
 {
@@ -105,7 +108,7 @@ const char *needs__excuse(const struct needs *needs, const char *name, const cha
 {
 	if (needs->missing[NEED_EVENTS] && text__matches_any(recorders, name))
 		return needs->missing[NEED_EVENTS];
-	if (shows(output, ASSERTION))
+	if (shows(output, real_fault))
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(dependents); i++) {
 		if (needs->missing[dependents[i].need] && text__matches(dependents[i].test, name) &&

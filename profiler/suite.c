@@ -13,9 +13,14 @@ static char *ask(struct session *session, const char *word)
 {
 	const struct command command = { STRV(PERF_BINARY, "test", word), args__strv(session->env),
 					 TEST_DIR };
+	struct job *job = session->job;
 	char *output;
+	int status = sandbox__run(job->sandbox, &command, job->plan->test_timeout, &output);
 
-	sandbox__run(session->job->sandbox, &command, session->job->plan->test_timeout, &output);
+	/* Tests that a list leaves out would never be missed. */
+	if (!strcmp(word, "list") && (status == EXIT_UNKNOWN || status > 128))
+		record__conclude(job->record, STATUS_FAIL, "perf test list %s",
+				 status > 128 ? "crashed" : "hung");
 	return output;
 }
 
@@ -63,14 +68,30 @@ static void take(struct suite *suite, struct test *test, const struct attempt *a
 		g_hash_table_add(suite->final, test);
 }
 
-/* Run "perf test @filter" for the sake of the tests @due. */
-static void invoke(struct suite *suite, const char *filter, const GPtrArray *due)
+/* Add the subtests of the suite @number that perf ran, but did not list. */
+static void add_unlisted(GPtrArray *due, const char *number, const GPtrArray *attempts)
+{
+	for_each(const struct attempt, attempt, attempts) {
+		const struct test *row = attempt->test;
+		bool known = !covers(number, row);
+
+		for_each(const struct test, test, due)
+			known |= covers(row->id, test);
+		if (!known)
+			g_ptr_array_add(due, test__new(row->id, row->suite, row->name));
+	}
+}
+
+/* Run "perf test @filter" for the sake of the tests @due, which may be a @whole suite. */
+static void invoke(struct suite *suite, const char *filter, GPtrArray *due, bool whole)
 {
 	g_autoptr(args_t) command = args__new(args__strv(suite->command));
 	g_autoptr(GPtrArray) attempts = NULL;
 
 	args__add(command, filter);
 	attempts = attempts__run(suite->session, args__strv(command), due);
+	if (whole)
+		add_unlisted(due, filter, attempts);
 	for_each(struct test, test, due) {
 		const struct attempt *last = NULL;
 
@@ -87,7 +108,7 @@ static void invoke_one(struct suite *suite, struct test *test)
 	g_autoptr(GPtrArray) due = g_ptr_array_new();
 
 	g_ptr_array_add(due, test);
-	invoke(suite, strchr(test->id, '.') ? test->name : test->id, due);
+	invoke(suite, strchr(test->id, '.') ? test->name : test->id, due, false);
 }
 
 static void follow_up(struct suite *suite, const GPtrArray *tests)
@@ -102,11 +123,9 @@ static void follow_up(struct suite *suite, const GPtrArray *tests)
 			    !g_hash_table_contains(suite->final, test))
 				invoke_one(suite, test);
 		}
-		/* When the step's time is up, what is left has not failed: it has not run. */
-		if (test->tries || sandbox__live(job->sandbox))
-			g_ptr_array_add(job->record->tests, test);
-		else
-			test__free(test);
+		if (!test->tries && !sandbox__live(job->sandbox))
+			test__conclude(test, STATUS_SKIP, "not run: the step ended first");
+		g_ptr_array_add(job->record->tests, test);
 	}
 }
 
@@ -134,7 +153,7 @@ static void run_next_suite(struct suite *suite, GPtrArray *listed)
 		}
 	}
 	if (whole)
-		invoke(suite, number, due);
+		invoke(suite, number, due, true);
 	follow_up(suite, due);
 }
 

@@ -37,13 +37,31 @@ static bool prepare(struct session *session)
 	return true;
 }
 
+/* What was not run is never a pass. */
+static void judge_coverage(const struct cell *cell, struct record *record)
+{
+	g_autofree char *wanted = cell->test_names ? g_strjoinv(",", cell->test_names) : NULL;
+	enum status worst = STATUS_SKIP;
+
+	for_each(const struct test, test, record->tests)
+		worst = MAX(worst, test->status);
+	for_each(const struct check, check, record->checks)
+		worst = MAX(worst, check->status);
+	if (cell->tests == TESTS_ALL && !record->tests->len)
+		record__conclude(record, STATUS_FAIL, "perf test ran no test");
+	else if (!record->tests->len && !record->checks->len)
+		record__conclude(record, STATUS_ERROR, "no test ran: none has \"%s\" in its name",
+				 wanted);
+	else if (worst == STATUS_SKIP)
+		record__conclude(record, STATUS_SKIP, "every test and check was skipped");
+}
+
 void perf__test(struct job *job)
 {
 	const struct cell *cell = job->cell;
 	g_autoptr(args_t) env = environment(cell->image);
 	struct session session = { job, .env = env };
 	struct record *record = job->record;
-	g_autofree char *wanted = NULL;
 
 	if (strcmp(image__fact(cell->image, "native"), "yes") != 0) {
 		record__conclude(record, STATUS_SKIP, "this host cannot run a perf for %s",
@@ -56,13 +74,6 @@ void perf__test(struct job *job)
 		suite__run(&session);
 	checks__run(&session);
 	needs__clear(&session.needs);
-	if (record->status != STATUS_PASS || record->tests->len)
-		return;
-	if (cell->tests == TESTS_ALL) {
-		record__conclude(record, STATUS_FAIL, "perf test ran no test");
-	} else if (!record->checks->len) {
-		wanted = g_strjoinv(",", cell->test_names);
-		record__conclude(record, STATUS_ERROR, "no test ran: none has \"%s\" in its name",
-				 wanted);
-	}
+	if (record->status == STATUS_PASS)
+		judge_coverage(cell, record);
 }

@@ -9,7 +9,7 @@
 
 #define TESTS_MAX 100000
 #define ID "^\\s*(\\d{1,4}(?:\\. ?\\d{1,3})?): +"
-#define VERDICT "(Ok|FAILED!?|Skip)(?: \\((.*)\\))?"
+#define VERDICT "(Ok|FAILED!?|Skip|Disabled)(?: \\((.*)\\))?"
 #define RUNNING "Running \\(\\d+ (?:active|remaining)\\)"
 
 struct testlog {
@@ -17,6 +17,7 @@ struct testlog {
 	GHashTable *open; /* id: the test, for those that have no verdict yet */
 	GHashTable *headings; /* id: a suite's name */
 	struct test *current; /* the open test that a lone verdict is for */
+	bool begun; /* there has been more than what only looks like a row */
 	bool in_output; /* between "--- start ---" and "---- end ----" */
 };
 
@@ -42,7 +43,7 @@ void testlog__free(struct testlog *reader)
 
 bool testlog__has_begun(const struct testlog *reader)
 {
-	return reader->tests->len;
+	return reader->begun;
 }
 
 /* The name of the suite that the subtest @id is in. Its heading is then no test. */
@@ -88,10 +89,13 @@ static const struct test *close_test(struct testlog *reader, GRegex **slot, cons
 	if (!groups)
 		return NULL;
 	status = groups[1][0] == 'O' ? STATUS_PASS :
-		 groups[1][0] == 'S' ? STATUS_SKIP :
-				       STATUS_FAIL;
+		 groups[1][0] == 'F' ? STATUS_FAIL :
+				       STATUS_SKIP;
 	test__conclude(reader->current, status, groups[2] && *groups[2] ? groups[2] : NULL);
+	if (groups[1][0] == 'D')
+		test__conclude(reader->current, status, "disabled");
 	g_hash_table_remove(reader->open, reader->current->id);
+	reader->begun = true;
 	return g_steal_pointer(&reader->current);
 }
 
@@ -115,7 +119,7 @@ static GStrv split_row(const char *line, bool *padded)
 			text__match(
 				&tight,
 				ID
-				"(\\S.*?) ?: *((?:\\(omitted\\) )?(?:Ok|FAILED!?|Skip)(?: \\(.*\\))?|" RUNNING
+				"(\\S.*?) ?: *((?:\\(omitted\\) )?(?:Ok|FAILED!?|Skip|Disabled)(?:  \\(.*\\))?|" RUNNING
 				".*|)$",
 				line);
 	return match ? g_match_info_fetch_all(match) : NULL;
@@ -132,8 +136,9 @@ static bool is_believed(const struct testlog *reader, const char *id, const char
 	bool has_verdict = text__matches_any(STRV("Ok", "FAILED*", "Skip*"), rest);
 
 	if (!reader->in_output)
-		return padded || *rest || g_ascii_isalpha(*name) || strchr(name, ' ');
-	return (awaited && has_verdict) || (padded && (has_verdict || !*rest)) ||
+		return padded || *rest || !g_ascii_isdigit(*name);
+	return (awaited && has_verdict) ||
+	       (padded && (has_verdict || (!*rest && !g_ascii_isdigit(*name)))) ||
 	       (has_verdict && !reader->current);
 }
 
@@ -152,24 +157,27 @@ static const struct test *read_line(struct testlog *reader, const char *line)
 			       NULL :
 			       close_test(reader, &alone, "(?:^|[:)] )\\s*" VERDICT "$", line);
 	reader->in_output = false;
+	reader->begun |= padded;
 	open_test(reader, id, row[2]);
 	/* A terminal's redrawn row, with its cursor moves gone. */
 	again = text__match(&redrawn, "^.*" RUNNING "(.+)", rest);
 	after = again ? g_match_info_fetch(again, 1) : NULL;
 	if (after)
 		return read_line(reader, after);
-	return close_test(reader, &in_row, "(?:^| )" VERDICT "$", rest);
+	return close_test(reader, &in_row, "(?:^|\\W)" VERDICT "$", rest);
 }
 
 const struct test *testlog__feed(struct testlog *reader, const char *line)
 {
-	g_autofree char *own = g_strchomp(g_strdup(text__unquote_mail(line)));
+	static GRegex *closing;
+	g_autofree char *own = g_strchomp(g_strdup(text__skip_margin(line)));
 
 	if (strstr(own, "--- start ---")) {
 		reader->in_output = true;
+		reader->begun = true;
 		return NULL;
 	}
-	if (strstr(own, "---- end") || strstr(own, "---- unexpected signal")) {
+	if (text__has(&closing, "---- end|--- end ---|---- unexpected signal", own)) {
 		reader->in_output = false;
 		return NULL;
 	}

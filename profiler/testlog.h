@@ -16,6 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(testlog_t, testlog__free)
 /* If the printable @line gives a test its verdict, return that test. It stays the reader's. */
 const struct test *testlog__feed(struct testlog *reader, const char *line);
 
+/* Is it sure by now that this is "perf test", and not some other numbered list? */
 bool testlog__has_begun(const struct testlog *reader);
 
 /* Every leaf test, in order. Those without a verdict have failed. */

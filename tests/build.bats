@@ -82,6 +82,7 @@ containers_of() {
 	}
 	wrong 'override CC = clang' "was compiled by clang 19"
 	wrong 'override CC = gcc' "was compiled by gcc 14" --cc clang
+	wrong 'override CC = echo "int x;" | clang -g -c -xc - -o $@.o; gcc $@.o' "was compiled by gcc 14" --cc clang
 	wrong 'FLAGS += -flto' "with LTO, though the cell has LTO off"
 	wrong 'FLAGS += -g0 -flto -fuse-ld=lld' "with LTO, though the cell has LTO off" --cc clang
 	wrong 'FLAGS += -fno-lto' "without LTO" --lto on
@@ -95,10 +96,13 @@ containers_of() {
 	wrong 'override CC = :' "left no perf binary"
 }
 
-@test "LTO is proved without DWARF too" {
-	plant plant.mk 'FLAGS += -g0'
-	dm -s src --variant default --no-tests debian:13
-	same "$(json '.cells[].status')" "pass pass pass pass"
+@test "LTO is proved without DWARF, and with GNU ld, on the least of programs" {
+	echo 'int main(void) { return 0; }' >src/tools/perf/perf.c
+	for flags in -g0 -fuse-ld=bfd; do
+		plant plant.mk "FLAGS += $flags"
+		dm -s src --variant default --no-tests debian:13
+		same "$(json '.cells[].status')" "pass pass pass pass"
+	done
 }
 
 @test "a source that ignores LTO=1 is a Skip, and a run of Skips exits 3" {
@@ -116,6 +120,9 @@ containers_of() {
 	run -0 one_cell
 	has "$output" "expected because it is known"
 	same "$(json '.images[0].status, (.cells[0] | .status, .expected)')" "pass fail true"
+	plant plant.mk 'all: quiet' 'quiet:' $'\t@exit 9'
+	run -1 one_cell
+	has "$(json '.cells[0].reason')" "quiet] Error 9"
 	plant plant.h '#error news'
 	run -1 one_cell
 	has "$(json '.cells[0] | .expected, .reason')" "false plant.h:3:2: error: #error news"

@@ -21,7 +21,7 @@ setup_file() {
 	dockerfile tree/alma/x alma:10-x-arm64 \
 		'RUN printf "#!/bin/sh\nexec clang --target=aarch64-linux-gnu -fuse-ld=lld \"\$@\"\n" >/bin/aarch64-linux-gnu-clang && chmod +x /bin/aarch64-linux-gnu-clang' \
 		'ENV ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-'
-	dockerfile tree/debian debian:12 'ENV NO_CLANG=1'
+	dockerfile tree/debian debian:12 'ENV NO_CLANG=1' 'USER 4321'
 	dockerfile tree/end-of-life/old old:1
 	dm images build tree >built
 }
@@ -74,6 +74,9 @@ rows() {
 	plant plant.mk 'all: look' 'look:' $'\textra-tool && touch /git/x ~/x && echo seen $$(id -u) $(CC) $(ONE)$(TWO)$(THREE)'
 	dm -s src -p quick alma:9
 	same "$(grep ^seen dm.log/alma:9 | paste -sd ' ')" "seen 1234 gcc 12 seen 1234 clang 123"
+	sed -i 's/extra-tool/true/' src/tools/perf/plant.mk
+	dm -s src -p quick debian:12
+	has "$(cat dm.log/debian:12)" "seen 4321 gcc"
 	same "$(ls "$XDG_CACHE_HOME/dm/tmp")" ""
 }
 

@@ -74,6 +74,7 @@ commit() {
 @test "--rev takes the commit, not the work tree, and writes nothing in the repository" {
 	make_kernel_tree
 	echo '*.o' >src/.gitignore
+	echo 'plant.h export-ignore' >src/.gitattributes
 	git init -q src
 	commit one
 	first=$(git -C src rev-parse HEAD)
@@ -86,6 +87,8 @@ commit() {
 	before=$(find src -type f -printf '%p %T@\n' | cksum)
 	same "$(identity -s src --rev HEAD~)" "$wanted"
 	same "$(json .source.head)" "$first"
+	git clone -q --bare src bare
+	same "$(PERF_TARBALL=bare identity --rev HEAD~)" "$wanted"
 	take -s src
 	has "$(json .source.head)" -dirty
 	same "$(find src -type f -printf '%p %T@\n' | cksum)" "$before"
@@ -132,10 +135,12 @@ commit() {
 	head -c 600 www/p.tgz >www/short.tgz
 	echo '<!DOCTYPE html><html>Sign in</html>' >www/page.tgz
 	touch www/empty.tgz
+	tar cf - src | head -c 512 >between.tar
 	tar czf www/other.tgz src/HEAD
 	refused "$URL/none.tgz: The requested URL returned error: 404" dm -s "$URL/none.tgz" debian:13
 	refused "$URL/cut/p.tgz: the download was cut short" dm -s "$URL/cut/p.tgz" debian:13
 	refused "cut short" dm -s "$URL/short.tgz" debian:13
+	refused "cut short" dm -s between.tar debian:13
 	refused "page.tgz: it is an HTML page" dm -s "$URL/page.tgz" debian:13
 	refused "empty.tgz: the file is empty" dm -s "$URL/empty.tgz" debian:13
 	refused "other.tgz: there is no perf in it" dm -s "$URL/other.tgz" debian:13

@@ -70,6 +70,24 @@ insert() {
 	has "$(dm log debian:13/gcc/default hangs)" waiting
 }
 
+@test "a perf that crashes outside any test is not Ok" {
+	plant plant.h 'static void die(void) { if (!system("grep -aqe \"$(cat crash-on)\" /proc/$PPID/cmdline")) abort(); }' \
+		'__attribute__((constructor)) static void arm(void) { atexit(die); }'
+	echo list >src/tools/perf/crash-on
+	run -1 one_cell
+	has "$output" "perf test list crashed"
+	echo 'test.1' >src/tools/perf/crash-on
+	run -1 one_cell
+	same "$(verdicts)" "1=fail 2.1=pass 2.2=skip 3=pass"
+}
+
+@test "when the step's time is up, the tests that are left are stored as not run" {
+	insert '2.3|A|sleep 9' '2.4|B|sleep 9' '2.5|C|sleep 9' '2.6|D|sleep 9' '2.7|E|sleep 9'
+	run -1 one_cell --timeout 4
+	has "$output" "the test step timed out after 4 s"
+	has "$(json '.cells[0].tests[-1] | .name, .status, .reason')" "Last skip not run"
+}
+
 @test "endless output is capped, and what a test prints is no verdict" {
 	insert '2.3|Babbles|seq 200000; echo " 2.3: Babbles: no"; echo Ok; echo Babbles: Ok; exit 1'
 	run -1 one_cell
@@ -81,6 +99,8 @@ insert() {
 @test "a suite that ran no test is never a pass" {
 	run -3 one_cell --tests nothing-is-called-this
 	has "$output" 'none has "nothing-is-called-this" in its name'
+	run -0 one_cell --tests 'second part'
+	has "$output" "every test and check was skipped"
 	: >src/tools/perf/suite
 	run -1 one_cell
 	has "$output" "perf test ran no test"

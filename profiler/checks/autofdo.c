@@ -150,7 +150,9 @@ void check__autofdo(struct probe *probe)
 	    !probe__needs_program(probe, "create_gcov") ||
 	    !probe__needs_program(probe, "dump_gcov") || !probe__needs_events(probe))
 		return;
-	workload = probe__build(probe, "hot", "hot", NULL);
+	/* create_gcov matches no sample unless code starts on a page of its own, as lld's does not.
+	 */
+	workload = probe__build(probe, "hot", "hot", STRV("-Wl,-z,separate-code"));
 	if (!workload || !probe__record(probe, "hot", "hot.data", NULL) || !through_gcov(probe))
 		return;
 	if (!image__has(image, "clang")) {

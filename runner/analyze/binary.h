@@ -37,8 +37,8 @@ bool symbol__is(const char *symbol, const char *name);
 /* The defined symbol of that name, or NULL. */
 const struct symbol *binary__symbol(const struct binary *binary, const char *name);
 
-/* The distinct DW_AT_producer strings of its C and C++ units. */
-args_t *binary__producers(const struct binary *binary);
+/* The distinct DW_AT_producer strings of its C and C++ units: all, or those with @function. */
+args_t *binary__producers(const struct binary *binary, const char *function);
 
 /* A variable at file scope, as DWARF has it. */
 struct variable {

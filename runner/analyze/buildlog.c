@@ -4,6 +4,21 @@
 #include "util/text.h"
 
 #define CAUSES_MAX 100
+#define HELD_MAX 50
+
+/* From the most telling to the least. */
+enum weight {
+	WEIGHT_MACHINE,
+	WEIGHT_ERROR,
+	WEIGHT_GUESS, /* for a recipe that failed with no message of a known format */
+};
+
+struct entry {
+	struct cause *cause;
+	enum line_kind kind;
+	enum weight weight;
+	guint64 order;
+};
 
 /* Messages that take several lines. Other jobs' lines may come between them. */
 struct context {
@@ -13,22 +28,34 @@ struct context {
 };
 
 struct buildlog {
-	GPtrArray *causes[WEIGHT_COUNT];
+	GPtrArray *found;
+	GPtrArray *held; /* harmless, unless a recipe then fails over them */
 	GHashTable *seen;
+	guint64 lines;
 	bool out_of_resources;
-	bool make_failed;
 	struct context python, shellcheck, cmake;
 	struct cause *unplaced; /* the last one, if a later line may say where it is */
-	struct cause *missing_tool, *probe; /* harmless, unless make then fails over them */
+	/* Every recipe that fails must be accounted for, or an expected cause could hide it. */
+	unsigned int credit; /* how many the errors so far can still explain */
+	char *last_file; /* of the last error since a recipe failed */
+	guint64 unwinding; /* 1 + the depth of the make that just failed; 0 once more is said */
 	char *last_words;
 };
+
+static void entry__free(void *data)
+{
+	struct entry *entry = data;
+
+	cause__free(entry->cause);
+	g_free(entry);
+}
 
 struct buildlog *buildlog__new(void)
 {
 	struct buildlog *reader = g_new0(struct buildlog, 1);
 
-	for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
-		reader->causes[weight] = g_ptr_array_new_with_free_func(cause__free);
+	reader->found = g_ptr_array_new_with_free_func(entry__free);
+	reader->held = g_ptr_array_new_with_free_func(entry__free);
 	reader->seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return reader;
 }
@@ -37,33 +64,61 @@ void buildlog__free(struct buildlog *reader)
 {
 	if (!reader)
 		return;
-	for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++)
-		g_ptr_array_unref(reader->causes[weight]);
+	g_ptr_array_unref(reader->found);
+	g_ptr_array_unref(reader->held);
 	g_hash_table_unref(reader->seen);
 	g_free(reader->python.file);
 	g_free(reader->shellcheck.file);
 	g_free(reader->cmake.file);
-	cause__free(reader->missing_tool);
-	cause__free(reader->probe);
+	g_free(reader->last_file);
 	g_free(reader->last_words);
 	g_free(reader);
 }
 
-/* Take @cause. A symbol is undefined once, however many places refer to it. */
-static void add(struct buildlog *reader, enum weight weight, struct cause *cause)
+static struct entry *entry__new(struct buildlog *reader, struct cause *cause, enum line_kind kind)
 {
-	g_autofree char *key = cause__key(cause);
-	const char *text = strstr(cause->text, "undefined ") ? "" : cause->text;
+	struct entry *entry = g_new(struct entry, 1);
 
-	reader->unplaced = NULL;
-	if (reader->causes[weight]->len == CAUSES_MAX ||
-	    !g_hash_table_add(reader->seen, g_strconcat(key, "\n", text, NULL))) {
-		cause__free(cause);
-		return;
+	*entry = (struct entry){ cause, kind, kind == LINE_MACHINE ? WEIGHT_MACHINE : WEIGHT_ERROR,
+				 reader->lines };
+	return entry;
+}
+
+/* Take @entry, and say if it is new. A symbol is undefined once, however many refer to it. */
+static bool keep(struct buildlog *reader, struct entry *entry)
+{
+	g_autofree char *key = cause__key(entry->cause);
+	const char *text = strstr(entry->cause->text, "undefined ") ? "" : entry->cause->text;
+	bool first_of_machine = entry->weight == WEIGHT_MACHINE && !reader->out_of_resources;
+
+	reader->out_of_resources |= first_of_machine;
+	if ((reader->found->len < CAUSES_MAX || first_of_machine) &&
+	    g_hash_table_add(reader->seen, g_strconcat(key, "\n", text, NULL))) {
+		g_ptr_array_add(reader->found, entry);
+		return true;
 	}
-	g_ptr_array_add(reader->causes[weight], cause);
-	reader->unplaced = cause->file ? NULL : cause;
-	reader->out_of_resources |= weight == WEIGHT_MACHINE;
+	entry__free(entry);
+	return false;
+}
+
+/* Errors that follow each other in one file are one recipe's, unless they repeat. */
+static void add_error(struct buildlog *reader, struct cause *cause, enum line_kind kind)
+{
+	char *file = g_strdup(cause->file ?: "");
+	bool is_new = keep(reader, entry__new(reader, cause, kind));
+
+	reader->credit += !is_new || g_strcmp0(file, reader->last_file) != 0;
+	reader->unplaced = is_new && !cause->file ? cause : NULL;
+	reader->unwinding = 0;
+	text__set(&reader->last_file, file);
+	text__set(&reader->last_words, NULL);
+}
+
+static void hold(struct buildlog *reader, struct cause *cause, enum line_kind kind)
+{
+	if (reader->held->len == HELD_MAX)
+		g_ptr_array_remove_index(reader->held, 0);
+	g_ptr_array_add(reader->held, entry__new(reader, cause, kind));
 }
 
 /* If @line matches @pattern, whose groups are a file and a line, remember them in @context. */
@@ -80,16 +135,23 @@ static bool opens(struct context *context, GRegex **slot, const char *pattern, c
 	return true;
 }
 
+/* A traceback through no file is of "python -c", which is how Makefiles probe for modules. */
 static bool closes(struct buildlog *reader, struct context *context, GRegex **slot,
 		   const char *pattern, const char *line)
 {
 	g_autoptr(GMatchInfo) match = context->open ? text__match(slot, pattern, line) : NULL;
 	g_autofree char *text = match ? g_match_info_fetch(match, 1) : NULL;
+	struct cause *cause = text ? cause__new(text, context->file, context->line) : NULL;
 
-	if (text)
-		add(reader, diagnostic__blames_machine(text) ? WEIGHT_MACHINE : WEIGHT_ERROR,
-		    cause__new(text, context->file, context->line));
-	return text;
+	if (!cause)
+		return false;
+	if (diagnostic__blames_machine(text))
+		add_error(reader, cause, LINE_MACHINE);
+	else if (context->file)
+		add_error(reader, cause, LINE_ERROR);
+	else
+		hold(reader, cause, LINE_SUSPECT);
+	return true;
 }
 
 /* The place of an exception is the last frame that is not in Python's own library. */
@@ -106,8 +168,8 @@ static bool read_python(struct buildlog *reader, const char *line)
 		  "^\\s*File \"(?!<|[^\"]*/lib(?:64)?/python)([^\"]+)\", line (\\d+)", line))
 		return true;
 	if (!closes(reader, &reader->python, &exception,
-		    "^((?:[\\w.]*(?:Error|Exception|Interrupt|Exit|Iteration)|(?:\\w+\\.)+[A-Z][a-z]\\w+|"
-		    "(?:[A-Z][a-z]+){2,})(?:: .*)?)$",
+		    "^((?:[\\w.]*(?:Error|Exception|Interrupt|Exit|Iteration)|"
+		    "(?:\\w+\\.)+(?:[A-Z][a-z]\\w+|\\w*error)|(?:[A-Z][a-z]+){2,})(?:: .*)?)$",
 		    line))
 		return false;
 	reader->python.open = false;
@@ -140,6 +202,8 @@ static bool read_place(struct buildlog *reader, const char *line)
 	static GRegex *slot;
 	struct context place = { 0 };
 
+	if (g_str_has_prefix(line, "warning"))
+		reader->unplaced = NULL;
 	if (!reader->unplaced ||
 	    !opens(&place, &slot, "^(?:\\s*--> |>>> referenced by )([^\\s:]+):(\\d+)", line))
 		return false;
@@ -149,84 +213,113 @@ static bool read_place(struct buildlog *reader, const char *line)
 	return true;
 }
 
-/* Was the file that looked like a feature probe really one of the build's own? */
-static bool names_probe(const char *line, const struct cause *probe)
+/* Is the held @entry why @recipe failed? That is NULL at the log's end. */
+static bool explains(const struct buildlog *reader, const struct entry *entry, const char *recipe)
 {
-	g_autofree char *stem = g_strndup(probe->file, strcspn(probe->file, "."));
+	const char *file = entry->cause->file ?: "";
+	g_autofree char *stem = g_strndup(file, strcspn(file, "."));
 
-	return strstr(line, stem) && !strstr(line, ".bin]");
+	if (entry->kind == LINE_SUSPECT)
+		return !reader->found->len;
+	if (entry->kind == LINE_PROBE) /* it may be one of the build's own files after all */
+		return recipe && strstr(recipe, stem) && !strstr(recipe, ".bin]");
+	if (recipe)
+		return g_str_has_suffix(recipe, "Error 127");
+	return !reader->found->len && !g_strcmp0(entry->cause->text, reader->last_words);
 }
 
-/* The first recipe to fail is the innermost; the rest are make's way back up. */
+static bool release(struct buildlog *reader, const char *recipe)
+{
+	for (unsigned int i = reader->held->len; i--;) {
+		if (explains(reader, reader->held->pdata[i], recipe)) {
+			keep(reader, g_ptr_array_steal_index(reader->held, i));
+			return true;
+		}
+	}
+	return false;
+}
+
+static void guess(struct buildlog *reader, const char *text)
+{
+	struct entry *entry = entry__new(reader, cause__new(text, NULL, 0), LINE_OTHER);
+
+	entry->weight = WEIGHT_GUESS;
+	keep(reader, entry);
+}
+
+/* Status 2, or a failure straight after a deeper one, is only make's way back up. */
 static void read_failed_recipe(struct buildlog *reader, const char *line)
 {
-	if (reader->missing_tool && g_str_has_suffix(line, "Error 127"))
-		add(reader, WEIGHT_ERROR, g_steal_pointer(&reader->missing_tool));
-	if (reader->probe && names_probe(line, reader->probe))
-		add(reader, WEIGHT_ERROR, g_steal_pointer(&reader->probe));
-	if (reader->make_failed)
+	const char *level = strstr(line, "make[");
+	guint64 depth = level ? g_ascii_strtoull(level + strlen("make["), NULL, 10) : 0;
+	bool is_echo = g_str_has_suffix(line, "Error 2") || depth + 1 < reader->unwinding;
+
+	reader->unwinding = depth + 1;
+	text__set(&reader->last_file, NULL);
+	if (release(reader, line) || (is_echo && reader->found->len))
 		return;
-	reader->make_failed = true;
+	if (reader->credit) {
+		reader->credit--;
+		return;
+	}
 	if (reader->last_words)
-		add(reader, WEIGHT_LAST_RESORT, cause__new(reader->last_words, NULL, 0));
-	if (!reader->last_words || !g_str_has_suffix(line, "Error 2"))
-		add(reader, WEIGHT_LAST_RESORT, cause__new(line, NULL, 0));
+		guess(reader, reader->last_words);
+	if (!reader->last_words || !is_echo)
+		guess(reader, line);
+	text__set(&reader->last_words, NULL);
 }
 
-static void hold(struct cause **slot, struct cause *cause)
+/* Other jobs' lines come between a complaint and its recipe's failure, so a complaint stays. */
+static void hear(struct buildlog *reader, const char *words)
 {
-	cause__free(*slot);
-	*slot = cause;
+	if (!reader->last_words || !diagnostic__sounds_bad(reader->last_words) ||
+	    (words && diagnostic__sounds_bad(words)))
+		text__set(&reader->last_words, g_strdup(words));
+	reader->unwinding = words ? 0 : reader->unwinding;
 }
 
 void buildlog__feed(struct buildlog *reader, const char *line)
 {
-	g_autofree char *own = g_strchomp(g_strdup(text__unquote_mail(line)));
+	g_autofree char *own = g_strchomp(g_strdup(text__skip_margin(line)));
 	struct cause *cause = NULL;
-	enum weight weight;
+	enum line_kind kind;
 
+	reader->lines++;
 	if (read_place(reader, own) || read_python(reader, own) || read_shellcheck(reader, own) ||
 	    read_cmake(reader, own))
 		return;
-	switch (diagnostic__read(g_strchug(own), &weight, &cause)) {
-	case LINE_CAUSE:
-		add(reader, weight, cause);
-		break;
-	case LINE_MISSING_TOOL:
-		hold(&reader->missing_tool, cause);
-		text__set(&reader->last_words, g_steal_pointer(&own));
-		break;
-	case LINE_PROBE:
-		hold(&reader->probe, cause);
-		break;
-	case LINE_FAILED_RECIPE:
+	kind = diagnostic__read(g_strchug(own), &cause);
+	if (kind == LINE_MACHINE || kind == LINE_ERROR)
+		add_error(reader, cause, kind);
+	else if (cause)
+		hold(reader, cause, kind);
+	else if (kind == LINE_LINK_FAILED && !reader->credit)
+		add_error(reader, cause__new(reader->last_words ?: own, NULL, 0), LINE_ERROR);
+	else if (kind == LINE_FAILED_RECIPE)
 		read_failed_recipe(reader, own);
-		break;
-	case LINE_PROGRESS:
-		/* With parallel jobs it may come between a complaint and its failure, so keep
-		 * those. */
-		if (reader->last_words && !diagnostic__sounds_bad(reader->last_words))
-			text__set(&reader->last_words, NULL);
-		break;
-	case LINE_OTHER:
+	else if (kind == LINE_PROGRESS || kind == LINE_OTHER)
+		hear(reader, kind == LINE_OTHER ? own : NULL);
+	if (kind == LINE_MISSING_TOOL)
 		text__set(&reader->last_words, g_steal_pointer(&own));
-		break;
-	case LINE_NOISE:
-		break;
-	}
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	const struct entry *left = *(struct entry *const *)a, *right = *(struct entry *const *)b;
+
+	if (left->weight != right->weight)
+		return left->weight < right->weight ? -1 : 1;
+	return (left->order > right->order) - (left->order < right->order);
 }
 
 void buildlog__causes(struct buildlog *reader, GPtrArray *causes)
 {
-	if (reader->missing_tool && !g_strcmp0(reader->missing_tool->text, reader->last_words))
-		add(reader, WEIGHT_SYMPTOM, g_steal_pointer(&reader->missing_tool));
+	release(reader, NULL);
 	reader->unplaced = NULL;
-	for (enum weight weight = 0; weight < WEIGHT_COUNT; weight++) {
-		if (weight > WEIGHT_ERROR && causes->len)
-			break;
-		while (reader->causes[weight]->len)
-			g_ptr_array_add(causes, g_ptr_array_steal_index(reader->causes[weight], 0));
-	}
+	g_ptr_array_sort(reader->found, compare_entries);
+	for_each(struct entry, entry, reader->found)
+		g_ptr_array_add(causes, g_steal_pointer(&entry->cause));
+	g_ptr_array_set_size(reader->found, 0);
 }
 
 bool buildlog__blames_machine(const struct buildlog *reader)

@@ -3,30 +3,24 @@
 
 #include "model/record.h"
 
-/* From the most telling to the least. Those after WEIGHT_ERROR count only for want of better. */
-enum weight {
-	WEIGHT_MACHINE,
-	WEIGHT_ERROR,
-	WEIGHT_SYMPTOM,
-	WEIGHT_LAST_RESORT,
-};
-
-#define WEIGHT_COUNT (WEIGHT_LAST_RESORT + 1)
-
 enum line_kind {
-	LINE_CAUSE,
+	/* These give a cause. */
+	LINE_MACHINE, /* memory or disk space ran out */
+	LINE_ERROR,
 	LINE_MISSING_TOOL,
 	LINE_PROBE, /* an error in what looks like a feature probe */
+	LINE_SUSPECT, /* an error that a Makefile's $(shell) may well survive */
+	/* These do not. */
+	LINE_LINK_FAILED, /* what a driver says after its linker has given the reason */
 	LINE_FAILED_RECIPE,
 	LINE_PROGRESS,
 	LINE_NOISE,
 	LINE_OTHER,
 };
 
-/* @line is trimmed. The first three kinds set *@weight, and *@cause to a new one. */
-enum line_kind diagnostic__read(const char *line, enum weight *weight, struct cause **cause);
+/* @line is trimmed. *@cause is set to a new one if the line gives one. */
+enum line_kind diagnostic__read(const char *line, struct cause **cause);
 
-/* Does @line say that memory or disk space ran out? */
 bool diagnostic__blames_machine(const char *line);
 
 /* Does @line, of no known format, have the words of a complaint? */

@@ -8,25 +8,6 @@ static bool next_unit(const struct binary *binary, Dwarf_CU **unit, Dwarf_Die *d
 	return binary->dwarf && !dwarf_get_units(binary->dwarf, *unit, unit, NULL, NULL, die, NULL);
 }
 
-args_t *binary__producers(const struct binary *binary)
-{
-	args_t *producers = args__new(NULL);
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die die;
-
-	while (next_unit(binary, &unit, &die)) {
-		Dwarf_Attribute attribute;
-		const char *producer =
-			dwarf_formstring(dwarf_attr(&die, DW_AT_producer, &attribute));
-		int language = dwarf_srclang(&die);
-
-		if (producer && language != DW_LANG_Mips_Assembler && language != DW_LANG_Rust &&
-		    !g_strv_contains(args__strv(producers), producer))
-			args__add(producers, producer);
-	}
-	return producers;
-}
-
 /* Move @die on to the first of its siblings, itself included, that has @tag and @name. */
 static bool seek(Dwarf_Die *die, int tag, const char *name)
 {
@@ -40,6 +21,27 @@ static bool seek(Dwarf_Die *die, int tag, const char *name)
 static bool find_child(Dwarf_Die *parent, int tag, const char *name, Dwarf_Die *child)
 {
 	return !dwarf_child(parent, child) && seek(child, tag, name);
+}
+
+args_t *binary__producers(const struct binary *binary, const char *function)
+{
+	args_t *producers = args__new(NULL);
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die, child;
+
+	while (next_unit(binary, &unit, &die)) {
+		Dwarf_Attribute attribute;
+		const char *producer =
+			dwarf_formstring(dwarf_attr(&die, DW_AT_producer, &attribute));
+		int language = dwarf_srclang(&die);
+
+		if (producer &&
+		    (!function || find_child(&die, DW_TAG_subprogram, function, &child)) &&
+		    language != DW_LANG_Mips_Assembler && language != DW_LANG_Rust &&
+		    !g_strv_contains(args__strv(producers), producer))
+			args__add(producers, producer);
+	}
+	return producers;
 }
 
 static void read_location(Dwarf_Die *die, struct variable *variable)

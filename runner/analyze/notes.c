@@ -157,7 +157,7 @@ static void compare_twins(struct notebook *book, const struct image_verdict *ima
 			list_achievements(achieved, cell);
 	}
 	for_each(const struct cell_verdict, cell, image->cells) {
-		if (cell->test)
+		if (cell->test && cell->test->status <= STATUS_PASS)
 			compare_skips(book, achieved, cell);
 		if (cell->build_status == STATUS_PASS && json_object_size(cell->build->features))
 			compare_features(book, image, achieved, cell);

@@ -82,7 +82,8 @@ static const char *find_prefixed(const args_t *compilers, const char *prefix)
 
 /*
  * Start-up files and C++ units bring gcc's name into any binary. So the cell's compiler must have
- * signed, and clang must not have signed for gcc. DWARF says most; .comment serves without it.
+ * signed, and clang must not have signed for gcc. The unit of main() says most, then
+ * any DWARF, then .comment.
  */
 char *toolchain__wrong_compiler(const struct binary *binary, const struct cell *cell)
 {
@@ -90,12 +91,13 @@ char *toolchain__wrong_compiler(const struct binary *binary, const struct cell *
 	const char *family = clang ? "clang " : "gcc ";
 	g_autofree char *wanted =
 		g_strconcat(family, image__fact(cell->image, cell->compiler), NULL);
-	g_autoptr(args_t) producers = binary__producers(binary);
+	g_autoptr(args_t) of_main = binary__producers(binary, "main");
+	g_autoptr(args_t) producers = binary__producers(binary, NULL);
 	g_autoptr(args_t) compilers = args__new(NULL);
 	const char *other;
 
-	add_compilers(compilers, producers);
-	if (!find_prefixed(compilers, family))
+	add_compilers(compilers, args__empty(of_main) ? producers : of_main);
+	if (args__empty(of_main) && !find_prefixed(compilers, family))
 		add_compilers(compilers, binary->comments);
 	other = find_prefixed(compilers, "clang");
 	if (g_strv_contains(args__strv(compilers), wanted) && (clang || !other))
@@ -108,12 +110,13 @@ char *toolchain__wrong_compiler(const struct binary *binary, const struct cell *
 /*
  * gcc's link-time units have the producer "GNU GIMPLE", and file symbols with no name or
  * "<artificial>"; GNU ld adds one nameless file symbol of its own. LLVM's merged module is
- * "ld-temp.o".
+ * "ld-temp.o", which GNU ld may leave out: then only the start-up files have file symbols.
+ * ThinLTO shows only where it has renamed a symbol.
  */
 enum lto_evidence toolchain__lto(const struct binary *binary)
 {
-	g_autoptr(args_t) producers = binary__producers(binary);
-	unsigned int nameless = 0;
+	g_autoptr(args_t) producers = binary__producers(binary, NULL);
+	unsigned int nameless = 0, start_up = 0, own = 0;
 
 	for_each_string(producer, args__strv(producers)) {
 		if (g_str_has_prefix(producer, "GNU GIMPLE") ||
@@ -121,12 +124,21 @@ enum lto_evidence toolchain__lto(const struct binary *binary)
 			return LTO_YES;
 	}
 	for_each(const struct symbol, symbol, binary->symbols) {
+		if (strstr(symbol->name, ".llvm."))
+			return LTO_YES;
 		if (symbol->type != STT_FILE)
 			continue;
-		nameless += !*symbol->name;
-		if (nameless > 1 ||
-		    g_strv_contains(STRV("ld-temp.o", "<artificial>"), symbol->name))
+		if (g_strv_contains(STRV("ld-temp.o", "<artificial>"), symbol->name))
 			return LTO_YES;
+		if (!*symbol->name)
+			nameless++;
+		else if (text__matches_any(STRV("*crt*", "init.c", "*-init.*", "abi-note.c"),
+					   symbol->name))
+			start_up++;
+		else
+			own++;
 	}
+	if (nameless > 1 || (start_up && !own))
+		return LTO_YES;
 	return binary->stripped ? LTO_UNKNOWN : LTO_NO;
 }

@@ -54,6 +54,8 @@ static void explain(int fd, bool as_json)
 	}
 	buildlog__causes(build, causes);
 	tests = testlog__finish(suite);
+	if (!testlog__has_begun(suite) && causes->len)
+		g_ptr_array_set_size(tests, 0);
 	if (!as_json) {
 		print_text(causes, buildlog__blames_machine(build), tests);
 		return;

@@ -28,9 +28,11 @@ static const char *variable(const char *name)
 
 static const char *source_location(const struct run_options *options)
 {
+	const char *usual = variable("PERF_TARBALL") ?: variable("BUILD_TARBALL");
+
 	if (options->source)
 		return options->source;
-	return options->rev ? "." : variable("PERF_TARBALL") ?: variable("BUILD_TARBALL");
+	return options->rev && !(usual && g_file_test(usual, G_FILE_TEST_IS_DIR)) ? "." : usual;
 }
 
 static bool read_number(const char *option, const char *text, unsigned int max,

@@ -91,8 +91,10 @@ static bool add_builder(args_t *args, const struct engine *engine,
 			return file__error(container->work, error);
 	}
 	args__printf(args, "--user=%u:%u", uid, gid);
-	if (uid != own)
-		args__add(args, "--env=HOME=/tmp", "--tmpfs=/git:exec,mode=1777");
+	if (uid != own || !image__has(container->image, "writable_home"))
+		args__add(args, "--env=HOME=/tmp");
+	if (uid != own || !image__has(container->image, "writable_git"))
+		args__add(args, "--tmpfs=/git:exec,mode=1777");
 	args__add(args, "--security-opt=no-new-privileges");
 	return true;
 }

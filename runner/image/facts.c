@@ -55,6 +55,8 @@ static void learn_environment(struct probe *probe)
 	set(probe, "path", "^PATH=(.*)", output);
 	learn(probe, "uid", "^(\\d+)$", STRV("id", "-u"));
 	learn(probe, "gid", "^(\\d+)$", STRV("id", "-g"));
+	learn(probe, "writable_home", "(.+)", STRV("sh", "-c", "[ -w \"$HOME\" ] && echo yes"));
+	learn(probe, "writable_git", "(.+)", STRV("sh", "-c", "[ -w /git ] && echo yes"));
 	learn(probe, "os", "^PRETTY_NAME=\"?([^\"\\n]*)", STRV("cat", "/etc/os-release"));
 }
 

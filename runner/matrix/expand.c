@@ -128,6 +128,18 @@ static void choose_tests(struct cell *cell, const struct profile *profile, const
 		cell->tests = text__matches("smoke", choice) ? TESTS_SMOKE : TESTS_NONE;
 }
 
+static void expect(struct cell *cell, const json_t *entry)
+{
+	for (enum fault_kind kind = 0; kind < FAULT_STEP; kind++) {
+		g_auto(GStrv) patterns =
+			json__to_strv(json_object_get(entry, fault_kind__name(kind)));
+
+		for_each_string(pattern, patterns)
+			cell__expect(cell, kind, pattern, json__string(entry, "detail"),
+				     json__string(entry, "reason"));
+	}
+}
+
 static void describe(struct cell *cell, const struct profile *profile, const char *version)
 {
 	const json_t *variant = matrix__get(profile->matrix, "variants", cell->variant);
@@ -139,13 +151,8 @@ static void describe(struct cell *cell, const struct profile *profile, const cha
 	cell->absent = json__to_strv(json_object_get(variant, "absent"));
 	choose_tests(cell, profile, variant);
 	json_array_foreach(entries, i, entry) {
-		for (enum fault_kind kind = 0; kind < FAULT_STEP; kind++) {
-			const char *pattern = json__string(entry, fault_kind__name(kind));
-
-			if (pattern && rule_matches(entry, cell, version))
-				cell__expect(cell, kind, pattern, json__string(entry, "detail"),
-					     json__string(entry, "reason"));
-		}
+		if (rule_matches(entry, cell, version))
+			expect(cell, entry);
 	}
 	entries = json_object_get(profile->matrix->json, "flaky");
 	json_array_foreach(entries, i, entry) {

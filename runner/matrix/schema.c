@@ -231,26 +231,34 @@ static bool is_rules(const struct place *place)
 	return each_item(place, is_rule);
 }
 
+static bool is_subject(const struct place *place)
+{
+	const char *glob = json_string_value(place->value);
+
+	return is_text(place) &&
+	       (glob[strspn(glob, "*? ")] || wrong(place, "would hide every fault"));
+}
+
+static bool is_subjects(const struct place *place)
+{
+	return one_or_more(place, is_subject);
+}
+
 static bool is_expectation(const struct place *place)
 {
 	static const struct field fields[] = {
-		{ "test", is_text },	   { "check", is_text },
-		{ "cause", is_text },	   { "detail", is_text },
+		{ "test", is_subjects },   { "check", is_subjects },
+		{ "cause", is_subjects },  { "detail", is_text },
 		{ "reason", is_text },	   AXES,
 		{ "when", is_conditions }, {},
 	};
-	const char *pattern = NULL;
 	unsigned int subjects = 0;
 
 	if (!has_fields(place, fields))
 		return false;
-	for (enum fault_kind kind = 0; kind < FAULT_STEP; kind++) {
-		const char *named = json__string(place->value, fault_kind__name(kind));
-
-		subjects += !!named;
-		pattern = named ?: pattern;
-	}
-	if (subjects != 1 || !pattern[strspn(pattern, "*? ")])
+	for (enum fault_kind kind = 0; kind < FAULT_STEP; kind++)
+		subjects += !!json_object_get(place->value, fault_kind__name(kind));
+	if (subjects != 1)
 		return wrong(place, "must name one test, check or cause, so as to hide no other");
 	return has_keys(place, STRV("reason"));
 }

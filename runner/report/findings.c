@@ -20,10 +20,10 @@ static void add(struct gathering *gathering, const struct cell *cell, const stru
 	struct finding *finding = g_hash_table_lookup(gathering->latest, fault->key);
 
 	if (!finding || finding->image != cell->image) {
-		const struct image *earlier = finding ? finding->earlier ?: finding->image : NULL;
+		bool repeated = finding;
 
 		finding = g_new(struct finding, 1);
-		*finding = (struct finding){ cell->image, fault, cell, args__new(NULL), earlier };
+		*finding = (struct finding){ cell->image, fault, cell, args__new(NULL), repeated };
 		g_ptr_array_add(gathering->findings, finding);
 		g_hash_table_insert(gathering->latest, fault->key, finding);
 	}

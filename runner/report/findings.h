@@ -10,7 +10,7 @@ struct finding {
 	const struct fault *fault;
 	const struct cell *first; /* the cell that @fault is from */
 	args_t *cells; /* the names of all the image's cells that have it */
-	const struct image *earlier; /* the first image that has it, unless that is this one */
+	bool repeated; /* an earlier image has it too */
 };
 
 /* Those of one image together; in each, root causes before the others. */

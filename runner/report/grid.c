@@ -78,6 +78,6 @@ char *grid__detail(const struct cell_verdict *cell)
 				       tests->count[STATUS_SKIP],
 				       tests->count[STATUS_FAIL] + tests->expected);
 	if (cell->status > STATUS_PASS)
-		return g_strdup(tally__total(&cell->checks) ? "check" : "test");
+		return g_strdup(cell->test && cell->test->status == STATUS_PASS ? "check" : "test");
 	return g_strdup(cell->test && cell->test->status == STATUS_SKIP ? "untested" : "");
 }

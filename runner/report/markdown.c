@@ -72,7 +72,7 @@ static void print_findings(const struct verdict *verdict, FILE *out)
 	for_each(const struct finding, finding, findings) {
 		g_autofree char *rerun = finding__rerun(finding, verdict->run->plan);
 
-		if (finding->earlier)
+		if (finding->repeated)
 			continue;
 		fputs("- ", out);
 		put(finding->fault->text, out);

@@ -88,42 +88,57 @@ static void print_cells(const char *lead, const args_t *names, FILE *out)
 	fputc('\n', out);
 }
 
-static void print_finding(const struct finding *finding, const struct plan *plan, FILE *out)
+/* Causes that hit the same cells share their list, and the command. */
+static bool go_together(const struct finding *a, const struct finding *b)
+{
+	return a->fault->kind == FAULT_CAUSE && b->fault->kind == FAULT_CAUSE &&
+	       g_strv_equal(args__strv(a->cells), args__strv(b->cells));
+}
+
+static void print_reach(const struct finding *finding, const struct plan *plan, FILE *out)
 {
 	g_autofree char *label = finding__label(finding);
 	g_autofree char *lead = g_strconcat(label, " in", NULL);
 	g_autofree char *rerun = finding__rerun(finding, plan);
 
-	if (finding->earlier && finding->fault->kind == FAULT_CAUSE)
-		fprintf(out, "    the same cause as under %s\n", finding->earlier->name);
-	else
-		fprintf(out, "    %s\n", finding->fault->text);
 	print_cells(lead, finding->cells, out);
-	if (!finding->earlier && finding->fault->status == STATUS_FAIL)
+	if (finding->fault->status == STATUS_FAIL)
 		fprintf(out, "      rerun: %s\n", rerun);
 }
 
-/* @shown has the keys of the causes that are spelt out above, and so can be referred to. */
+/* @shown has the image of each cause that is spelt out above, and so can be referred to. */
 static void print_findings(const GPtrArray *findings, const struct image *image,
 			   const struct plan *plan, GHashTable *shown, FILE *out)
 {
-	const struct finding *hidden = NULL;
+	const struct finding *previous = NULL, *hidden = NULL;
+	const struct image *referred = NULL;
 	unsigned int causes = 0;
 
 	for_each(const struct finding, finding, findings) {
-		struct finding own = *finding;
+		bool is_cause = finding->fault->kind == FAULT_CAUSE;
+		const struct image *above = g_hash_table_lookup(shown, finding->fault->key);
 
 		if (finding->image != image)
 			continue;
-		if (finding->fault->kind == FAULT_CAUSE && ++causes > CAUSES_SHOWN) {
+		if (is_cause && ++causes > CAUSES_SHOWN) {
 			hidden = hidden ?: finding;
 			continue;
 		}
-		own.earlier = g_hash_table_lookup(shown, finding->fault->key);
-		if (!own.earlier)
+		if (previous && !go_together(previous, finding)) {
+			print_reach(previous, plan, out);
+			referred = NULL;
+		}
+		if (!above)
+			fprintf(out, "    %s\n", finding->fault->text);
+		else if (above != referred)
+			fprintf(out, "    the same cause as under %s\n", above->name);
+		if (is_cause && !above)
 			g_hash_table_insert(shown, finding->fault->key, (void *)image);
-		print_finding(&own, plan, out);
+		previous = finding;
+		referred = above;
 	}
+	if (previous)
+		print_reach(previous, plan, out);
 	if (hidden)
 		fprintf(out, "    and %u more; see: dm log %s\n", causes - CAUSES_SHOWN,
 			hidden->first->name);

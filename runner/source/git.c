@@ -4,6 +4,8 @@
 #include "util/process.h"
 #include "util/text.h"
 
+#define ARCHIVE "source.tar"
+
 static args_t *git(const char *dir, const char *const *words)
 {
 	args_t *args =
@@ -54,11 +56,11 @@ char *git__resolve(const char *dir, const char *rev, GError **error)
 }
 
 /* Check out the few files that @project reads to make its selection. */
-static bool select_from(const char *dir, const char *commit, const struct project *project,
+static bool select_from(const char *dir, const char *tree, const struct project *project,
 			const char *scratch, struct selection *selection, GError **error)
 {
 	for_each_string(name, project->selection_files) {
-		g_autofree char *object = g_strdup_printf("%s:./%s", commit, name);
+		g_autofree char *object = g_strconcat(tree, name, NULL);
 		g_autofree char *text = ask(dir, STRV("cat-file", "blob", object), NULL);
 		g_autofree char *path = g_build_filename(scratch, name, NULL);
 		g_autofree char *parent = g_path_get_dirname(path);
@@ -70,13 +72,13 @@ static bool select_from(const char *dir, const char *commit, const struct projec
 	return project->select(scratch, selection, error);
 }
 
-/* git archive refuses a path that matches nothing, so give it only those that the commit has. */
-static bool add_paths(args_t *args, const char *dir, const char *commit,
+/* git archive refuses a path that matches nothing, so give it only those that the tree has. */
+static bool add_paths(args_t *args, const char *dir, const char *tree,
 		      const struct project *project, const struct selection *selection,
 		      GError **error)
 {
-	g_autoptr(args_t) names =
-		ask_names(dir, STRV("ls-tree", "-r", "-t", "-z", "--name-only", commit), error);
+	g_autoptr(args_t) names = ask_names(
+		dir, STRV("ls-tree", "--full-tree", "-r", "-t", "-z", "--name-only", tree), error);
 
 	if (!names)
 		return false;
@@ -90,20 +92,33 @@ static bool add_paths(args_t *args, const char *dir, const char *commit,
 	return true;
 }
 
+/* With the attributes of an empty work tree and index, export-ignore leaves nothing out. */
+static args_t *archive_command(const char *git_dir, const char *scratch, const char *tree)
+{
+	g_autoptr(args_t) archive =
+		git(scratch, STRV("--git-dir", git_dir, "--work-tree=.", "archive",
+				  "--worktree-attributes", "--output=" ARCHIVE, tree, "--"));
+	args_t *args = args__new(STRV("env", "GIT_INDEX_FILE=no-index"));
+
+	args__extend(args, args__strv(archive));
+	return args;
+}
+
 char *git__export(const char *dir, const char *commit, const struct project *project,
 		  const char *scratch, GError **error)
 {
-	g_autofree char *archive = g_canonicalize_filename("source.tar", scratch);
-	g_autoptr(args_t) args =
-		git(dir, STRV("archive", "--format=tar", "--output", archive, commit, "--"));
+	g_autofree char *git_dir = ask(dir, STRV("rev-parse", "--absolute-git-dir"), error);
+	g_autofree char *prefix = ask(dir, STRV("rev-parse", "--show-prefix"), NULL);
+	g_autofree char *tree = g_strconcat(commit, ":", prefix, NULL);
+	g_autoptr(args_t) args = git_dir ? archive_command(git_dir, scratch, tree) : NULL;
 	g_auto(selection_t) selection = { 0 };
 	g_autofree char *output = NULL;
 
-	if (!select_from(dir, commit, project, scratch, &selection, error) ||
-	    (selection.globs && !add_paths(args, dir, commit, project, &selection, error)))
+	if (!args || !select_from(dir, tree, project, scratch, &selection, error) ||
+	    (selection.globs && !add_paths(args, dir, tree, project, &selection, error)))
 		return NULL;
 	output = process__output(args__strv(args), error);
-	return output ? g_steal_pointer(&archive) : NULL;
+	return output ? g_build_filename(scratch, ARCHIVE, NULL) : NULL;
 }
 
 char *git__survey(const char *top, GHashTable *ignored)

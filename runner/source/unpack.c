@@ -131,5 +131,8 @@ bool unpack(const char *archive, const char *dest, GError **error)
 		if (interrupted(error) || !unpack_entry(&job, entry, error))
 			return false;
 	}
-	return true;
+	/* libarchive is content with a tar that stops between two entries, without its end block.
+	 */
+	return (archive_format(in) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR ||
+	       archive_filter_bytes(in, 0) > archive_read_header_position(in) || damaged(in, error);
 }

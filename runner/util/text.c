@@ -20,6 +20,11 @@ GMatchInfo *text__match(GRegex **slot, const char *pattern, const char *text)
 	return g_steal_pointer(&match);
 }
 
+bool text__has(GRegex **slot, const char *pattern, const char *text)
+{
+	return g_regex_match(text__regex(slot, pattern), text, 0, NULL);
+}
+
 void text__set(char **slot, char *value)
 {
 	g_free(*slot);
@@ -58,11 +63,18 @@ char *text__one_line(const char *bytes)
 	return g_strconcat(line, "...", NULL);
 }
 
-const char *text__unquote_mail(const char *line)
+const char *text__skip_margin(const char *line)
 {
-	while (g_str_has_prefix(line, "> ") || g_str_has_prefix(line, ">> "))
-		line = strchr(line, ' ') + 1;
-	return line;
+	static GRegex *slot;
+	g_autoptr(GMatchInfo) match = text__match(
+		&slot,
+		"^(?:(?:>>?|[|#]|\\[ *[\\d.:]+s?\\]|\\[?\\d{4}-\\d\\d-\\d\\d[T ][\\d:.]+Z?\\]?) )++",
+		line);
+	int end = 0;
+
+	if (match)
+		g_match_info_fetch_pos(match, 0, NULL, &end);
+	return line + end;
 }
 
 GStrv text__split(const char *text, const char *separators)

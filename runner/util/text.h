@@ -12,8 +12,8 @@ char *text__one_line(const char *bytes);
 /* The lines of a hand-written file, trimmed, without blank lines and "#" comments. */
 GStrv text__lines(const char *text);
 
-/* Where @line goes on after the "> " of a quotation in mail. */
-const char *text__unquote_mail(const char *line);
+/* Where @line goes on after a mail's "> ", or the time stamp that a build service gave it. */
+const char *text__skip_margin(const char *line);
 
 /* @text split at any run of @separators. */
 GStrv text__split(const char *text, const char *separators);
@@ -30,6 +30,7 @@ const GRegex *text__regex(GRegex **slot, const char *pattern);
 
 /* Match @text against such a pattern. NULL if it does not match. */
 GMatchInfo *text__match(GRegex **slot, const char *pattern, const char *text);
+bool text__has(GRegex **slot, const char *pattern, const char *text);
 
 /* The first group of the first match of @pattern in @text, or NULL. "^" and "$" match lines. */
 char *text__capture(const char *pattern, const char *text);
