@@ -9,7 +9,8 @@
 
 #define TESTS_MAX 100000
 #define ID "^\\s*(\\d{1,4}(?:\\. ?\\d{1,3})?): +"
-#define VERDICT "(Ok|FAILED!?|Skip|Disabled)(?: \\((.*)\\))?"
+#define WORDS "Ok|FAILED!?|Skip|Disabled"
+#define VERDICT "(" WORDS ")(?: \\((.*)\\))?"
 #define RUNNING "Running \\(\\d+ (?:active|remaining)\\)"
 
 struct testlog {
@@ -110,18 +111,14 @@ static char *tidy_id(const char *id)
 /* Returns the id, the name and the rest. Names hold colons, so padding is the surest sign. */
 static GStrv split_row(const char *line, bool *padded)
 {
+	static const char wide_row[] = ID "(\\S(?:[^ ]| [^ ])*+) {2,}+:\\s*(.*)";
+	static const char tight_row[] =
+		ID "(\\S.*?) ?: *((?:\\(omitted\\) )?(?:" WORDS ")(?: \\(.*\\))?|" RUNNING ".*|)$";
 	static GRegex *wide, *tight;
-	g_autoptr(GMatchInfo) match =
-		text__match(&wide, ID "(\\S(?:[^ ]| [^ ])*+) {2,}+:\\s*(.*)", line);
+	g_autoptr(GMatchInfo) match = text__match(&wide, wide_row, line);
 
 	*padded = match;
-	match = match ?:
-			text__match(
-				&tight,
-				ID
-				"(\\S.*?) ?: *((?:\\(omitted\\) )?(?:Ok|FAILED!?|Skip|Disabled)(?:  \\(.*\\))?|" RUNNING
-				".*|)$",
-				line);
+	match = match ?: text__match(&tight, tight_row, line);
 	return match ? g_match_info_fetch_all(match) : NULL;
 }
 
@@ -152,10 +149,11 @@ static const struct test *read_line(struct testlog *reader, const char *line)
 	g_autoptr(GMatchInfo) again = NULL;
 	g_autofree char *after = NULL;
 
-	if (!row || !is_believed(reader, id, row[2], rest, padded))
-		return reader->in_output ?
-			       NULL :
-			       close_test(reader, &alone, "(?:^|[:)] )\\s*" VERDICT "$", line);
+	if (!row || !is_believed(reader, id, row[2], rest, padded)) {
+		if (reader->in_output)
+			return NULL;
+		return close_test(reader, &alone, "(?:^|[:)] )\\s*" VERDICT "$", line);
+	}
 	reader->in_output = false;
 	reader->begun |= padded;
 	open_test(reader, id, row[2]);

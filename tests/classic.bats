@@ -75,6 +75,7 @@ rows() {
 	dm -s src -p quick alma:9
 	same "$(grep ^seen dm.log/alma:9 | paste -sd ' ')" "seen 1234 gcc 12 seen 1234 clang 123"
 	sed -i 's/extra-tool/true/' src/tools/perf/plant.mk
+	: >src/tools/perf/plant.h
 	dm -s src -p quick debian:12
 	has "$(cat dm.log/debian:12)" "seen 4321 gcc"
 	same "$(ls "$XDG_CACHE_HOME/dm/tmp")" ""

@@ -93,7 +93,7 @@ explains() {
 	same "$(jq '.causes | length' answer)" 1
 	explains "undefined symbol: gone" x.c:1 "$program; clang -g -fuse-ld=lld x.c"
 	explains "cannot find -lnone" null:null "$program; gcc x.c -lnone"
-	explains "multiple definition of \`main'" null:null "$program; gcc x.c x.c"
+	explains "multiple definition of \`main'" null:null "$program; gcc -r x.c x.c"
 }
 
 @test "explain knows make, Python, bison, flex, CMake and missing tools" {
