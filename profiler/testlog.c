@@ -113,7 +113,7 @@ static GStrv split_row(const char *line, bool *padded)
 {
 	static const char wide_row[] = ID "(\\S(?:[^ ]| [^ ])*+) {2,}+:\\s*(.*)";
 	static const char tight_row[] =
-		ID "(\\S.*?) ?: *((?:\\(omitted\\) )?(?:" WORDS ")(?: \\(.*\\))?|" RUNNING ".*|)$";
+		ID "(\\S.*?) ?: *((?:\\(omitted\\) )?(?:" WORDS ")(?: \\(.*\\))?|" RUNNING "|)$";
 	static GRegex *wide, *tight;
 	g_autoptr(GMatchInfo) match = text__match(&wide, wide_row, line);
 
@@ -141,13 +141,11 @@ static bool is_believed(const struct testlog *reader, const char *id, const char
 
 static const struct test *read_line(struct testlog *reader, const char *line)
 {
-	static GRegex *in_row, *alone, *redrawn;
+	static GRegex *in_row, *alone;
 	bool padded;
 	g_auto(GStrv) row = split_row(line, &padded);
 	g_autofree char *id = row ? tidy_id(row[1]) : NULL;
 	const char *rest = row ? row[3] ?: "" : NULL;
-	g_autoptr(GMatchInfo) again = NULL;
-	g_autofree char *after = NULL;
 
 	if (!row || !is_believed(reader, id, row[2], rest, padded)) {
 		if (reader->in_output)
@@ -157,11 +155,6 @@ static const struct test *read_line(struct testlog *reader, const char *line)
 	reader->in_output = false;
 	reader->begun |= padded;
 	open_test(reader, id, row[2]);
-	/* A terminal's redrawn row, with its cursor moves gone. */
-	again = text__match(&redrawn, "^.*" RUNNING "(.+)", rest);
-	after = again ? g_match_info_fetch(again, 1) : NULL;
-	if (after)
-		return read_line(reader, after);
 	return close_test(reader, &in_row, "(?:^|\\W)" VERDICT "$", rest);
 }
 

@@ -60,7 +60,7 @@ SIX="gcc/default gcc/no-libelf gcc/no-libbpf clang/default clang/no-libelf clang
 	mistake 'del(.expect[0].reason)' 'expect[0]: needs "reason"'
 	mistake '.expect = [{image: "debian:13", reason: "all of it"}]' 'expect[0]: must name one test, check or cause'
 	mistake '.expect = [{cause: ["x", "*"], reason: "all of it"}]' 'expect[0].cause[1]: would hide every fault'
-	mistake '.format = 2' 'format: this dm reads format 1'
+	mistake '.format = 2' 'format: must be the whole number 1'
 	mistake '.Format = 1' 'the key "Format" comes twice'
 	printf '{\n"format": 1,\n}\n' >matrix.json
 	refused "matrix.json:3: " dm -n debian:13

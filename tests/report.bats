@@ -69,7 +69,8 @@ explains() {
 	printf 'all:\n\t@echo "  CC      /tmp/a.o"; sh ./script\n' >case/Makefile
 	dm shell -s case debian:13 -- sh -c 'cp -R /src /tmp/c && make -C /tmp/c 2>&1' >log || true
 	sed 's/$/\r\n  CC      \/tmp\/other.o\r/' log >mixed
-	for file in log mixed; do
+	tr '\n' '\r' <log | sed 's/: /:\xc2\xa0/g' >pasted
+	for file in pasted mixed log; do
 		dm explain --format json $file >answer
 		has "$(jq -r '.causes[0].text' answer)" "$1"
 		same "$(jq -r '.causes[0] | "\(.file):\(.line)"' answer)" "$2"

@@ -62,7 +62,7 @@ static const struct rule {
 	  "ld returned \\d+ exit status|linker command failed|lto-wrapper(?: failed|: fatal error)|"
 	  "final link failed|failed to set dynamic section|^error: linking with" },
 	{ LINE_NOISE,
-	  "[Ii]n function [`'‘].*:$|more undefined references|first defined here$|"
+	  "[Ii]n function [`'‘].*:$|more undefined references|^[^;]*first defined here$|"
 	  "^(?:\\S+: )*(?:[Ww]arning|NOTE|note): |^Makefile[\\w.]*:\\d+: |skipping incompatible" },
 
 	/* GNU ld, gold and lld. */

@@ -373,7 +373,8 @@ static bool is_profiles(const struct place *place)
 static bool is_format(const struct place *place)
 {
 	return json_integer_value(place->value) == MATRIX_FORMAT ||
-	       wrong(place, "this dm reads format %d", MATRIX_FORMAT);
+	       wrong(place, "must be the whole number %d, the format that this dm reads",
+		     MATRIX_FORMAT);
 }
 
 static bool is_seconds(const struct place *place)

@@ -12,6 +12,7 @@
 struct lines {
 	GPollFD fds[2]; /* the input, and the interrupt */
 	bool at_end;
+	bool after_cr; /* which ends a line, alone or with a newline */
 	char *line;
 	size_t start, end;
 	char buffer[LINE_MAX_BYTES];
@@ -38,10 +39,18 @@ void lines__free(struct lines *lines)
 /* Move the next line, if a whole one has been read, to lines->line. */
 static bool take_line(struct lines *lines)
 {
-	const char *start = lines->buffer + lines->start;
-	size_t len = lines->end - lines->start;
-	const char *newline = memchr(start, '\n', len);
+	const char *start, *newline;
+	size_t len;
 
+	if (lines->after_cr && lines->start < lines->end) {
+		lines->start += lines->buffer[lines->start] == '\n';
+		lines->after_cr = false;
+	}
+	start = lines->buffer + lines->start;
+	len = lines->end - lines->start;
+	newline = memchr(start, '\n', len);
+	newline = memchr(start, '\r', newline ? (size_t)(newline - start) : len) ?: newline;
+	lines->after_cr |= newline && *newline == '\r';
 	if (newline)
 		len = newline - start;
 	else if (len == sizeof(lines->buffer))

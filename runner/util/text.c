@@ -38,6 +38,11 @@ static bool is_plain_ascii(const char *text)
 	return !*text;
 }
 
+static void replace(char **text, const GRegex *regex, const char *with)
+{
+	text__set(text, g_regex_replace_literal(regex, *text, -1, 0, with, 0, NULL));
+}
+
 char *text__printable(const char *bytes, gssize len)
 {
 	static const char controls[] = "\\e\\[[0-?]*[ -/]*[@-~]" /* colours, cursor moves */
@@ -45,12 +50,15 @@ char *text__printable(const char *bytes, gssize len)
 				       "|\\e\\(B"
 				       "|[^\\P{Cc}\\t\\n]"
 				       "|[\\x{feff}\\x{202a}-\\x{202e}\\x{2066}-\\x{2069}]";
-	static GRegex *slot;
-	g_autofree char *valid = g_utf8_make_valid(bytes, len);
+	static GRegex *returns, *hard_spaces, *others;
+	char *text = g_utf8_make_valid(bytes, len);
 
-	if (is_plain_ascii(valid))
-		return g_steal_pointer(&valid);
-	return g_regex_replace_literal(text__regex(&slot, controls), valid, -1, 0, "", 0, NULL);
+	if (is_plain_ascii(text))
+		return text;
+	replace(&text, text__regex(&returns, "\\r\\n?"), "\n");
+	replace(&text, text__regex(&hard_spaces, "\\x{a0}"), " "); /* as mail programs leave */
+	replace(&text, text__regex(&others, controls), "");
+	return text;
 }
 
 char *text__one_line(const char *bytes)
