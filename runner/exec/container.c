@@ -100,14 +100,15 @@ static bool add_builder(args_t *args, const struct engine *engine,
 }
 
 /*
- * docker has no profile on disk to amend. Its built-in one allows perf_event_open to a container
- * that may have CAP_PERFMON, which a non-root user does not get.
+ * docker has no profile on disk to amend. From version 23, its built-in one allows perf_event_open
+ * to a container that may have CAP_PERFMON, which a non-root user does not get. Before that it
+ * takes CAP_SYS_ADMIN, which opens far more, so there the tests go without.
  */
 static void add_perf_events(args_t *args, const struct engine *engine)
 {
 	if (engine->seccomp)
 		args__printf(args, "--security-opt=seccomp=%s", engine->seccomp);
-	else if (!engine->podman)
+	else if (!engine->podman && version__compare(engine->version ?: "", "23") >= 0)
 		args__add(args, "--cap-add=PERFMON");
 }
 
