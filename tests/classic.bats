@@ -17,11 +17,13 @@ setup_file() {
 		'RUN mkdir /opt/bin && ln -s /bin/true /opt/bin/extra-tool' \
 		'ENV EXTRA_CFLAGS="-DFROM_IMAGE -DALSO" EXTRA_PATH=/opt/bin EXTRA_MAKE_ARGS="ONE=1 TWO=2" EXTRA_MAKE_ARGS_CLANG=THREE=3' \
 		'USER builder' 'ENTRYPOINT ["/bin/false"]'
-	dockerfile tree/alma/10 alma:10 'RUN rm /usr/bin/ld.lld' 'ENV NO_BUILD_BPF_SKEL=1'
+	dockerfile tree/alma/10 alma:10 'RUN rm /usr/bin/ld.lld && ln -sf bash /bin/sh' 'ENV NO_BUILD_BPF_SKEL=1'
 	dockerfile tree/alma/x alma:10-x-arm64 \
 		'RUN printf "#!/bin/sh\nexec clang --target=aarch64-linux-gnu -fuse-ld=lld \"\$@\"\n" >/bin/aarch64-linux-gnu-clang && chmod +x /bin/aarch64-linux-gnu-clang' \
 		'ENV ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-'
-	dockerfile tree/debian debian:12 'ENV NO_CLANG=1' 'USER 4321'
+	dockerfile tree/debian debian:12 'COPY busybox /bin/' 'RUN ln -sf busybox /bin/sh' \
+		'ENV NO_CLANG=1' 'USER 4321'
+	cp "$(command -v busybox)" tree/debian
 	dockerfile tree/end-of-life/old old:1
 	dm images build tree >built
 }
@@ -79,6 +81,13 @@ rows() {
 	dm -s src -p quick debian:12
 	has "$(cat dm.log/debian:12)" "seen 4321 gcc"
 	same "$(ls "$XDG_CACHE_HOME/dm/tmp")" ""
+}
+
+@test "bash and busybox serve as sh, through a hang and a crash" {
+	matrix '.test_timeout = 2'
+	plant suite '4|Hangs|sleep 600' '5|Kills perf|kill -SEGV $PPID; :' '6|After|true'
+	run -1 dm -s src -p quick --cc gcc alma:10 debian:12
+	same "$(json '.cells[].tests[3:][].status')" "pass fail fail pass pass fail fail pass"
 }
 
 @test "a cell whose tools the image lacks is a Skip that names them" {
