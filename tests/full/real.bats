@@ -38,13 +38,13 @@ outcome() {
 	plant_in util/machine.c thread__resolve_callchain_unwind 'max_stack = 20;'
 	# Recordings then name another file, and create_gcov writes its empty profile.
 	edit builtin-record.c '/^int cmd_record(/,/^{/ s|^{|{ if (!strcmp(argv[argc - 1], "./hot")) argv[argc - 1] = "./types";|'
-	matrix '.test_timeout = 45'
+	matrix '.test_timeout = 90'
 	run -1 dm -s linux --cc clang --lto on --variant default debian:13
 	printf '# %s\n' "${lines[@]}" >&3
 	has "$(outcome 'Print bitmap')" fail
-	same "$(outcome is_printable_array)" "fail timed out after 45 s"
+	same "$(outcome is_printable_array)" "fail timed out after 90 s"
 	same "$(outcome unit_number__scnprintf)" "fail crashed: Segmentation fault"
-	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 85 ]
+	same "$(json '[.cells[0].tests[] | select(.status == "fail")] | length')" 3
 	has "$(outcome data-symbol)" "pass buf1 is 57 bytes in .data"
 	has "$output" "Expected to fail, but passed"
 	has "$(outcome data-type)" "fail global: samples went to in_global.cold at offset 0, not to hot at 8"
