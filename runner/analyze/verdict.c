@@ -87,7 +87,7 @@ static void judge_step(struct cell_verdict *verdict, enum step_kind step,
 			  (struct fault){ FAULT_CAUSE, STATUS_FAIL, step, text, cause__key(cause),
 					  cause,
 					  .expected = cell__expected(verdict->cell, FAULT_CAUSE,
-								     text, text) });
+								     text, STATUS_FAIL, text) });
 	}
 }
 
@@ -95,8 +95,7 @@ static void judge_probe(struct cell_verdict *verdict, enum fault_kind kind, cons
 			enum status status, const char *detail)
 {
 	const struct expectation *expected =
-		status == STATUS_FAIL ? cell__expected(verdict->cell, kind, name, detail ?: "") :
-					NULL;
+		cell__expected(verdict->cell, kind, name, status, detail);
 
 	tally__count(kind == FAULT_TEST ? &verdict->tests : &verdict->checks, status, expected);
 	if (status > STATUS_PASS)

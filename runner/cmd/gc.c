@@ -38,8 +38,9 @@ static int gc_main(const struct subcommand *self, char **argv, GError **error)
 	print_trimming(&quota, quota__enforce(&quota));
 	removed = prune(call.results, days);
 	if (removed) {
-		printf("Removed %u old run%s from the results.\n", removed,
-		       removed == 1 ? "" : "s");
+		g_autofree char *runs = text__count(removed, "old run");
+
+		printf("Removed %s from the results.\n", runs);
 		publish__index(call.results);
 	}
 	return finish_output(error);

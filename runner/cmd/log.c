@@ -1,4 +1,5 @@
 #include "cmd/cmd.h"
+#include "report/logs.h"
 #include "store/run.h"
 #include "util/args.h"
 #include "util/text.h"
@@ -88,7 +89,7 @@ static int log_main(const struct subcommand *self, char **argv, GError **error)
 		return EXIT_USAGE;
 	cell = plan__cell(run->plan, call.operands[0]);
 	if (!call.operands[1])
-		run__print_logs(run, cell, false, stdout);
+		logs__print(run, cell, false, stdout);
 	else if (!print_tests(run, cell, call.operands[1], error))
 		return EXIT_USAGE;
 	return finish_output(error);

@@ -109,8 +109,7 @@ static void add_probe(struct still *still, const struct cell_verdict *cell, enum
 {
 	g_autofree char *name = g_strconcat(fault_kind__name(kind), " ", probe->name, NULL);
 	g_autofree char *key = g_strconcat(name, "\t", probe->suite, NULL);
-	bool expected = probe->status == STATUS_FAIL &&
-			cell__expected(cell->cell, kind, probe->name, probe->reason ?: "");
+	bool expected = cell__expected(cell->cell, kind, probe->name, probe->status, probe->reason);
 
 	if (probe->status != STATUS_SKIP || cell->test->status <= STATUS_PASS)
 		add_sign(still, (struct sign){ kind == FAULT_TEST ? SIGN_TEST : SIGN_CHECK,

@@ -33,8 +33,9 @@ enum axis {
 	ENDIAN,
 	TARGET,
 	BINUTILS,
-	AXES
 };
+
+#define AXES (BINUTILS + 1)
 
 static struct trait trait_of(const struct cell *cell, enum axis axis)
 {
@@ -59,9 +60,10 @@ static struct trait trait_of(const struct cell *cell, enum axis axis)
 		return from_fact(cell, "endian", "-endian", "");
 	case TARGET:
 		return from_fact(cell, "target", "", "");
-	default:
+	case BINUTILS:
 		return (struct trait){ g_strdup("binutils"), image__fact(cell->image, "binutils") };
 	}
+	g_assert_not_reached();
 }
 
 struct range {

@@ -102,9 +102,10 @@ static char *describe(struct sides *sides, enum side side, const struct outcome 
 		return g_strdup("dm's recipe: it is another build of dm");
 	case SIDE_HOST:
 		return g_strdup_printf("the host: %s -> %s", was->host, is->host);
-	default:
+	case SIDE_MOUNTS:
 		return g_strdup("what VMLINUX or PERF_SRC_DIR names");
 	}
+	g_assert_not_reached();
 }
 
 /* What a run did not record is not said to differ. */

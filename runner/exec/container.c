@@ -6,6 +6,7 @@
 #include "exec/owner.h"
 #include "util/digest.h"
 #include "util/file.h"
+#include "util/listing.h"
 
 #define NOBODY 65534
 
@@ -55,7 +56,7 @@ char *container__digest_environment(void)
 		if (!path || !*path)
 			continue;
 		digest__text(sum, user_mounts[i].variable);
-		digest__tree(sum, path);
+		listing__digest(sum, path);
 	}
 	return g_strdup(g_checksum_get_string(sum));
 }

@@ -51,9 +51,9 @@ bool guest__probe_kvm(const struct guest *guest)
 	if (access("/dev/kvm", R_OK | W_OK))
 		return false;
 	args__add(args, "-append", KERNEL_OPTIONS);
-	qemu = process__spawn_tied(
-		args__strv(args),
-		G_SUBPROCESS_FLAGS_STDOUT_SILENCE | G_SUBPROCESS_FLAGS_STDERR_SILENCE, NULL, NULL);
+	qemu = process__spawn(args__strv(args),
+			      G_SUBPROCESS_FLAGS_STDOUT_SILENCE | G_SUBPROCESS_FLAGS_STDERR_SILENCE,
+			      NULL, ORPHAN_KILLED, NULL);
 	if (qemu && process__wait(qemu, KVM_PROBE_SECONDS))
 		g_file_get_contents(guest->console, &said, NULL, NULL);
 	unlink(guest->console);

@@ -61,8 +61,8 @@ static bool spawn_client(struct sandbox *sandbox, const args_t *args, GError **e
 	sandbox->complaints = sandbox->complaints ?: tmpfile();
 	if (!sandbox->complaints)
 		return file__error("a temporary file", error);
-	sandbox->client = (sandbox->guest ? process__spawn_tied : process__spawn)(
-		args__strv(args), flags, sandbox->complaints, error);
+	sandbox->client = process__spawn(args__strv(args), flags, sandbox->complaints,
+					 sandbox->guest ? ORPHAN_KILLED : ORPHAN_LEFT, error);
 	if (!sandbox->client)
 		return false;
 	output = g_subprocess_get_stdout_pipe(sandbox->client);
@@ -161,9 +161,10 @@ static void end_container(struct sandbox *sandbox)
 	if (process__wait(sandbox->client, seconds) && sandbox->state != SANDBOX_LOST)
 		return;
 	args__add(remove, "--force", sandbox->name);
-	remover = process__spawn(
-		args__strv(remove),
-		G_SUBPROCESS_FLAGS_STDOUT_SILENCE | G_SUBPROCESS_FLAGS_STDERR_SILENCE, NULL, NULL);
+	remover = process__spawn(args__strv(remove),
+				 G_SUBPROCESS_FLAGS_STDOUT_SILENCE |
+					 G_SUBPROCESS_FLAGS_STDERR_SILENCE,
+				 NULL, ORPHAN_LEFT, NULL);
 	if (!remover || !process__wait(remover, seconds) || !g_subprocess_get_successful(remover))
 		owner__abandon();
 }
@@ -190,12 +191,10 @@ static void explain_loss(struct sandbox *sandbox, GError **error)
 			    complaint ?: "it was reset, or QEMU was killed");
 	} else {
 		g_autofree char *gist = console__take_gist(sandbox->console);
+		const char *why = gist ?: complaint;
 
 		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "the guest did not boot%s: %s",
-			    sandbox->client ? " in time" : "",
-			    gist	      ?:
-				    complaint ?:
-						"its console is silent");
+			    sandbox->client ? " in time" : "", why ?: "its console is silent");
 	}
 }
 

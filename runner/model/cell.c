@@ -142,11 +142,12 @@ bool expectation__names(const struct expectation *expectation, enum fault_kind k
 }
 
 const struct expectation *cell__expected(const struct cell *cell, enum fault_kind kind,
-					 const char *subject, const char *detail)
+					 const char *subject, enum status status,
+					 const char *detail)
 {
 	for_each(const struct expectation, expectation, cell->expectations) {
-		if (expectation__names(expectation, kind, subject) &&
-		    part_matches(expectation->detail ?: "", detail))
+		if (status == STATUS_FAIL && expectation__names(expectation, kind, subject) &&
+		    part_matches(expectation->detail ?: "", detail ?: ""))
 			return expectation;
 	}
 	return NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/image.h"
+#include "model/status.h"
 
 #define DEFAULT_VARIANT "default"
 #define TRIES_USUAL 2
@@ -82,9 +83,10 @@ void cell__expect(struct cell *cell, enum fault_kind kind, const char *pattern, 
 /* @subject is a test's or check's name, or a cause's text. */
 bool expectation__names(const struct expectation *expectation, enum fault_kind kind,
 			const char *subject);
-/* The first expectation that covers a failure, or NULL. */
+/* The first expectation that covers @subject, if its @status is a failure. @detail may be NULL. */
 const struct expectation *cell__expected(const struct cell *cell, enum fault_kind kind,
-					 const char *subject, const char *detail);
+					 const char *subject, enum status status,
+					 const char *detail);
 
 json_t *cell__to_json(const struct cell *cell);
 /* A kernel cell's host must be among the @earlier cells. */

@@ -1,19 +1,5 @@
 #include "model/plan.h"
 
-char *source__headless(const struct source *source)
-{
-	return g_strndup(source->snapshot, strcspn(source->snapshot, "-"));
-}
-
-void source__clear(struct source *source)
-{
-	g_free(source->name);
-	g_free(source->sha256);
-	g_free(source->snapshot);
-	g_free(source->head);
-	g_free(source->version);
-}
-
 struct plan *plan__new(void)
 {
 	struct plan *plan = g_new0(struct plan, 1);
@@ -78,14 +64,6 @@ const char *step_kind__name(enum step_kind kind)
 	return kind == STEP_BUILD ? "build" : "test";
 }
 
-static json_t *source__to_json(const struct source *source)
-{
-	/* A dry run may have none. */
-	return json_pack("{ss ss ss ss? ss?}", "name", source->name ?: "", "sha256",
-			 source->sha256 ?: "", "snapshot", source->snapshot ?: "", "head",
-			 source->head, "version", source->version);
-}
-
 /* This takes @images and @cells. */
 static json_t *pack(const struct plan *plan, json_t *images, json_t *cells)
 {
@@ -146,16 +124,6 @@ struct plan *plan__subset(const struct plan *plan, const char *const *names, boo
 	return plan__from_json(json);
 }
 
-static bool read_source(struct source *source, const json_t *json)
-{
-	source->name = json__line(json, "name");
-	source->sha256 = json__line(json, "sha256");
-	source->snapshot = json__line(json, "snapshot");
-	source->head = json__line(json, "head");
-	source->version = json__line(json, "version");
-	return source->name && source->sha256 && source->snapshot;
-}
-
 struct plan *plan__from_json(json_t *json)
 {
 	g_autoptr(plan_t) plan = plan__new();
@@ -169,7 +137,7 @@ struct plan *plan__from_json(json_t *json)
 			"emulated_timeout", &plan->emulated_timeout, "emulated_test_timeout",
 			&plan->emulated_test_timeout, "network", &network, "images", &images,
 			"cells", &cells) ||
-	    !read_source(&plan->source, source))
+	    !source__from_json(&plan->source, source))
 		return NULL;
 	plan->build_cmd = g_strdup(json__string(json, "build_cmd"));
 	plan->rerun = g_strdup(rerun);

@@ -118,9 +118,9 @@ bool link__open(struct link *link, const struct host *host, GError **error)
 	if (!engine__read_patience(&patience, error))
 		return false;
 	link->process =
-		process__spawn_tidy(args__strv(host->command),
-				    G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE,
-				    link->complaints, error);
+		process__spawn(args__strv(host->command),
+			       G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE,
+			       link->complaints, ORPHAN_ASKED, error);
 	if (!link->process)
 		return false;
 	wire__open(&link->wire, fd_of(g_subprocess_get_stdout_pipe(link->process)),

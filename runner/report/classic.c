@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "report/logs.h"
 #include "util/args.h"
 #include "util/file.h"
 #include "util/process.h"
@@ -22,7 +23,7 @@ static bool write_log(const struct report *report, const struct image_verdict *r
 		return file__error(path, error);
 	if (row) {
 		for_each(const struct cell_verdict, cell, row->cells)
-			run__print_logs(report->run, cell->cell, true, file);
+			logs__print(report->run, cell->cell, true, file);
 	} else {
 		report__text(report, file);
 	}

@@ -13,60 +13,77 @@ static json_t *image_to_json(const struct image_verdict *row)
 			 row->image->packages);
 }
 
-/* Mark the tests or checks in @array that failed as expected. */
-static json_t *mark_expected(json_t *array, const struct cell *cell, enum fault_kind kind)
+static void mark_expected(json_t *array, size_t index, bool expected)
 {
-	json_t *item;
-	size_t i;
+	json_object_set_new(json_array_get(array, index), "expected", json_boolean(expected));
+}
 
-	json_array_foreach(array, i, item) {
-		const char *detail = json__string(item, kind == FAULT_TEST ? "reason" : "detail");
-		bool failed = !strcmp(json__string(item, "status"), status__name(STATUS_FAIL));
+static json_t *tests_of(const struct cell_verdict *verdict)
+{
+	json_t *array = verdict->test ? tests__to_json(verdict->test->tests) : json_array();
 
-		json_object_set_new(
-			item, "expected",
-			json_boolean(failed && cell__expected(cell, kind,
-							      json__string(item, "name"), detail)));
+	for (size_t i = 0; i < json_array_size(array); i++) {
+		const struct test *test = verdict->test->tests->pdata[i];
+
+		mark_expected(array, i,
+			      cell__expected(verdict->cell, FAULT_TEST, test->name, test->status,
+					     test->reason));
 	}
 	return array;
+}
+
+static json_t *checks_of(const struct cell_verdict *verdict)
+{
+	json_t *array = verdict->test ? checks__to_json(verdict->test->checks) : json_array();
+
+	for (size_t i = 0; i < json_array_size(array); i++) {
+		const struct check *check = verdict->test->checks->pdata[i];
+
+		mark_expected(array, i,
+			      cell__expected(verdict->cell, FAULT_CHECK, check->name, check->status,
+					     check->detail));
+	}
+	return array;
+}
+
+/* This takes @value, and makes a null of NULL. */
+static void set(json_t *object, const char *key, json_t *value)
+{
+	json_object_set_new(object, key, value ?: json_null());
 }
 
 static json_t *cell_to_json(const struct cell_verdict *verdict)
 {
 	const struct cell *cell = verdict->cell;
-	const struct record *build = verdict->build, *test = verdict->test;
-	json_t *json = json_pack("{ss ss ss sb ss ss? ss ss ss sb sf sb}", "name", cell->name,
-				 "image", cell->image->name, "compiler", cell->compiler, "lto",
-				 cell->lto, "variant", cell->variant, "kernel", cell->kernel,
-				 "status", status__name(verdict->status), "build_status",
-				 status__name(verdict->build_status), "reason",
-				 verdict->reason ?: "", "expected", verdict->expected, "seconds",
-				 verdict->seconds, "cached", verdict->cached);
+	const struct record *build = verdict->build, *test = verdict->test, *last = test ?: build;
+	json_t *json = json_object();
 
-	json_object_set_new(json, "build_seconds",
-			    json_real(build && !cell->host ? build->seconds : 0));
-	json_object_update_new(json,
-			       json_pack("{sb ss? ss?}", "incremental", build && build->incremental,
-					 "build_from", build ? build->origin : NULL, "tests_from",
-					 test ? test->origin : NULL));
-	json_object_update_new(
-		json,
-		json_pack("{ss? so}", "host",
-			  test	? test->host :
-			  build ? build->host :
-				  NULL,
-			  "size", build && build->size ? json_integer(build->size) : json_null()));
-	if (cell->host)
-		json_object_update_new(json, json_pack("{ss? ss?}", "kernel_id", cell->kernel_id,
-						       "guest", test ? test->guest : NULL));
-	json_object_set_new(json, "causes", build ? causes__to_json(build->causes) : json_array());
-	json_object_set_new(json, "features", build ? json_incref(build->features) : json_object());
-	json_object_set_new(json, "tests",
-			    test ? mark_expected(tests__to_json(test->tests), cell, FAULT_TEST) :
-				   json_array());
-	json_object_set_new(json, "checks",
-			    test ? mark_expected(checks__to_json(test->checks), cell, FAULT_CHECK) :
-				   json_array());
+	set(json, "name", json_string(cell->name));
+	set(json, "image", json_string(cell->image->name));
+	set(json, "compiler", json_string(cell->compiler));
+	set(json, "lto", json_boolean(cell->lto));
+	set(json, "variant", json_string(cell->variant));
+	set(json, "kernel", json_string(cell->kernel));
+	set(json, "status", json_string(status__name(verdict->status)));
+	set(json, "build_status", json_string(status__name(verdict->build_status)));
+	set(json, "reason", json_string(verdict->reason ?: ""));
+	set(json, "expected", json_boolean(verdict->expected));
+	set(json, "seconds", json_real(verdict->seconds));
+	set(json, "cached", json_boolean(verdict->cached));
+	set(json, "build_seconds", json_real(build && !cell->host ? build->seconds : 0));
+	set(json, "incremental", json_boolean(build && build->incremental));
+	set(json, "build_from", build ? json_string(build->origin) : NULL);
+	set(json, "tests_from", test ? json_string(test->origin) : NULL);
+	set(json, "host", last ? json_string(last->host) : NULL);
+	set(json, "size", build && build->size ? json_integer(build->size) : NULL);
+	if (cell->host) {
+		set(json, "kernel_id", json_string(cell->kernel_id));
+		set(json, "guest", test ? json_string(test->guest) : NULL);
+	}
+	set(json, "causes", build ? causes__to_json(build->causes) : json_array());
+	set(json, "features", build ? json_incref(build->features) : json_object());
+	set(json, "tests", tests_of(verdict));
+	set(json, "checks", checks_of(verdict));
 	return json;
 }
 

@@ -57,9 +57,7 @@ static void add_probe(struct suite *suite, const struct cell *cell, enum fault_k
 		      const struct test *probe, const char *output)
 {
 	const struct expectation *expected =
-		probe->status == STATUS_FAIL ?
-			cell__expected(cell, kind, probe->name, probe->reason ?: "") :
-			NULL;
+		cell__expected(cell, kind, probe->name, probe->status, probe->reason);
 	g_autofree char *why =
 		expected ? g_strconcat("expected failure: ", expected->reason, NULL) : NULL;
 	g_autofree char *name = kind == FAULT_CHECK ?

@@ -6,37 +6,21 @@
 
 #define RUNS_LISTED 200
 
-/* The page is whole, or it is not there. */
-static void save(const char *dir, const char *name, void (*write)(const void *, FILE *),
-		 const void *data)
+static void save(const char *dir, const char *name, const char *page)
 {
 	g_autofree char *path = g_build_filename(dir, name, NULL);
-	g_autofree char *part = g_strconcat(path, ".part", NULL);
-	FILE *file = fopen(part, "we");
 	g_autoptr(GError) error = NULL;
-	bool failed = true;
 
-	if (file) {
-		write(data, file);
-		failed = ferror(file);
-		failed |= fclose(file) != 0;
-	}
-	if (!failed && !rename(part, path))
-		return;
-	file__error(path, &error);
-	say("%s", error->message);
-	remove(part);
-}
-
-static void write_run(const void *report, FILE *out)
-{
-	report__html(report, out);
+	if (!g_file_set_contents_full(path, page, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error))
+		say("%s", error->message);
 }
 
 void publish__run(const struct report *report)
 {
+	g_autofree char *page = report__render(report, report__html);
+
 	summary__save(report->summary);
-	save(report->run->dir, RUN_PAGE, write_run, report);
+	save(report->run->dir, RUN_PAGE, page);
 }
 
 static void print_row(const struct summary *run, const char *name, FILE *out)
@@ -60,10 +44,13 @@ static void print_row(const struct summary *run, const char *name, FILE *out)
 	       count[STATUS_ERROR], run->seconds);
 }
 
-static void write_index(const void *results, FILE *out)
+static char *render_index(const char *results)
 {
 	g_auto(GStrv) names = runs__list(results);
 	unsigned int total = g_strv_length(names);
+	char *page = NULL;
+	size_t size;
+	FILE *out = open_memstream(&page, &size);
 
 	page__begin("dm runs", out);
 	fputs("<h1>dm runs</h1><div class=\"wide\"><table><thead><tr><th>Run (UTC)</th><th>Verdict</th><th>Source</th>"
@@ -84,12 +71,15 @@ static void write_index(const void *results, FILE *out)
 	if (total > RUNS_LISTED)
 		fprintf(out, "<p>and %u earlier ones</p>\n", total - RUNS_LISTED);
 	page__end(out);
+	fclose(out);
+	return page;
 }
 
 void publish__index(const char *results)
 {
 	g_autoptr(file_lock) turn = file__lock(results);
+	g_autofree char *page = turn ? render_index(results) : NULL;
 
-	if (turn)
-		save(results, INDEX_PAGE, write_index, results);
+	if (page)
+		save(results, INDEX_PAGE, page);
 }

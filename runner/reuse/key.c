@@ -6,6 +6,7 @@
 #include "exec/container.h"
 #include "util/digest.h"
 #include "util/file.h"
+#include "util/listing.h"
 #include "util/self.h"
 #include "util/text.h"
 
@@ -47,11 +48,11 @@ static char *measure_recipe(const char *const *shipped)
 {
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
 
-	digest__tree(sum, "/proc/self/exe");
+	listing__digest(sum, "/proc/self/exe");
 	for_each_string(name, shipped) {
 		g_autofree char *path = self__shipped(name);
 
-		digest__tree(sum, path);
+		listing__digest(sum, path);
 	}
 	return g_strdup(g_checksum_get_string(sum));
 }

@@ -122,7 +122,7 @@ static bool settle_replay(struct rebuild *rebuild, GTree *after, bool passed)
 static bool explains(const struct trace *trace, GTree *after, GError **error)
 {
 	for_each_listed(node, after) {
-		const struct file *file = trace__file(trace, OUTPUT_DIR, g_tree_node_key(node));
+		const struct traced *file = trace__file(trace, OUTPUT_DIR, g_tree_node_key(node));
 
 		if (!file || !file->writer)
 			return bad_input(error, "it has a file that it was not seen to write");

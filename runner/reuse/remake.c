@@ -17,7 +17,7 @@ static GHashTable *index_names(const struct trace *old, GTree *before)
 						    (GDestroyNotify)g_ptr_array_unref);
 
 	for_each_listed(node, before) {
-		struct file *file = trace__file(old, OUTPUT_DIR, g_tree_node_key(node));
+		struct traced *file = trace__file(old, OUTPUT_DIR, g_tree_node_key(node));
 		g_autofree char *name =
 			g_strconcat(OUTPUT_MARK, strrchr(g_tree_node_key(node), '/') + 1, NULL);
 
@@ -38,10 +38,10 @@ static void add_absences(GString *offer, const struct action *action, GHashTable
 		const GPtrArray *files = g_hash_table_lookup(by_name, name);
 
 		for (unsigned int i = 0; files && i < files->len; i++) {
-			const struct file *file = files->pdata[i];
+			const struct traced *file = files->pdata[i];
 
 			if (file->writer->index > action->index)
-				add_item(offer, OFFER_ABSENT, file__in_output(file));
+				add_item(offer, OFFER_ABSENT, traced__in_output(file));
 		}
 	}
 }
@@ -53,16 +53,16 @@ static GString *make_offer(const struct action *action, GTree *before, GHashTabl
 	bool any = false;
 
 	add_absences(offer, action, by_name);
-	for_each(const struct file, file, action->reads) {
-		if (file__in_output(file) && file->writer != action)
-			add_item(offer, OFFER_INPUT, file__in_output(file));
+	for_each(const struct traced, file, action->reads) {
+		if (traced__in_output(file) && file->writer != action)
+			add_item(offer, OFFER_INPUT, traced__in_output(file));
 	}
-	for_each(const struct file, file, action->writes) {
-		const struct stat *st = g_tree_lookup(before, file__in_output(file) ?: "");
+	for_each(const struct traced, file, action->writes) {
+		const struct stat *st = g_tree_lookup(before, traced__in_output(file) ?: "");
 
 		if (st)
 			add_item(offer, S_ISDIR(st->st_mode) ? OFFER_FOLDER : OFFER_FILE,
-				 file__in_output(file));
+				 traced__in_output(file));
 		any |= st && !S_ISDIR(st->st_mode);
 	}
 	return any ? g_steal_pointer(&offer) : NULL;
@@ -86,9 +86,9 @@ bool remake__stage(const struct trace *old, GTree *before, const char *work, GEr
 
 /* Is @file new, and there in time for a restored action that had looked for it in vain? */
 static bool comes_in_time(const struct trace *trace, const struct trace *old,
-			  const struct file *file)
+			  const struct traced *file)
 {
-	const struct file *known = trace__file(old, file->path, "");
+	const struct traced *known = trace__file(old, file->path, "");
 
 	if (known && known->writer)
 		return false;

@@ -7,8 +7,8 @@
 static void add_removal(GString *script, const struct action *action, GTree *before)
 {
 	g_string_append(script, "rm -f");
-	for_each(const struct file, file, action->writes) {
-		const struct stat *st = g_tree_lookup(before, file__in_output(file) ?: "");
+	for_each(const struct traced, file, action->writes) {
+		const struct stat *st = g_tree_lookup(before, traced__in_output(file) ?: "");
 		g_autofree char *quoted = g_shell_quote(file->path);
 
 		if (st && !S_ISDIR(st->st_mode))
@@ -20,7 +20,7 @@ static void add_removal(GString *script, const struct action *action, GTree *bef
 static void add_rule(GString *rules, const struct action *action)
 {
 	g_string_append_printf(rules, "all: %u\n%u: removal", action->index, action->index);
-	for_each(const struct file, file, action->reads) {
+	for_each(const struct traced, file, action->reads) {
 		if (file->writer && file->writer->stale && file->writer != action)
 			g_string_append_printf(rules, " %u", file->writer->index);
 	}
@@ -50,7 +50,7 @@ bool replay__kept_in_bounds(const struct trace *trace, GTree *before, GTree *aft
 {
 	for_each_listed(node, before) {
 		const char *path = g_tree_node_key(node);
-		const struct file *file = trace__file(trace, OUTPUT_DIR, path);
+		const struct traced *file = trace__file(trace, OUTPUT_DIR, path);
 
 		if (!(file && file->writer && file->writer->stale) &&
 		    !stat__same(g_tree_node_value(node), g_tree_lookup(after, path)))
@@ -63,8 +63,8 @@ bool replay__kept_in_bounds(const struct trace *trace, GTree *before, GTree *aft
 static bool kept_its_place(const struct trace *trace, const struct action *action,
 			   const struct action *again)
 {
-	for_each(const struct file, touched, again->reads) {
-		const struct file *file = trace__file(trace, touched->path, "");
+	for_each(const struct traced, touched, again->reads) {
+		const struct traced *file = trace__file(trace, touched->path, "");
 		const struct action *writer = file ? file->writer : NULL;
 
 		if (writer && writer != action &&
@@ -72,8 +72,8 @@ static bool kept_its_place(const struct trace *trace, const struct action *actio
 		    !g_ptr_array_find(file->readers, action, NULL))
 			return false;
 	}
-	for_each(const struct file, touched, again->writes) {
-		const struct file *file = trace__file(trace, touched->path, "");
+	for_each(const struct traced, touched, again->writes) {
+		const struct traced *file = trace__file(trace, touched->path, "");
 
 		if (file && file->writer && file->writer != action)
 			return false;

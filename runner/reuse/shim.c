@@ -7,6 +7,11 @@
 #define LIBRARY SHIM_DIR "/shim.so"
 #define BUILD_SECONDS 300
 
+/* The shim is compiled with no header of dm's but its own, so it names these again. */
+_Static_assert(!__builtin_strcmp(SHIM_DIR SHIM_OUTPUT SHIM_OLD_OUTPUT,
+				 WORK_DIR OUTPUT_DIR OLD_OUTPUT_DIR),
+	       "the shim's paths are a container's");
+
 /* With the compiler of the image's own programs, not the cell's. A make and a recipe try it. */
 static const char build[] =
 	"for cc in gcc cc clang; do "

@@ -6,7 +6,7 @@
 
 static void spoil(struct action *action);
 
-static void spoil_readers(const struct file *file)
+static void spoil_readers(const struct traced *file)
 {
 	if (!file)
 		return;
@@ -19,7 +19,7 @@ static void spoil(struct action *action)
 	if (action->stale)
 		return;
 	action->stale = true;
-	for_each(const struct file, file, action->writes)
+	for_each(const struct traced, file, action->writes)
 		spoil_readers(file);
 }
 

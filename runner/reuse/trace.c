@@ -28,9 +28,9 @@ static void action__free(void *data)
 	g_free(action);
 }
 
-static void file__free(void *data)
+static void traced__free(void *data)
 {
-	g_ptr_array_unref(((struct file *)data)->readers);
+	g_ptr_array_unref(((struct traced *)data)->readers);
 	g_free(data);
 }
 
@@ -44,14 +44,14 @@ void trace__free(struct trace *trace)
 	g_free(trace);
 }
 
-struct file *trace__file(const struct trace *trace, const char *folder, const char *below)
+struct traced *trace__file(const struct trace *trace, const char *folder, const char *below)
 {
 	g_autofree char *path = g_strconcat(folder, below, NULL);
 
 	return g_hash_table_lookup(trace->files, path);
 }
 
-const char *file__in_output(const struct file *file)
+const char *traced__in_output(const struct traced *file)
 {
 	const char *rest =
 		g_str_has_prefix(file->path, SHIM_OUTPUT) ? file->path + strlen(SHIM_OUTPUT) : NULL;
@@ -78,9 +78,9 @@ bool action__is_reusable(const struct action *action)
 	return action->passed && !action->steers && !action->pinned;
 }
 
-static struct file *find_file(struct trace *trace, const char *path)
+static struct traced *find_file(struct trace *trace, const char *path)
 {
-	struct file *file = g_hash_table_lookup(trace->files, path);
+	struct traced *file = g_hash_table_lookup(trace->files, path);
 
 	if (!file) {
 		file = g_malloc0(sizeof(*file) + strlen(path) + 1);
@@ -94,18 +94,18 @@ static struct file *find_file(struct trace *trace, const char *path)
 /* Outside the output folder, nothing that one action leaves for another is kept. */
 static void add_read(struct trace *trace, struct action *action, const char *path)
 {
-	struct file *file = find_file(trace, path);
+	struct traced *file = find_file(trace, path);
 	GPtrArray *readers = file->readers;
 
 	if (file->writer == action || (readers->len && readers->pdata[readers->len - 1] == action))
 		return;
-	if (file->writer && !file__in_output(file))
+	if (file->writer && !traced__in_output(file))
 		action->pinned = file->writer->pinned = true;
 	g_ptr_array_add(readers, action);
 	g_ptr_array_add(action->reads, file);
 }
 
-static void pin_readers(const struct file *file, const struct action *writer)
+static void pin_readers(const struct traced *file, const struct action *writer)
 {
 	if (!file)
 		return;
@@ -115,7 +115,7 @@ static void pin_readers(const struct file *file, const struct action *writer)
 
 static void add_write(struct trace *trace, struct action *action, const char *path, bool removed)
 {
-	struct file *file = find_file(trace, path);
+	struct traced *file = find_file(trace, path);
 	g_autofree char *folder = g_path_get_dirname(path);
 
 	file->removed = removed;
@@ -131,10 +131,10 @@ static void add_write(struct trace *trace, struct action *action, const char *pa
 
 void trace__update(struct trace *trace, struct action *action, const struct action *again)
 {
-	for_each(struct file, file, action->reads)
+	for_each(struct traced, file, action->reads)
 		g_ptr_array_remove(file->readers, action);
 	g_ptr_array_set_size(action->reads, 0);
-	for_each(const struct file, file, again->reads) {
+	for_each(const struct traced, file, again->reads) {
 		if (file->writer != again)
 			add_read(trace, action, file->path);
 	}
@@ -233,9 +233,9 @@ static gboolean is_positive(void *pid G_GNUC_UNUSED, void *count, void *unused G
 /* No copy is kept of what is left outside the output, and a later source may want it. */
 static void pin_litterer(void *path G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED)
 {
-	const struct file *file = data;
+	const struct traced *file = data;
 
-	if (file->writer && !file->removed && !file__in_output(file))
+	if (file->writer && !file->removed && !traced__in_output(file))
 		file->writer->pinned = true;
 }
 
@@ -265,7 +265,7 @@ static struct trace *read_trace(const char *path, const struct trace *old, bool 
 	struct reader reader = { trace, old, by_number, unseen, .ended = !stored };
 
 	*trace = (struct trace){ g_ptr_array_new_with_free_func(action__free),
-				 g_hash_table_new_full(g_str_hash, g_str_equal, NULL, file__free),
+				 g_hash_table_new_full(g_str_hash, g_str_equal, NULL, traced__free),
 				 g_hash_table_new(g_str_hash, g_str_equal) };
 	return take_events(&reader, path, error) && reader.ended ? g_steal_pointer(&trace) : NULL;
 }
@@ -290,11 +290,11 @@ static void put_action(FILE *out, const struct action *action)
 	put(out, EVENT_BEGIN, action->key);
 	if (action->script)
 		put(out, EVENT_SCRIPT, action->script);
-	for_each(const struct file, file, action->writes) {
-		if (file__in_output(file))
+	for_each(const struct traced, file, action->writes) {
+		if (traced__in_output(file))
 			put(out, EVENT_WRITE, file->path);
 	}
-	for_each(const struct file, file, action->reads) {
+	for_each(const struct traced, file, action->reads) {
 		if (file->writer != action)
 			put(out, EVENT_READ, file->path);
 	}

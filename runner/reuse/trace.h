@@ -3,7 +3,8 @@
 
 #include "util/base.h"
 
-struct file {
+/* A file or folder that some action touched. */
+struct traced {
 	struct action *writer; /* the last one; NULL for a file of the source */
 	GPtrArray *readers;
 	bool removed;
@@ -45,13 +46,13 @@ typedef struct trace trace_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(trace_t, trace__free)
 
 /* The file at @folder + @below, or NULL if no action touched it. */
-struct file *trace__file(const struct trace *trace, const char *folder, const char *below);
+struct traced *trace__file(const struct trace *trace, const char *folder, const char *below);
 
 /* Give @action the reads and names of @again, its like in another trace. */
 void trace__update(struct trace *trace, struct action *action, const struct action *again);
 
 /* The rest of the path of @file, such as "/util/x.o", if it is in the output folder; else NULL. */
-const char *file__in_output(const struct file *file);
+const char *traced__in_output(const struct traced *file);
 
 /* Has @action looked for anything with the last name in @path: anywhere, or in the output? */
 bool action__sought(const struct action *action, const char *path);

@@ -6,7 +6,6 @@
 
 #include "store/journal.h"
 #include "util/file.h"
-#include "util/lines.h"
 #include "util/text.h"
 
 #define PLAN_FILE "plan.json"
@@ -128,43 +127,45 @@ unsigned int run__steps_due(const struct run *run)
 	return due;
 }
 
-/* Without its journal. */
-static struct run *read_plan(const char *dir, GError **error)
+/* *@id is set too, unless @id is NULL. */
+static struct plan *read_plan(const char *dir, char **id, GError **error)
 {
 	g_autofree char *path = g_build_filename(dir, PLAN_FILE, NULL);
 	g_autoptr(json_t) json = json__load(path, error);
 	bool newer = json_integer_value(json_object_get(json, "format")) > RUN_FORMAT;
-	struct plan *plan;
-	struct run *run;
+	struct plan *plan = NULL;
 
-	if (!json)
-		return NULL;
-	plan = newer || !json__string(json, "id") ? NULL :
-						    plan__from_json(json_object_get(json, "plan"));
-	if (!plan) {
+	if (!newer && json__string(json, "id"))
+		plan = plan__from_json(json_object_get(json, "plan"));
+	if (plan && id)
+		*id = json__line(json, "id");
+	if (json && !plan)
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s %s", path,
 			    newer ? "was written by a later dm" : "is damaged");
-		return NULL;
-	}
-	run = run__new(plan);
-	run->id = json__line(json, "id");
-	run->dir = g_strdup(dir);
-	return run;
+	return plan;
 }
 
 struct plan *run__read_plan(const char *dir, GError **error)
 {
-	g_autoptr(run_t) run = read_plan(dir, error);
-	struct plan *plan = run ? run->plan : NULL;
+	return read_plan(dir, NULL, error);
+}
 
-	if (run)
-		run->plan = plan__new();
-	return plan;
+static struct run *read_without_journal(const char *dir, GError **error)
+{
+	char *id;
+	struct plan *plan = read_plan(dir, &id, error);
+	struct run *run = plan ? run__new(plan) : NULL;
+
+	if (run) {
+		run->id = id;
+		run->dir = g_strdup(dir);
+	}
+	return run;
 }
 
 struct run *run__read(const char *dir, GError **error)
 {
-	struct run *run = read_plan(dir, error);
+	struct run *run = read_without_journal(dir, error);
 
 	if (run)
 		journal__read(run);
@@ -173,7 +174,7 @@ struct run *run__read(const char *dir, GError **error)
 
 struct run *run__reopen(const char *dir, gint64 started, GError **error)
 {
-	g_autoptr(run_t) run = read_plan(dir, error);
+	g_autoptr(run_t) run = read_without_journal(dir, error);
 
 	if (!run || !journal__open(run, error))
 		return NULL;
@@ -256,35 +257,4 @@ char *run__log_path(const struct run *run, const struct step *step)
 	g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-.@", '_');
 	return g_strdup_printf("%s/logs/%03u-%s.%s.log", run->dir, step->index, name,
 			       step_kind__name(step->kind));
-}
-
-static void print_log(const struct run *run, const struct step *step, bool whole, FILE *out)
-{
-	const struct record *record = run->records[step->index];
-	g_autofree char *path = run__log_path(run, step);
-	g_autoptr(FILE) file = fopen(path, "re");
-	g_autoptr(lines_t) lines = file ? lines__new(fileno(file)) : NULL;
-	const char *line, *origin = record ? record->origin : NULL;
-
-	if (!file && !record)
-		return;
-	fprintf(out, "=== %s: %s%s%s ===\n", step->cell->name, step_kind__name(step->kind),
-		origin ? ", cached from run " : "", origin ?: "");
-	if (!whole)
-		fprintf(out, "dm log --run %s %s\n", run->id, step->cell->name);
-	while (whole && lines && lines__next(lines, G_MAXINT64, &line) == LINES_LINE)
-		fprintf(out, "%s\n", line);
-	if (record && record->reason)
-		fprintf(out, "=== %s: %s ===\n", status__label(record->status), record->reason);
-}
-
-/* A kernel cell shows its host's build only where that is all there is to show. */
-void run__print_logs(const struct run *run, const struct cell *cell, bool brief, FILE *out)
-{
-	const struct record *test = cell->test ? run->records[cell->test->index] : NULL;
-
-	if (!cell->host || !test)
-		print_log(run, cell->build, true, out);
-	if (cell->test)
-		print_log(run, cell->test, !(brief && test && test->cached), out);
 }

@@ -60,9 +60,3 @@ typedef struct run run_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_t, run__free)
 
 char *run__log_path(const struct run *run, const struct step *step);
-
-/*
- * Write @cell's logs to @out, and the verdict of each step that did not pass. If @brief, the long
- * log of tests that were cached gives place to the command that shows it.
- */
-void run__print_logs(const struct run *run, const struct cell *cell, bool brief, FILE *out);

@@ -70,6 +70,24 @@ char *listing__stamp(const char *dir)
 	return g_strdup(g_checksum_get_string(sum));
 }
 
+void listing__digest(GChecksum *sum, const char *path)
+{
+	g_autoptr(GTree) listing = listing__new(path);
+
+	if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		digest__contents(sum, path, NULL);
+	for_each_listed(node, listing) {
+		const struct stat *st = g_tree_node_value(node);
+		g_autofree char *full = g_strconcat(path, g_tree_node_key(node), NULL);
+		g_autofree char *target = g_file_read_link(full, NULL);
+
+		digest__text(sum, g_tree_node_key(node));
+		g_checksum_update(sum, (const guchar *)&st->st_mode, sizeof(st->st_mode));
+		if (!S_ISREG(st->st_mode) || !digest__contents(sum, full, NULL))
+			digest__text(sum, target ?: "");
+	}
+}
+
 bool listing__same_contents(const char *left, const char *right)
 {
 	g_autoptr(GTree) lefts = listing__new(left);

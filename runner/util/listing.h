@@ -17,6 +17,9 @@ bool stat__same(const struct stat *a, const struct stat *b);
 /* A digest of the paths in @dir, and of what stat__same() compares. */
 char *listing__stamp(const char *dir);
 
+/* Add to @sum the file @path, or all in that folder: names, modes, contents and links' targets. */
+void listing__digest(GChecksum *sum, const char *path);
+
 /* Have the folders the same paths, modes and contents? That is far quicker to tell than a hash. */
 bool listing__same_contents(const char *left, const char *right);
 

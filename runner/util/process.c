@@ -11,25 +11,14 @@
 
 #define STOP_SECONDS 5
 
-static void new_session(gpointer unused G_GNUC_UNUSED)
+static void new_session(gpointer orphan)
 {
 	setsid();
+	prctl(PR_SET_PDEATHSIG, GPOINTER_TO_INT(orphan));
 }
 
-static void new_tied_session(gpointer unused G_GNUC_UNUSED)
-{
-	setsid();
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
-static void new_tidy_session(gpointer unused G_GNUC_UNUSED)
-{
-	setsid();
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-}
-
-static GSubprocess *spawn(const char *const *argv, GSubprocessFlags flags, FILE *complaints,
-			  GSpawnChildSetupFunc set_up, GError **error)
+GSubprocess *process__spawn(const char *const *argv, GSubprocessFlags flags, FILE *complaints,
+			    enum orphan orphan, GError **error)
 {
 	g_autoptr(GSubprocessLauncher) launcher = g_subprocess_launcher_new(flags);
 
@@ -37,26 +26,8 @@ static GSubprocess *spawn(const char *const *argv, GSubprocessFlags flags, FILE 
 		g_subprocess_launcher_take_stdout_fd(launcher, dup(STDERR_FILENO));
 	if (complaints)
 		g_subprocess_launcher_take_stderr_fd(launcher, dup(fileno(complaints)));
-	g_subprocess_launcher_set_child_setup(launcher, set_up, NULL, NULL);
+	g_subprocess_launcher_set_child_setup(launcher, new_session, GINT_TO_POINTER(orphan), NULL);
 	return g_subprocess_launcher_spawnv(launcher, argv, error);
-}
-
-GSubprocess *process__spawn(const char *const *argv, GSubprocessFlags flags, FILE *complaints,
-			    GError **error)
-{
-	return spawn(argv, flags, complaints, new_session, error);
-}
-
-GSubprocess *process__spawn_tied(const char *const *argv, GSubprocessFlags flags, FILE *complaints,
-				 GError **error)
-{
-	return spawn(argv, flags, complaints, new_tied_session, error);
-}
-
-GSubprocess *process__spawn_tidy(const char *const *argv, GSubprocessFlags flags, FILE *complaints,
-				 GError **error)
-{
-	return spawn(argv, flags, complaints, new_tidy_session, error);
 }
 
 static bool ends_within(GSubprocess *process, unsigned int seconds)
@@ -110,10 +81,15 @@ char *process__complaint(const char *stderr_text)
 	return text__one_line(best);
 }
 
+static char *to_text(GBytes *bytes)
+{
+	return g_strchomp(g_strndup(g_bytes_get_data(bytes, NULL) ?: "", g_bytes_get_size(bytes)));
+}
+
 static GBytes *run_for_bytes(const char *const *argv, const char *name, GError **error)
 {
 	GSubprocessFlags flags = G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_PIPE;
-	g_autoptr(GSubprocess) process = spawn(argv, flags, NULL, new_tidy_session, error);
+	g_autoptr(GSubprocess) process = process__spawn(argv, flags, NULL, ORPHAN_ASKED, error);
 	g_autoptr(GBytes) out = NULL;
 	g_autoptr(GBytes) err = NULL;
 	g_autofree char *err_text = NULL;
@@ -127,7 +103,7 @@ static GBytes *run_for_bytes(const char *const *argv, const char *name, GError *
 	}
 	if (g_subprocess_get_successful(process))
 		return g_steal_pointer(&out);
-	err_text = g_strndup(g_bytes_get_data(err, NULL) ?: "", g_bytes_get_size(err));
+	err_text = to_text(err);
 	complaint = process__complaint(err_text);
 	g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "%s failed: %s", name, complaint);
 	return NULL;
@@ -138,18 +114,11 @@ GBytes *process__bytes(const char *const *argv, GError **error)
 	return run_for_bytes(argv, argv[0], error);
 }
 
-static char *chomp(GBytes *bytes)
-{
-	g_autoptr(GBytes) out = bytes;
-
-	return out ? g_strchomp(
-			     g_strndup(g_bytes_get_data(out, NULL) ?: "", g_bytes_get_size(out))) :
-		     NULL;
-}
-
 char *process__output(const char *const *argv, GError **error)
 {
-	return chomp(process__bytes(argv, error));
+	g_autoptr(GBytes) output = process__bytes(argv, error);
+
+	return output ? to_text(output) : NULL;
 }
 
 char *process__ask(const char *const *argv, unsigned int seconds, GError **error)
@@ -157,24 +126,24 @@ char *process__ask(const char *const *argv, unsigned int seconds, GError **error
 	gint64 deadline = seconds_from_now(seconds);
 	g_autoptr(args_t) args = args__new(STRV("timeout", "--signal=KILL"));
 	g_autoptr(GError) problem = NULL;
-	char *output;
+	g_autoptr(GBytes) output = NULL;
 
 	args__printf(args, "%u", seconds);
 	args__extend(args, argv);
-	output = chomp(run_for_bytes(args__strv(args), argv[0], &problem));
+	output = run_for_bytes(args__strv(args), argv[0], &problem);
 	if (!output && g_get_monotonic_time() >= deadline)
 		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
 			    "%s hangs: \"%s %s\" gave no answer in %u s", argv[0], argv[0], argv[1],
 			    seconds);
 	else if (!output)
 		g_propagate_error(error, g_steal_pointer(&problem));
-	return output;
+	return output ? to_text(output) : NULL;
 }
 
 bool process__run(const char *const *argv, GError **error)
 {
 	g_autoptr(GSubprocess) process =
-		spawn(argv, G_SUBPROCESS_FLAGS_NONE, NULL, new_tidy_session, error);
+		process__spawn(argv, G_SUBPROCESS_FLAGS_NONE, NULL, ORPHAN_ASKED, error);
 
 	if (!process)
 		return false;

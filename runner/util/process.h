@@ -1,22 +1,22 @@
 /* Programs on the host. A failure's error names the program and gives its last complaint. */
 #pragma once
 
+#include <signal.h>
 #include "util/base.h"
+
+/* What a child gets when the thread that started it ends, however that happens. */
+enum orphan {
+	ORPHAN_LEFT = 0,
+	ORPHAN_KILLED = SIGKILL,
+	ORPHAN_ASKED = SIGTERM, /* so that it can tidy up */
+};
 
 /*
  * Start @argv in a session of its own: a Ctrl-C reaches dm alone, which then ends it properly.
  * Its stderr goes to @complaints unless that is NULL.
  */
 GSubprocess *process__spawn(const char *const *argv, GSubprocessFlags flags, FILE *complaints,
-			    GError **error);
-
-/* The same, but it is killed when the calling thread ends, however that happens. */
-GSubprocess *process__spawn_tied(const char *const *argv, GSubprocessFlags flags, FILE *complaints,
-				 GError **error);
-
-/* Likewise, but with a SIGTERM, so that it can tidy up. */
-GSubprocess *process__spawn_tidy(const char *const *argv, GSubprocessFlags flags, FILE *complaints,
-				 GError **error);
+			    enum orphan orphan, GError **error);
 
 /* Wait for @process for @seconds. Then ask it and its children to end, and soon after kill it. */
 void process__end(GSubprocess *process, unsigned int seconds);

@@ -78,7 +78,7 @@ static void assert_kept(const struct action *action, const struct action *loaded
 	g_assert_cmpstr(action->names->str, ==, loaded->names->str);
 	g_assert_true(action->pinned || action->writes->len == loaded->writes->len);
 	g_assert_true(action__is_reusable(action) || !action__is_reusable(loaded));
-	for_each(const struct file, file, loaded->reads) {
+	for_each(const struct traced, file, loaded->reads) {
 		if (action__is_reusable(loaded) && file->writer)
 			g_assert_cmpuint(file->writer->index, <, loaded->index);
 	}
