@@ -31,8 +31,10 @@ static void add_attempt(struct watch *watch, const struct test *row, enum status
 	struct attempt *attempt = g_new(struct attempt, 1);
 	g_autofree char *late = g_strdup_printf("timed out after %u s", watch->job->test_timeout);
 
-	*attempt = (struct attempt){ test__new(row->id, row->suite, row->name),
-				     .final = watch->kills || watch->panicked };
+	*attempt = (struct attempt){
+		.test = test__new(row->id, row->suite, row->name),
+		.final = watch->kills || watch->panicked,
+	};
 	if (status == STATUS_FAIL && !watch->kills && !watch->clues.crash)
 		attempt->output = g_strdup(watch->clues.output ? watch->clues.output->str : "");
 	if (attempt->final || (watch->clues.crash && status != STATUS_PASS))
@@ -90,7 +92,10 @@ static void blame_the_end(struct watch *watch, struct testlog *reader, const GPt
 GPtrArray *attempts__run(struct session *session, const char *const *argv, const GPtrArray *due)
 {
 	struct job *job = session->job;
-	struct watch watch = { job, .attempts = g_ptr_array_new_with_free_func(attempt__free) };
+	struct watch watch = {
+		.job = job,
+		.attempts = g_ptr_array_new_with_free_func(attempt__free),
+	};
 	g_autoptr(testlog_t) reader = testlog__new();
 	gint64 deadline;
 	enum command_event event;
@@ -100,13 +105,16 @@ GPtrArray *attempts__run(struct session *session, const char *const *argv, const
 	session__prepare(session);
 	job__settle_panic(job);
 	log__section(job->log, LOG_KEEP_TEST);
-	sandbox__begin(job->sandbox,
-		       &(struct command){ argv, args__strv(session->env), .dir = TEST_DIR });
+	sandbox__begin(job->sandbox, &(struct command){ .argv = argv,
+							.env = args__strv(session->env),
+							.dir = TEST_DIR });
 	deadline = seconds_from_now(job->test_timeout);
 	while ((event = sandbox__next(job->sandbox, deadline, &line)) != COMMAND_ENDED) {
 		if (event == COMMAND_LATE) {
-			/* perf holds a test's output back until the test ends, so spare it at
-			 * first. */
+			/*
+			 * perf holds a test's output back until the test ends, so spare it at
+			 * first.
+			 */
 			(watch.kills++ ? sandbox__kill_all : sandbox__kill_children)(job->sandbox);
 			deadline = seconds_from_now(GRACE_SECONDS);
 		} else if ((row = testlog__feed(reader, line))) {

@@ -76,7 +76,8 @@ static const char *const recorders[] = {
 	NULL,
 };
 
-/* A failed TEST_ASSERT, a crash, or a misparsed event that is no tracepoint: no need explains it.
+/*
+ * A failed TEST_ASSERT, a crash, or a misparsed event that is no tracepoint: no need explains it.
  */
 static const char real_fault[] =
 	"FAILED \\S+\\.c:\\d+|Segmentation fault|Aborted|core dumped|"
@@ -84,8 +85,11 @@ static const char real_fault[] =
 
 void needs__measure(struct needs *needs, struct sandbox *sandbox, const char *cc, const char *work)
 {
-	const struct command build = { STRV(cc, "-o", "needs", "needs.c"), .dir = WORK_DIR };
-	const struct command run = { STRV("./needs"), .dir = WORK_DIR };
+	const struct command build = {
+		.argv = STRV(cc, "-o", "needs", "needs.c"),
+		.dir = WORK_DIR,
+	};
+	const struct command run = { .argv = STRV("./needs"), .dir = WORK_DIR };
 	g_autofree char *messages = NULL;
 	g_autofree char *answers = NULL;
 

@@ -4,8 +4,10 @@
 #include "profiler/needs.h"
 #include "profiler/perf.h"
 
-/* A writable stand-in for tools/perf, where "perf test" looks for its shell tests. It is not
- * in WORK_DIR, which a guest reaches only slowly. */
+/*
+ * A writable stand-in for tools/perf, where "perf test" looks for its shell tests. It is not in
+ * WORK_DIR, which a guest reaches only slowly.
+ */
 #define TEST_DIR "/tmp/perf-tests"
 
 struct session {

@@ -11,8 +11,11 @@ struct suite {
 
 static char *ask(struct session *session, const char *word)
 {
-	const struct command command = { STRV(PERF_BINARY, "test", word), args__strv(session->env),
-					 .dir = TEST_DIR };
+	const struct command command = {
+		.argv = STRV(PERF_BINARY, "test", word),
+		.env = args__strv(session->env),
+		.dir = TEST_DIR,
+	};
 	struct job *job = session->job;
 	char *output;
 	int status = sandbox__run(job->sandbox, &command, job->test_timeout, &output);
@@ -202,7 +205,7 @@ void suite__run(struct session *session)
 {
 	g_autoptr(args_t) command = base_command(session);
 	g_autoptr(GHashTable) final = g_hash_table_new(NULL, NULL);
-	struct suite suite = { session, command, final };
+	struct suite suite = { .session = session, .command = command, .final = final };
 	g_autofree char *list = ask(session, "list");
 	g_autoptr(GPtrArray) listed = testlog__read_list(list);
 

@@ -24,8 +24,9 @@ static args_t *environment(const struct image *image)
 bool session__prepare(struct session *session)
 {
 	struct job *job = session->job;
-	const struct command command = { .argv = STRV("sh", "-c", set_up, TEST_DIR,
-						      SOURCE_DIR "/" PERF_DIR, PERF_BINARY) };
+	const struct command command = {
+		.argv = STRV("sh", "-c", set_up, TEST_DIR, SOURCE_DIR "/" PERF_DIR, PERF_BINARY),
+	};
 	g_autofree char *output = NULL;
 
 	if (session->prepared > sandbox__panics(job->sandbox))
@@ -62,7 +63,7 @@ void perf__test(struct job *job)
 {
 	const struct cell *cell = job->cell;
 	g_autoptr(args_t) env = environment(cell->image);
-	struct session session = { job, .env = env };
+	struct session session = { .job = job, .env = env };
 	g_autofree char *cc = image__program(cell->image, cell->compiler);
 	struct record *record = job->record;
 

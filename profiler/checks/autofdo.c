@@ -105,10 +105,10 @@ static bool generate_branches(struct probe *probe, const struct binary *workload
 		if (!symbol)
 			return probe__conclude(probe, STATUS_ERROR,
 					       "dm's workload has lost a function");
-		samples[i] = (struct lbr_sample){ symbol->address, .count = LBR_ENTRIES };
+		samples[i] = (struct lbr_sample){ .ip = symbol->address, .count = LBR_ENTRIES };
 		for (unsigned int n = 0; n < LBR_ENTRIES; n++)
 			samples[i].branches[n] =
-				(struct branch){ symbol->address, .to = symbol->address };
+				(struct branch){ .from = symbol->address, .to = symbol->address };
 	}
 	file = perf_data__generate(workload, WORK_DIR "/hot", LBR_ANY_BRANCH, samples,
 				   G_N_ELEMENTS(samples));
@@ -150,7 +150,9 @@ void check__autofdo(struct probe *probe)
 	    !probe__needs_program(probe, "create_gcov") ||
 	    !probe__needs_program(probe, "dump_gcov") || !probe__needs_events(probe))
 		return;
-	/* create_gcov matches no sample unless code starts on a page of its own, as lld's does not.
+	/*
+	 * create_gcov matches no sample unless code starts on a page of its own, as lld's does
+	 * not.
 	 */
 	workload = probe__build(probe, "hot", "hot", STRV("-Wl,-z,separate-code"));
 	if (!workload || !probe__record(probe, "hot", "hot.data", NULL) || !through_gcov(probe))

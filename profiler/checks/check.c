@@ -41,7 +41,12 @@ void checks__run(struct session *session)
 	struct job *job = session->job;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
-		struct probe probe = { session, job, STATUS_ERROR, NULL };
+		struct probe probe = {
+			.session = session,
+			.job = job,
+			.status = STATUS_ERROR,
+			.detail = NULL,
+		};
 		g_autofree char *panic = NULL;
 		g_autofree char *line = NULL;
 

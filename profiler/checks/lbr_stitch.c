@@ -21,11 +21,16 @@ static bool make_sample(const struct binary *workload, unsigned int depth,
 			return false;
 		entries[i] = symbol->address;
 	}
-	*sample = (struct lbr_sample){ entries[depth] + 4, (depth - 1) % LBR_ENTRIES,
-				       .count = MIN(depth, LBR_ENTRIES) };
+	*sample = (struct lbr_sample){
+		.ip = entries[depth] + 4,
+		.top = (depth - 1) % LBR_ENTRIES,
+		.count = MIN(depth, LBR_ENTRIES),
+	};
 	for (unsigned int i = 0; i < sample->count; i++)
-		sample->branches[i] =
-			(struct branch){ entries[depth - i - 1] + 4, .to = entries[depth - i] };
+		sample->branches[i] = (struct branch){
+			.from = entries[depth - i - 1] + 4,
+			.to = entries[depth - i],
+		};
 	return true;
 }
 

@@ -1,4 +1,5 @@
-/* The format is in perf's Documentation/perf.data-file-format.txt. It is in the host's byte order.
+/*
+ * The format is in perf's Documentation/perf.data-file-format.txt. It is in the host's byte order.
  */
 #include "profiler/checks/perf_data.h"
 
@@ -41,12 +42,14 @@ static void put_mapping(GByteArray *file, const GElf_Phdr *segment, const char *
 		guint32 protection, flags;
 		char path[STRING_BYTES];
 	} event = {
-		{ PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, sizeof(event) },
-		PID,
-		PID,
-		segment->p_vaddr - slack,
-		(segment->p_memsz + slack + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES,
-		segment->p_offset - slack,
+		.header = { .type = PERF_RECORD_MMAP2,
+			    .misc = PERF_RECORD_MISC_USER,
+			    .size = sizeof(event) },
+		.pid = PID,
+		.tid = PID,
+		.address = segment->p_vaddr - slack,
+		.length = (segment->p_memsz + slack + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES,
+		.offset = segment->p_offset - slack,
 		.protection = PROT_READ | PROT_EXEC,
 		.flags = MAP_PRIVATE,
 	};
@@ -76,16 +79,18 @@ static void put_sample(GByteArray *file, const struct lbr_sample *sample, guint6
 		guint64 chain_length, chain[2];
 		guint64 branches, top;
 	} event = {
-		{ PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, sizeof(event) + stack_bytes },
-		sample->ip,
-		PID,
-		PID,
-		time,
-		1,
-		2,
-		{ PERF_CONTEXT_USER, sample->ip },
-		sample->count,
-		sample->top,
+		.header = { .type = PERF_RECORD_SAMPLE,
+			    .misc = PERF_RECORD_MISC_USER,
+			    .size = sizeof(event) + stack_bytes },
+		.ip = sample->ip,
+		.pid = PID,
+		.tid = PID,
+		.time = time,
+		.period = 1,
+		.chain_length = 2,
+		.chain = { PERF_CONTEXT_USER, sample->ip },
+		.branches = sample->count,
+		.top = sample->top,
 	};
 
 	PUT(file, event);
@@ -105,7 +110,11 @@ static void put_features(GByteArray *file)
 	const struct {
 		guint32 count;
 		struct string name, value;
-	} capabilities = { 1, { 64, "branches" }, { 64, G_STRINGIFY(LBR_ENTRIES) } };
+	} capabilities = {
+		.count = 1,
+		.name = { 64, "branches" },
+		.value = { 64, G_STRINGIFY(LBR_ENTRIES) },
+	};
 	const guint64 start = file->len + 2 * sizeof(struct section);
 	const struct section where[] = { { start, sizeof(cpu) },
 					 { start + sizeof(cpu), sizeof(capabilities) } };
@@ -133,10 +142,10 @@ GByteArray *perf_data__generate(const struct binary *workload, const char *path,
 	};
 	struct file_attr stored = { 0 };
 	struct file_header header = {
-		MAGIC,
-		sizeof(header),
-		sizeof(stored),
-		{ sizeof(header), sizeof(stored) },
+		.magic = MAGIC,
+		.size = sizeof(header),
+		.attr_size = sizeof(stored),
+		.attrs = { sizeof(header), sizeof(stored) },
 		.data.offset = sizeof(header) + sizeof(stored),
 		.features = { 1ULL << FEATURE_CPUID | 1ULL << FEATURE_CPU_PMU_CAPS },
 	};

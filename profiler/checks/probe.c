@@ -69,7 +69,11 @@ bool probe__needs_program(struct probe *probe, const char *program)
 
 int probe__try(struct probe *probe, const char *const *argv, char **output)
 {
-	const struct command command = { argv, args__strv(probe->session->env), .dir = WORK_DIR };
+	const struct command command = {
+		.argv = argv,
+		.env = args__strv(probe->session->env),
+		.dir = WORK_DIR,
+	};
 
 	return sandbox__run(probe->job->sandbox, &command, probe->job->test_timeout, output);
 }

@@ -22,11 +22,11 @@ static void read_symbols(struct binary *binary, const GElf_Shdr *header, Elf_Dat
 
 	for (int i = 1; gelf_getsym(data, i, &entry); i++) {
 		struct symbol symbol = {
-			elf_strptr(binary->elf, header->sh_link, entry.st_name) ?: "",
-			section_name(binary->elf, entry.st_shndx),
-			entry.st_value,
-			entry.st_size,
-			GELF_ST_TYPE(entry.st_info),
+			.name = elf_strptr(binary->elf, header->sh_link, entry.st_name) ?: "",
+			.section = section_name(binary->elf, entry.st_shndx),
+			.address = entry.st_value,
+			.size = entry.st_size,
+			.type = GELF_ST_TYPE(entry.st_info),
 		};
 
 		g_ptr_array_add(binary->symbols, g_memdup2(&symbol, sizeof(symbol)));

@@ -83,8 +83,12 @@ static struct entry *entry__new(struct buildlog *reader, struct cause *cause, en
 {
 	struct entry *entry = g_new(struct entry, 1);
 
-	*entry = (struct entry){ cause, kind, kind == LINE_MACHINE ? WEIGHT_MACHINE : WEIGHT_ERROR,
-				 reader->lines };
+	*entry = (struct entry){
+		.cause = cause,
+		.kind = kind,
+		.weight = kind == LINE_MACHINE ? WEIGHT_MACHINE : WEIGHT_ERROR,
+		.order = reader->lines,
+	};
 	return entry;
 }
 

@@ -57,7 +57,11 @@ static void jot(struct notebook *book, enum note_kind kind, const struct cell_ve
 	note = g_hash_table_lookup(book->by_text, key);
 	if (!note) {
 		note = g_new(struct note, 1);
-		*note = (struct note){ kind, g_steal_pointer(&text), args__new(NULL) };
+		*note = (struct note){
+			.kind = kind,
+			.text = g_steal_pointer(&text),
+			.cells = args__new(NULL),
+		};
 		g_ptr_array_add(book->notes, note);
 	}
 	g_hash_table_insert(book->by_text, key, note);

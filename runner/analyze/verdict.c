@@ -59,36 +59,46 @@ static void add_fault(struct cell_verdict *verdict, struct fault fault)
 	verdict->effect = MAX(verdict->effect, fault.expected ? STATUS_PASS : fault.status);
 }
 
+static void judge_cause(struct cell_verdict *verdict, enum step_kind step,
+			const struct cause *cause)
+{
+	char *text = cause__describe(cause);
+	const struct fault fault = {
+		.kind = FAULT_CAUSE,
+		.status = STATUS_FAIL,
+		.step = step,
+		.text = text,
+		.key = cause__key(cause),
+		.cause = cause,
+		.expected = cell__expected(verdict->cell, FAULT_CAUSE, text, STATUS_FAIL, text),
+	};
+
+	add_fault(verdict, fault);
+}
+
 /* An error's causes are its symptoms, so only its reason is a fault. */
 static void judge_step(struct cell_verdict *verdict, enum step_kind step,
 		       const struct record *record)
 {
 	const struct cause *root = record && record->causes->len ? record->causes->pdata[0] : NULL;
+	struct fault whole = {
+		.kind = FAULT_STEP,
+		.status = record ? record->status : STATUS_ERROR,
+		.step = step,
+	};
 
-	if (!record) {
-		add_fault(verdict,
-			  (struct fault){ FAULT_STEP, STATUS_ERROR, step,
-					  .text = g_strdup(
-						  "not run: the run stopped before it was done") });
+	verdict->seconds += record ? record->seconds : 0;
+	if (whole.status <= STATUS_PASS)
 		return;
+	if (whole.status == STATUS_ERROR || !root || strcmp(root->text, record->reason) != 0) {
+		whole.text = g_strdup(record ? record->reason :
+					       "not run: the run stopped before it was done");
+		add_fault(verdict, whole);
 	}
-	verdict->seconds += record->seconds;
-	if (record->status <= STATUS_PASS)
+	if (!root || whole.status == STATUS_ERROR)
 		return;
-	if (record->status == STATUS_ERROR || !root || strcmp(root->text, record->reason) != 0)
-		add_fault(verdict, (struct fault){ FAULT_STEP, record->status, step,
-						   .text = g_strdup(record->reason) });
-	if (record->status == STATUS_ERROR)
-		return;
-	for_each(const struct cause, cause, record->causes) {
-		char *text = cause__describe(cause);
-
-		add_fault(verdict,
-			  (struct fault){ FAULT_CAUSE, STATUS_FAIL, step, text, cause__key(cause),
-					  cause,
-					  .expected = cell__expected(verdict->cell, FAULT_CAUSE,
-								     text, STATUS_FAIL, text) });
-	}
+	for_each(const struct cause, cause, record->causes)
+		judge_cause(verdict, step, cause);
 }
 
 static void judge_probe(struct cell_verdict *verdict, enum fault_kind kind, const char *name,
@@ -100,10 +110,15 @@ static void judge_probe(struct cell_verdict *verdict, enum fault_kind kind, cons
 	tally__count(kind == FAULT_TEST ? &verdict->tests : &verdict->checks, status, expected);
 	if (status > STATUS_PASS)
 		add_fault(verdict,
-			  (struct fault){ kind, status, STEP_TEST,
-					  g_strconcat(name, detail ? ": " : NULL, detail, NULL),
-					  g_strconcat(fault_kind__name(kind), " ", name, NULL),
-					  .name = name, .expected = expected });
+			  (struct fault){
+				  .kind = kind,
+				  .status = status,
+				  .step = STEP_TEST,
+				  .text = g_strconcat(name, detail ? ": " : NULL, detail, NULL),
+				  .key = g_strconcat(fault_kind__name(kind), " ", name, NULL),
+				  .name = name,
+				  .expected = expected,
+			  });
 }
 
 static void judge_tests(struct cell_verdict *verdict)
@@ -209,8 +224,10 @@ struct verdict *verdict__new(const struct run *run)
 
 		if (!image || image->image != planned->image) {
 			image = g_new(struct image_verdict, 1);
-			*image = (struct image_verdict){ planned->image,
-							 .cells = g_ptr_array_new() };
+			*image = (struct image_verdict){
+				.image = planned->image,
+				.cells = g_ptr_array_new(),
+			};
 			g_ptr_array_add(verdict->images, image);
 		}
 		g_ptr_array_add(verdict->cells, cell);

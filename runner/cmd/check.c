@@ -41,9 +41,13 @@ static struct summary *run_commit(struct checking *checking, const struct commit
 {
 	gint64 start = g_get_monotonic_time();
 	const struct invocation *call = checking->call;
-	const struct source_request request = { checking->series->top, commit->hash,
-						checking->planning.worker.project, call->cache,
-						call->results };
+	const struct source_request request = {
+		.location = checking->series->top,
+		.rev = commit->hash,
+		.project = checking->planning.worker.project,
+		.cache = call->cache,
+		.results = call->results,
+	};
 	g_autofree char *results = g_build_filename(checking->run->dir, RUN_SERIES, NULL);
 	g_autoptr(plan_t) plan = plan__subset(checking->run->plan, cells, depth & DEPTH_TESTS);
 	g_autofree char *cite = commit__cite(commit);
@@ -81,7 +85,11 @@ static bool judge(struct checking *checking, GError **error)
 	g_autoptr(args_t) cells = args__new(NULL);
 	g_autofree char *cite = commit__cite(series->tip);
 	g_autoptr(report_t) report = NULL;
-	g_auto(gate_t) gate = { series, run->plan, .prover = { checking, prove } };
+	g_auto(gate_t) gate = {
+		.series = series,
+		.plan = run->plan,
+		.prover = { checking, prove },
+	};
 	struct summary *base;
 
 	for_each(const struct cell, cell, run->plan->cells)
@@ -175,13 +183,15 @@ static int check_main(const struct subcommand *self, char **argv, GError **error
 }
 
 const struct subcommand cmd_check = {
-	"check",
-	"BASE..TIP [IMAGE...]",
-	"The pre-merge gate: say what a series of commits breaks, and which commit does it.",
-	"Examples:\n"
-	"  dm check origin/master..HEAD\n"
-	"  dm check HEAD~5.. debian:13 >reply.txt\n"
-	"  dm check -p default -s ~/linux v6.12..perf-next\n\n"
-	"Exit status: 0 no regression, 1 a regression, 2 bad usage, 3 an error of the machine.\n",
-	check_main,
+	.name = "check",
+	.operands = "BASE..TIP [IMAGE...]",
+	.summary =
+		"The pre-merge gate: say what a series of commits breaks, and which commit does it.",
+	.examples =
+		"Examples:\n"
+		"  dm check origin/master..HEAD\n"
+		"  dm check HEAD~5.. debian:13 >reply.txt\n"
+		"  dm check -p default -s ~/linux v6.12..perf-next\n\n"
+		"Exit status: 0 no regression, 1 a regression, 2 bad usage, 3 an error of the machine.\n",
+	.main = check_main,
 };

@@ -32,12 +32,14 @@ static int diff_main(const struct subcommand *self, char **argv, GError **error)
 }
 
 const struct subcommand cmd_diff = {
-	"diff",
-	"[OLD [NEW]]",
-	"Say what changed: by default, each cell of the latest run against its previous result.",
-	"Examples:\n"
-	"  dm diff\n"
-	"  dm diff 20261201-020000-000      that run against the latest\n\n"
-	"Exit status: 0 no regression, 1 a regression, 3 none but an error of the machine.\n",
-	diff_main,
+	.name = "diff",
+	.operands = "[OLD [NEW]]",
+	.summary =
+		"Say what changed: by default, each cell of the latest run against its previous result.",
+	.examples =
+		"Examples:\n"
+		"  dm diff\n"
+		"  dm diff 20261201-020000-000      that run against the latest\n\n"
+		"Exit status: 0 no regression, 1 a regression, 3 none but an error of the machine.\n",
+	.main = diff_main,
 };

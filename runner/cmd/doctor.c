@@ -73,7 +73,7 @@ static void examine_container(enum status *worst, const struct fleet *fleet,
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(scratch_dir) work = scratch_dir__new(fleet->cache, &error);
-	const struct container container = { image, .perf_events = true, .work = work };
+	const struct container container = { .image = image, .perf_events = true, .work = work };
 	struct sandbox *sandbox =
 		work ? sandbox__start(fleet->engine, &container, 60, NULL, &error) : NULL;
 	g_auto(GStrv) missing = sandbox ? perf__missing_abilities(sandbox, image, work) : NULL;
@@ -174,11 +174,11 @@ static int doctor_main(const struct subcommand *self, char **argv, GError **erro
 }
 
 const struct subcommand cmd_doctor = {
-	"doctor",
-	"",
-	"Say whether this host is ready, and what its containers can test.",
-	"Examples:\n"
-	"  dm doctor\n"
-	"  DM_ENGINE=docker dm doctor\n",
-	doctor_main,
+	.name = "doctor",
+	.operands = "",
+	.summary = "Say whether this host is ready, and what its containers can test.",
+	.examples = "Examples:\n"
+		    "  dm doctor\n"
+		    "  DM_ENGINE=docker dm doctor\n",
+	.main = doctor_main,
 };

@@ -97,11 +97,11 @@ static int explain_main(const struct subcommand *self, char **argv, GError **err
 }
 
 const struct subcommand cmd_explain = {
-	"explain",
-	"LOG",
-	"Find the root cause, and the test results, in any build or \"perf test\" log.",
-	"Examples:\n"
-	"  dm explain dm.log/debian:12\n"
-	"  perf test 2>&1 | dm explain --format json -\n",
-	explain_main,
+	.name = "explain",
+	.operands = "LOG",
+	.summary = "Find the root cause, and the test results, in any build or \"perf test\" log.",
+	.examples = "Examples:\n"
+		    "  dm explain dm.log/debian:12\n"
+		    "  perf test 2>&1 | dm explain --format json -\n",
+	.main = explain_main,
 };

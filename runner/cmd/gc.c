@@ -47,12 +47,13 @@ static int gc_main(const struct subcommand *self, char **argv, GError **error)
 }
 
 const struct subcommand cmd_gc = {
-	"gc",
-	"",
-	"Free the cache of what is of no more use or over its limit, and remove old runs.",
-	"Examples:\n"
-	"  dm gc\n"
-	"  dm gc --cache-limit 5G\n"
-	"  dm gc --cache-limit 0      all but the kernels that you have built\n",
-	gc_main,
+	.name = "gc",
+	.operands = "",
+	.summary =
+		"Free the cache of what is of no more use or over its limit, and remove old runs.",
+	.examples = "Examples:\n"
+		    "  dm gc\n"
+		    "  dm gc --cache-limit 5G\n"
+		    "  dm gc --cache-limit 0      all but the kernels that you have built\n",
+	.main = gc_main,
 };

@@ -173,14 +173,14 @@ static int images_main(const struct subcommand *self, char **argv, GError **erro
 }
 
 const struct subcommand cmd_images = {
-	"images",
-	"list|build [NAME|DIR...]",
-	"List the images that cells run on, or build them.",
-	"Examples:\n"
-	"  dm images list\n"
-	"  dm images build                 the recipes that are known to build\n"
-	"  dm images build --pull '*'      the whole fleet, on fresh bases\n"
-	"  dm images build debian:13\n"
-	"  dm images build ~/containers    a tree of classic dm's Dockerfiles\n",
-	images_main,
+	.name = "images",
+	.operands = "list|build [NAME|DIR...]",
+	.summary = "List the images that cells run on, or build them.",
+	.examples = "Examples:\n"
+		    "  dm images list\n"
+		    "  dm images build                 the recipes that are known to build\n"
+		    "  dm images build --pull '*'      the whole fleet, on fresh bases\n"
+		    "  dm images build debian:13\n"
+		    "  dm images build ~/containers    a tree of classic dm's Dockerfiles\n",
+	.main = images_main,
 };

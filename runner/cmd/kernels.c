@@ -89,8 +89,13 @@ static int build_all(struct kernel_builder builder, const GPtrArray *fragments,
 {
 	/* A kernel's source is large, and is not kept. */
 	g_autoptr(scratch_dir) scratch = scratch_dir__new(builder.cache, error);
-	const struct source_request request = { options->source, options->rev, &kernel_project,
-						scratch, results };
+	const struct source_request request = {
+		.location = options->source,
+		.rev = options->rev,
+		.project = &kernel_project,
+		.cache = scratch,
+		.results = results,
+	};
 	g_auto(source_t) source = { 0 };
 	g_autofree char *dir = NULL;
 	g_autoptr(fleet_t) fleet =
@@ -157,13 +162,14 @@ static int kernels_main(const struct subcommand *self, char **argv, GError **err
 }
 
 const struct subcommand cmd_kernels = {
-	"kernels",
-	"list|build [NAME|FILE...]",
-	"List the kernels that cells can be tested under, or build them.",
-	"Examples:\n"
-	"  dm kernels list\n"
-	"  dm kernels build -s linux-6.12.tar.xz            baseline and all-branches\n"
-	"  dm kernels build -s ~/linux ./lockdep.config     baseline with your options added\n"
-	"  dm --kernel baseline,lockdep -p quick            test under them\n",
-	kernels_main,
+	.name = "kernels",
+	.operands = "list|build [NAME|FILE...]",
+	.summary = "List the kernels that cells can be tested under, or build them.",
+	.examples =
+		"Examples:\n"
+		"  dm kernels list\n"
+		"  dm kernels build -s linux-6.12.tar.xz            baseline and all-branches\n"
+		"  dm kernels build -s ~/linux ./lockdep.config     baseline with your options added\n"
+		"  dm --kernel baseline,lockdep -p quick            test under them\n",
+	.main = kernels_main,
 };

@@ -63,7 +63,8 @@ static bool print_tests(const struct run *run, const struct cell *cell, const ch
 		return false;
 	for_each(const struct test, test, record->tests) {
 		if (!strcmp(test->id, wanted) || strcasestr(test->name, wanted)) {
-			print_test(test, &(GString){ bytes, size, size });
+			print_test(test,
+				   &(GString){ .str = bytes, .len = size, .allocated_len = size });
 			found = true;
 		}
 	}
@@ -96,11 +97,12 @@ static int log_main(const struct subcommand *self, char **argv, GError **error)
 }
 
 const struct subcommand cmd_log = {
-	"log",
-	"CELL [TEST]",
-	"Print a cell's log, or the output of one of its tests.",
-	"Examples:\n"
-	"  dm log debian:12/gcc/default\n"
-	"  dm log debian:13/clang+lto/default 'dwarf unwind'     a part of its name, or its number\n",
-	log_main,
+	.name = "log",
+	.operands = "CELL [TEST]",
+	.summary = "Print a cell's log, or the output of one of its tests.",
+	.examples =
+		"Examples:\n"
+		"  dm log debian:12/gcc/default\n"
+		"  dm log debian:13/clang+lto/default 'dwarf unwind'     a part of its name, or its number\n",
+	.main = log_main,
 };

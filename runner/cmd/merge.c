@@ -29,12 +29,12 @@ static int merge_main(const struct subcommand *self, char **argv, GError **error
 }
 
 const struct subcommand cmd_merge = {
-	"merge",
-	"RUN...",
-	"Join the shards of a plan into one run, and print its table.",
-	"Examples:\n"
-	"  dm --shard 1/3 --results one        and 2/3 and 3/3, each on any machine\n"
-	"  dm merge one/2* two/2* three/2*\n\n"
-	"The exit status is as that of a run.\n",
-	merge_main,
+	.name = "merge",
+	.operands = "RUN...",
+	.summary = "Join the shards of a plan into one run, and print its table.",
+	.examples = "Examples:\n"
+		    "  dm --shard 1/3 --results one        and 2/3 and 3/3, each on any machine\n"
+		    "  dm merge one/2* two/2* three/2*\n\n"
+		    "The exit status is as that of a run.\n",
+	.main = merge_main,
 };

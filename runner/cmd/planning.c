@@ -138,8 +138,11 @@ static struct fleet *choose_images(struct planning *planning, const struct run_o
 				   GError **error)
 {
 	g_auto(GStrv) defaults = profile__images(profile);
-	const struct fleet_choice choice = { const_strv(call->operands), const_strv(defaults),
-					     options->no_cross };
+	const struct fleet_choice choice = {
+		.words = const_strv(call->operands),
+		.defaults = const_strv(defaults),
+		.no_cross = options->no_cross,
+	};
 	g_autoptr(fleet_t) fleet = NULL;
 
 	planning->worker.engine = engine__open(call->cache, error);
@@ -154,10 +157,14 @@ static struct fleet *gather_source_and_images(struct planning *planning,
 					      const struct invocation *call,
 					      const struct profile *profile, GError **error)
 {
-	struct acquisition acquisition = { &planning->plan->source,
-					   .request = { run_options__source(options), options->rev,
-							planning->worker.project, call->cache,
-							call->results } };
+	const struct source_request request = {
+		.location = run_options__source(options),
+		.rev = options->rev,
+		.project = planning->worker.project,
+		.cache = call->cache,
+		.results = call->results,
+	};
+	struct acquisition acquisition = { .source = &planning->plan->source, .request = request };
 	GThread *thread = g_thread_new("source", acquire, &acquisition);
 	g_autoptr(fleet_t) fleet = choose_images(planning, options, call, profile, error);
 	g_autoptr(GError) problem = NULL;
@@ -232,10 +239,14 @@ bool planning__make(struct planning *planning, const struct run_options *options
 		    const struct invocation *call, GError **error)
 {
 	struct choices choices = {
-		options->profile,  options->compilers,
-		options->lto,	   options->variants,
-		options->tests,	   options->kernels,
-		options->no_tests, fleet__words_name_images(const_strv(call->operands)),
+		.profile = options->profile,
+		.compilers = options->compilers,
+		.lto = options->lto,
+		.variants = options->variants,
+		.tests = options->tests,
+		.kernels = options->kernels,
+		.no_tests = options->no_tests,
+		.images_named = fleet__words_name_images(const_strv(call->operands)),
 	};
 	g_autoptr(matrix_t) matrix = NULL;
 	g_autoptr(profile_t) profile = NULL;

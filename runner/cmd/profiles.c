@@ -28,11 +28,11 @@ static int profiles_main(const struct subcommand *self, char **argv, GError **er
 }
 
 const struct subcommand cmd_profiles = {
-	"profiles",
-	"",
-	"List the matrix's profiles.",
-	"Examples:\n"
-	"  dm profiles\n"
-	"  dm -n -p pre-merge      the cells of one\n",
-	profiles_main,
+	.name = "profiles",
+	.operands = "",
+	.summary = "List the matrix's profiles.",
+	.examples = "Examples:\n"
+		    "  dm profiles\n"
+		    "  dm -n -p pre-merge      the cells of one\n",
+	.main = profiles_main,
 };

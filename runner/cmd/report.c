@@ -31,13 +31,14 @@ static int report_main(const struct subcommand *self, char **argv, GError **erro
 }
 
 const struct subcommand cmd_report = {
-	"report",
-	"[RUN]",
-	"Print the table of the latest run, or of the one with that id or path.",
-	"Examples:\n"
-	"  dm report\n"
-	"  dm report --format html >perf.html\n"
-	"  dm report --format mail | msmtp -t\n"
-	"  dm report --format json | jq -r '.cells[] | select(.status == \"fail\") | .name'\n",
-	report_main,
+	.name = "report",
+	.operands = "[RUN]",
+	.summary = "Print the table of the latest run, or of the one with that id or path.",
+	.examples =
+		"Examples:\n"
+		"  dm report\n"
+		"  dm report --format html >perf.html\n"
+		"  dm report --format mail | msmtp -t\n"
+		"  dm report --format json | jq -r '.cells[] | select(.status == \"fail\") | .name'\n",
+	.main = report_main,
 };

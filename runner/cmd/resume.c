@@ -66,11 +66,13 @@ static bool regain_source(const struct planning *planning, const struct plan *pl
 			  GError **error)
 {
 	const struct source *wanted = &plan->source;
-	const struct source_request request = { run_options__source(options) ?: wanted->name,
-						strstr(plan->rerun, " --rev ") ? wanted->head :
-										 NULL,
-						planning->worker.project, call->cache,
-						call->results };
+	const struct source_request request = {
+		.location = run_options__source(options) ?: wanted->name,
+		.rev = strstr(plan->rerun, " --rev ") ? wanted->head : NULL,
+		.project = planning->worker.project,
+		.cache = call->cache,
+		.results = call->results,
+	};
 	g_auto(source_t) found = { 0 };
 
 	if (snapshot__is_whole(call->cache, wanted->snapshot))

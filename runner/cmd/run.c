@@ -106,18 +106,19 @@ static int run_main(const struct subcommand *self, char **argv, GError **error)
 }
 
 const struct subcommand cmd_run = {
-	"run",
-	"[IMAGE...] [from IMAGE] [to IMAGE]",
-	"Build and test a source, and print the table. This is what bare dm does.",
-	"Examples:\n"
-	"  PERF_TARBALL=http://host/perf-6.12.tar.xz dm     every image that is present\n"
-	"  dm -s perf-6.12.tar.xz -p classic                classic dm's builds, no tests\n"
-	"  dm -s ~/linux --rev HEAD~3 -p quick              a commit, on one image\n"
-	"  dm --cc clang --lto on --variant default 'fedora:*'\n"
-	"  dm --tests 'data-symbol,dwarf unwind' debian:13\n"
-	"  dm -p quick --kernel baseline --tests openat     also as root, in QEMU\n"
-	"  dm --resume                                      finish a run that was cut short\n"
-	"  BUILD_CMD=buildcmd.sh dm -s ~/pahole             another project\n\n"
-	"Exit status: 0 all is well, 1 a failure, 2 bad usage or source, 3 an error of the machine.\n",
-	run_main,
+	.name = "run",
+	.operands = "[IMAGE...] [from IMAGE] [to IMAGE]",
+	.summary = "Build and test a source, and print the table. This is what bare dm does.",
+	.examples =
+		"Examples:\n"
+		"  PERF_TARBALL=http://host/perf-6.12.tar.xz dm     every image that is present\n"
+		"  dm -s perf-6.12.tar.xz -p classic                classic dm's builds, no tests\n"
+		"  dm -s ~/linux --rev HEAD~3 -p quick              a commit, on one image\n"
+		"  dm --cc clang --lto on --variant default 'fedora:*'\n"
+		"  dm --tests 'data-symbol,dwarf unwind' debian:13\n"
+		"  dm -p quick --kernel baseline --tests openat     also as root, in QEMU\n"
+		"  dm --resume                                      finish a run that was cut short\n"
+		"  BUILD_CMD=buildcmd.sh dm -s ~/pahole             another project\n\n"
+		"Exit status: 0 all is well, 1 a failure, 2 bad usage or source, 3 an error of the machine.\n",
+	.main = run_main,
 };

@@ -87,8 +87,16 @@ static bool stored(GError *error)
 static void run_steps(struct running *running, const struct planning *planning)
 {
 	struct run *run = running->run;
-	const struct schedule schedule = { run->plan, run->records, planning->slots, running,
-					   execute,   started,	    finished,	     tick };
+	const struct schedule schedule = {
+		.plan = run->plan,
+		.records = run->records,
+		.slots = planning->slots,
+		.context = running,
+		.execute = execute,
+		.started = started,
+		.finished = finished,
+		.tick = tick,
+	};
 
 	worker__start(&running->worker, run);
 	if (planning->hosts) {
@@ -103,8 +111,11 @@ static void run_steps(struct running *running, const struct planning *planning)
 
 bool running__steps(const struct planning *planning, struct run *run)
 {
-	struct running running = { run, planning->worker,
-				   .progress = progress__new(run, planning->slots) };
+	struct running running = {
+		.run = run,
+		.worker = planning->worker,
+		.progress = progress__new(run, planning->slots),
+	};
 
 	run_steps(&running, planning);
 	progress__free(running.progress);
@@ -113,7 +124,8 @@ bool running__steps(const struct planning *planning, struct run *run)
 
 void running__relay(const struct planning *planning, struct run *run, const struct relay *relay)
 {
-	run_steps(&(struct running){ run, planning->worker, .relay = relay }, planning);
+	run_steps(&(struct running){ .run = run, .worker = planning->worker, .relay = relay },
+		  planning);
 }
 
 bool running__end(struct run *run)

@@ -17,7 +17,8 @@ void running__relay(const struct planning *planning, struct run *run, const stru
 /* Like running__steps(), end the run: as complete, unless it was interrupted or has steps left. */
 bool running__end(struct run *run);
 
-/* Keep the run's page, and the results and the cache within their limits. Use neither after this.
+/*
+ * Keep the run's page, and the results and the cache within their limits. Use neither after this.
  */
 void running__tidy(const struct planning *planning, const struct report *report,
 		   const char *results);

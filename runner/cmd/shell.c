@@ -107,13 +107,14 @@ static int shell_main(const struct subcommand *self, char **argv, GError **error
 }
 
 const struct subcommand cmd_shell = {
-	"shell",
-	"CELL|IMAGE [-- COMMAND...]",
-	"Open a shell where a cell was last built, or in any image.",
-	"Examples:\n"
-	"  dm shell debian:12/gcc/default       \"dm log\" shows the make command to repeat\n"
-	"  dm shell -s ~/linux debian:13        edit on the host, build in the image\n"
-	"  dm shell --root --network debian:13\n"
-	"  dm shell debian:13/gcc/default -- perf version --build-options\n",
-	shell_main,
+	.name = "shell",
+	.operands = "CELL|IMAGE [-- COMMAND...]",
+	.summary = "Open a shell where a cell was last built, or in any image.",
+	.examples =
+		"Examples:\n"
+		"  dm shell debian:12/gcc/default       \"dm log\" shows the make command to repeat\n"
+		"  dm shell -s ~/linux debian:13        edit on the host, build in the image\n"
+		"  dm shell --root --network debian:13\n"
+		"  dm shell debian:13/gcc/default -- perf version --build-options\n",
+	.main = shell_main,
 };

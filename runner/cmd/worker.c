@@ -176,10 +176,11 @@ static int worker_main(const struct subcommand *self, char **argv, GError **erro
 }
 
 const struct subcommand cmd_worker = {
-	"worker",
-	"",
-	"Take steps from another dm on stdin. That dm starts it, for --host and --slurm.",
-	"Examples:\n"
-	"  ssh builder dm worker </dev/null      see that a host answers\n",
-	worker_main,
+	.name = "worker",
+	.operands = "",
+	.summary =
+		"Take steps from another dm on stdin. That dm starts it, for --host and --slurm.",
+	.examples = "Examples:\n"
+		    "  ssh builder dm worker </dev/null      see that a host answers\n",
+	.main = worker_main,
 };

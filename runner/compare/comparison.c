@@ -56,8 +56,10 @@ static enum status status_in(const struct outcome *outcome, const struct symptom
 	return sign ? sign->status : STATUS_PASS;
 }
 
-/* The latest previous result that tells whether the cell had @symptom, or NULL. Of a failure, a
- * skip tells least. */
+/*
+ * The latest previous result that tells whether the cell had @symptom, or NULL. Of a failure, a
+ * skip tells least.
+ */
 static const struct outcome *last_word(const struct look *look, const struct symptom *symptom)
 {
 	const struct outcome *was, *skipped = NULL;
@@ -112,14 +114,18 @@ static bool only_errors_before(const struct look *look, const struct symptom *sy
 
 static void judge_failure(const struct look *look, const struct sign *sign)
 {
-	struct change change = { CHANGE_FAILURE, .symptom = { look->is, sign, false } };
+	struct change change = {
+		.kind = CHANGE_FAILURE,
+		.symptom = { .seen = look->is, .sign = sign, .loss = false },
+	};
 	const struct outcome *was = last_word(look, &change.symptom);
 	bool old = was && symptom__in(&change.symptom, was) == PRESENCE_YES;
 	g_autofree char *group = g_strconcat(sign->group, "\n", sign->gist, NULL);
 
 	if (sign->kind == SIGN_WARNING) {
 		if (was && !old)
-			add(look, (struct change){ CHANGE_WARNING, .text = g_strdup(sign->name) },
+			add(look,
+			    (struct change){ .kind = CHANGE_WARNING, .text = g_strdup(sign->name) },
 			    sign->group, was);
 		return;
 	}
@@ -138,9 +144,11 @@ static void judge_failure(const struct look *look, const struct sign *sign)
 static void add_loss(const struct look *look, const struct symptom *symptom,
 		     const struct outcome *was)
 {
-	struct change change = { outcome__find(look->is, symptom->sign->key) ? CHANGE_SKIP :
-									       CHANGE_VANISHED,
-				 symptom__describe(symptom, look->is), .symptom = *symptom };
+	struct change change = {
+		.kind = outcome__find(look->is, symptom->sign->key) ? CHANGE_SKIP : CHANGE_VANISHED,
+		.text = symptom__describe(symptom, look->is),
+		.symptom = *symptom,
+	};
 
 	if (symptom->sign->kind == SIGN_FEATURE)
 		change.kind = CHANGE_FEATURE;
@@ -149,7 +157,11 @@ static void add_loss(const struct look *look, const struct symptom *symptom,
 
 static void judge_sign(const struct look *look, const struct sign *sign)
 {
-	struct symptom symptom = { look->is, sign, sign->status == STATUS_SKIP };
+	struct symptom symptom = {
+		.seen = look->is,
+		.sign = sign,
+		.loss = sign->status == STATUS_SKIP,
+	};
 	const struct outcome *was = symptom.loss ? last_word(look, &symptom) : NULL;
 
 	if (was && symptom__in(&symptom, was) == PRESENCE_NO)
@@ -158,7 +170,8 @@ static void judge_sign(const struct look *look, const struct sign *sign)
 		judge_failure(look, sign);
 	else if (sign->status == STATUS_ERROR)
 		add(look,
-		    (struct change){ CHANGE_ERROR, .text = symptom__describe(&symptom, look->is) },
+		    (struct change){ .kind = CHANGE_ERROR,
+				     .text = symptom__describe(&symptom, look->is) },
 		    NULL, NULL);
 }
 
@@ -168,7 +181,7 @@ static void judge_old_sign(const struct look *look, const struct outcome *was,
 {
 	const struct sign *new = outcome__find(look->is, old->key);
 	bool failed = old->status == STATUS_FAIL;
-	struct symptom symptom = { was, old, !failed };
+	struct symptom symptom = { .seen = was, .sign = old, .loss = !failed };
 	enum presence presence;
 
 	if (old->kind == SIGN_WARNING || (!failed && old->status != STATUS_PASS) ||
@@ -178,10 +191,11 @@ static void judge_old_sign(const struct look *look, const struct outcome *was,
 	if (presence == PRESENCE_UNKNOWN || last_word(look, &symptom) != was)
 		return;
 	if (!new && old->kind != SIGN_CAUSE)
-		add_loss(look, &(struct symptom){ was, old, true }, was);
+		add_loss(look, &(struct symptom){ .seen = was, .sign = old, .loss = true }, was);
 	else if (!old->expected)
 		add(look,
-		    (struct change){ CHANGE_MENDED, .text = symptom__describe(&symptom, was) },
+		    (struct change){ .kind = CHANGE_MENDED,
+				     .text = symptom__describe(&symptom, was) },
 		    old->group, was);
 }
 
@@ -196,7 +210,7 @@ static void judge_size(const struct look *look)
 	}
 	if (was && fabs(is / (double)was->size - 1) >= SIZE_FRACTION)
 		add(look,
-		    (struct change){ CHANGE_SIZE,
+		    (struct change){ .kind = CHANGE_SIZE,
 				     .text = g_strdup_printf("%.0f kB -> %.0f kB (%+.0f%%)",
 							     (double)was->size / 1e3, is / 1e3,
 							     100 * (is / (double)was->size - 1)) },
@@ -217,8 +231,9 @@ static void judge_time(const struct look *look)
 	if (was && fabs(is - was->clean_seconds) >= TIME_SECONDS &&
 	    MAX(is, was->clean_seconds) >= TIME_FACTOR * MIN(is, was->clean_seconds))
 		add(look,
-		    (struct change){ CHANGE_TIME, .text = g_strdup_printf("%.0f s -> %.0f s",
-									  was->clean_seconds, is) },
+		    (struct change){
+			    .kind = CHANGE_TIME,
+			    .text = g_strdup_printf("%.0f s -> %.0f s", was->clean_seconds, is) },
 		    NULL, was);
 }
 
@@ -259,12 +274,18 @@ struct comparison *comparison__new(const struct plan *plan, const struct summary
 	struct comparison *comparison = g_new(struct comparison, 1);
 	g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-	*comparison =
-		(struct comparison){ run, history, g_ptr_array_new_with_free_func(change__free),
-				     .against = g_ptr_array_new(), .status = STATUS_PASS };
+	*comparison = (struct comparison){
+		.run = run,
+		.history = history,
+		.changes = g_ptr_array_new_with_free_func(change__free),
+		.against = g_ptr_array_new(),
+		.status = STATUS_PASS,
+	};
 	sides__init(&comparison->sides, plan);
 	for (unsigned int i = 0; i < run->outcomes->len; i++)
-		judge_cell(&(struct look){ comparison, groups, summary__outcome(run, i) });
+		judge_cell(&(struct look){ .comparison = comparison,
+					   .groups = groups,
+					   .is = summary__outcome(run, i) });
 	flaky__gather(comparison->changes, run, history);
 	g_ptr_array_sort(comparison->changes, compare_kinds); /* which is stable */
 	for_each(struct change, change, comparison->changes) {

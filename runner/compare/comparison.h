@@ -10,8 +10,7 @@ struct comparison {
 	struct history *history;
 	GPtrArray *changes; /* by kind, then in the order of their first cells */
 	struct sides sides;
-	GPtrArray *against; /* the runs that have a previous result of a cell; none if it is the
-			       first */
+	GPtrArray *against; /* the runs that have a previous result of any cell */
 	enum status status; /* a failure if there is a regression; else an error if there is one */
 };
 

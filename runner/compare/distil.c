@@ -55,10 +55,17 @@ static void add_cause(struct still *still, enum sign_kind kind, const struct cau
 	bool undefined = g_str_has_prefix(group, "undefined ");
 	g_autofree char *key = g_strconcat(kind == SIGN_CAUSE ? "cause " : "warning ",
 					   undefined ? group : steady, NULL);
+	const struct sign sign = {
+		.kind = kind,
+		.status = STATUS_FAIL,
+		.expected = expected,
+		.key = key,
+		.group = group,
+		.name = text,
+	};
 
 	if (!undefined || !g_tree_lookup_extended(still->cell, key, NULL, NULL))
-		add_sign(still, (struct sign){ kind, STATUS_FAIL, expected, false, key, group,
-					       .name = text });
+		add_sign(still, sign);
 }
 
 /* A step that failed with causes has those for its signs. */
@@ -66,10 +73,13 @@ static void add_step(struct still *still, const struct cell_verdict *cell, enum 
 		     const char *key)
 {
 	const struct record *record = step == STEP_BUILD ? cell->build : cell->test;
-	struct sign sign = { step == STEP_BUILD ? SIGN_BUILDING : SIGN_TESTING,
-			     record ? record->status : STATUS_ERROR, .key = key,
-			     .name = step == STEP_BUILD ? "the build" : "the test step",
-			     .reason = record ? record->reason : "not run" };
+	struct sign sign = {
+		.kind = step == STEP_BUILD ? SIGN_BUILDING : SIGN_TESTING,
+		.status = record ? record->status : STATUS_ERROR,
+		.key = key,
+		.name = step == STEP_BUILD ? "the build" : "the test step",
+		.reason = record ? record->reason : "not run",
+	};
 	bool whole = sign.status != STATUS_FAIL;
 
 	for_each(const struct fault, fault, cell->faults) {
@@ -94,8 +104,10 @@ static void add_build(struct still *still, const struct cell_verdict *cell)
 		g_autofree char *name = g_strconcat("feature ", line, NULL);
 
 		add_sign(still,
-			 (struct sign){ SIGN_FEATURE, json_is_true(on) ? STATUS_PASS : STATUS_SKIP,
-					.key = name, .name = name });
+			 (struct sign){ .kind = SIGN_FEATURE,
+					.status = json_is_true(on) ? STATUS_PASS : STATUS_SKIP,
+					.key = name,
+					.name = name });
 	}
 	if (!cell->build->warnings)
 		return;
@@ -109,12 +121,19 @@ static void add_probe(struct still *still, const struct cell_verdict *cell, enum
 {
 	g_autofree char *name = g_strconcat(fault_kind__name(kind), " ", probe->name, NULL);
 	g_autofree char *key = g_strconcat(name, "\t", probe->suite, NULL);
-	bool expected = cell__expected(cell->cell, kind, probe->name, probe->status, probe->reason);
+	const struct sign sign = {
+		.kind = kind == FAULT_TEST ? SIGN_TEST : SIGN_CHECK,
+		.status = probe->status,
+		.expected =
+			cell__expected(cell->cell, kind, probe->name, probe->status, probe->reason),
+		.flaky = probe->flaky,
+		.key = key,
+		.name = name,
+		.reason = probe->reason,
+	};
 
 	if (probe->status != STATUS_SKIP || cell->test->status <= STATUS_PASS)
-		add_sign(still, (struct sign){ kind == FAULT_TEST ? SIGN_TEST : SIGN_CHECK,
-					       probe->status, expected, probe->flaky, key,
-					       .name = name, .reason = probe->reason });
+		add_sign(still, sign);
 }
 
 static void add_tests(struct still *still, const struct cell_verdict *cell, const char *selection)

@@ -31,7 +31,8 @@ static void count(GHashTable *rates, GPtrArray *order, const struct sign *sign,
 	struct rate *rate = g_hash_table_lookup(rates, sign->key);
 
 	if (!rate) {
-		rate = g_memdup2(&(struct rate){ sign, .cells = args__new(NULL) }, sizeof(*rate));
+		rate = g_memdup2(&(struct rate){ .sign = sign, .cells = args__new(NULL) },
+				 sizeof(*rate));
 		g_hash_table_insert(rates, (char *)sign->key, rate);
 		g_ptr_array_add(order, rate);
 	}
@@ -64,10 +65,12 @@ void flaky__gather(GPtrArray *changes, const struct summary *run, struct history
 		}
 	}
 	for_each(const struct rate, rate, order) {
-		struct change change = { CHANGE_FLAKY,
-					 g_strdup_printf("%s: flaky in %u of %u runs",
-							 rate->sign->name, rate->flaky, rate->runs),
-					 .cells = rate->cells };
+		struct change change = {
+			.kind = CHANGE_FLAKY,
+			.text = g_strdup_printf("%s: flaky in %u of %u runs", rate->sign->name,
+						rate->flaky, rate->runs),
+			.cells = rate->cells,
+		};
 
 		g_ptr_array_add(changes, g_memdup2(&change, sizeof(change)));
 	}

@@ -18,9 +18,13 @@ struct history *history__before(const struct summary *run, bool keep)
 	g_autofree char *dir = g_canonicalize_filename(run->dir, NULL);
 	char *results = g_path_get_dirname(dir);
 
-	*history = (struct history){ run, results, runs__list(results),
-				     .summaries = g_ptr_array_new_with_free_func(summary__free),
-				     .keep = keep };
+	*history = (struct history){
+		.run = run,
+		.results = results,
+		.ids = runs__list(results),
+		.summaries = g_ptr_array_new_with_free_func(summary__free),
+		.keep = keep,
+	};
 	return history;
 }
 

@@ -26,10 +26,12 @@ static void difference__free(void *data)
 
 void sides__init(struct sides *sides, const struct plan *plan)
 {
-	*sides = (struct sides){ plan, g_ptr_array_new_with_free_func(difference__free),
-				 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-				 g_hash_table_new_full(NULL, NULL, NULL,
-						       (GDestroyNotify)plan__free) };
+	*sides = (struct sides){
+		.plan = plan,
+		.differences = g_ptr_array_new_with_free_func(difference__free),
+		.seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.plans = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)plan__free),
+	};
 }
 
 void sides__clear(struct sides *sides)

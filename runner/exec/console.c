@@ -20,7 +20,7 @@ struct console *console__open(const char *path, GError **error)
 	struct console *console = file ? g_new(struct console, 1) : NULL;
 
 	if (file)
-		*console = (struct console){ file, .alarms = args__new(NULL) };
+		*console = (struct console){ .file = file, .alarms = args__new(NULL) };
 	else
 		file__error(path, error);
 	return console;

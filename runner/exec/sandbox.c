@@ -114,7 +114,8 @@ static const char *take_report(struct sandbox *sandbox, const char *line, const 
 	return *sandbox->fragment ? sandbox->fragment : NULL;
 }
 
-/* The guest has ended or hung. That is its kernel's fault only if it was up, and has left a sign.
+/*
+ * The guest has ended or hung. That is its kernel's fault only if it was up, and has left a sign.
  */
 static void lose_guest(struct sandbox *sandbox, const char *sign)
 {
@@ -159,7 +160,11 @@ static void take_pulse(struct sandbox *sandbox)
 		sandbox->state = pulse->stopped ? SANDBOX_LOST : SANDBOX_LIVE;
 		return;
 	}
-	*pulse = (struct pulse){ pulse->asked ? now : pulse->heard, now, .size = st.st_size };
+	*pulse = (struct pulse){
+		.heard = pulse->asked ? now : pulse->heard,
+		.asked = now,
+		.size = st.st_size,
+	};
 	sandbox__tell(sandbox, "%s\n", sandbox->name);
 }
 

@@ -65,7 +65,7 @@ void schedule__run(const struct schedule *schedule)
 		const struct record *given = before ? schedule->records[step->after->index] : NULL;
 
 		task = &tasks[step->index];
-		*task = (struct task){ schedule, step, .done = done };
+		*task = (struct task){ .schedule = schedule, .step = step, .done = done };
 		if (schedule->records[step->index])
 			continue;
 		if (before && !given)

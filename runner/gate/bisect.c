@@ -46,7 +46,12 @@ GPtrArray *bisect(const struct series *series, const struct commit *bad, bisect_
 {
 	g_autofree bool *asked = g_new0(bool, series->commits->len);
 	g_autofree enum presence *answers = g_new0(enum presence, series->commits->len);
-	struct search search = { series, bad, asked, answers };
+	struct search search = {
+		.series = series,
+		.bad = bad,
+		.asked = asked,
+		.answers = answers,
+	};
 	GPtrArray *suspects = g_ptr_array_new();
 	g_autofree bool *open = NULL;
 

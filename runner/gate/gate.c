@@ -71,9 +71,13 @@ static const struct outcome *prove(struct gate *gate, const struct commit *commi
 		return summary__cell(summary, cell);
 	}
 	if (!commit->outside && g_error_matches(error, DM_ERROR, DM_ERROR_NO_PROJECT)) {
-		struct charge charge = { text__one_line(error->message),
-					 args__new(STRV(gate->anchor->name)), .cell = gate->anchor,
-					 .seen = commit, .suspects = g_ptr_array_new() };
+		struct charge charge = {
+			.text = text__one_line(error->message),
+			.cells = args__new(STRV(gate->anchor->name)),
+			.cell = gate->anchor,
+			.seen = commit,
+			.suspects = g_ptr_array_new(),
+		};
 
 		g_ptr_array_add(charge.suspects, (void *)commit);
 		add_charge(gate, charge);
@@ -143,7 +147,12 @@ static enum presence probe(void *context, const struct commit *commit)
 /* A test's result, or a time-out, may have been chance; and the base's may be from another day. */
 static void try_again(const struct hunt *first, struct charge *charge)
 {
-	struct hunt hunt = { first->gate, first->symptom, first->cell, DEPTH_AGAIN };
+	struct hunt hunt = {
+		.gate = first->gate,
+		.symptom = first->symptom,
+		.cell = first->cell,
+		.again = DEPTH_AGAIN,
+	};
 	const struct commit *base = hunt.gate->series->base;
 	const struct outcome *at_base = look(first, base);
 	bool stale = hunt.symptom->sign->kind >= SIGN_TESTING && !at_base->tested &&
@@ -181,9 +190,11 @@ static void find_doubt(const struct hunt *hunt, struct charge *charge)
 /* The first commit to have it may also have an earlier one's failure, which then hides nothing. */
 static struct charge trace(struct hunt *hunt, const struct commit *bad)
 {
-	struct charge charge = { .cell = plan__cell(hunt->gate->plan, hunt->cell),
-				 .sign = hunt->symptom->sign,
-				 .seen = bad };
+	struct charge charge = {
+		.cell = plan__cell(hunt->gate->plan, hunt->cell),
+		.sign = hunt->symptom->sign,
+		.seen = bad,
+	};
 
 	for (int pass = 0; pass < 2; pass++) {
 		g_clear_pointer(&charge.suspects, g_ptr_array_unref);
@@ -219,9 +230,9 @@ static struct symptom symptom_in_cell(const struct gate *gate, const struct chan
 		if (own->kind == SIGN_CAUSE && sign->kind == SIGN_CAUSE &&
 		    !outcome__find(outcome, own->key) && !strcmp(sign->group, own->group) &&
 		    !outcome__find(summary__cell(gate->base, cell), sign->key))
-			return (struct symptom){ outcome, sign, false };
+			return (struct symptom){ .seen = outcome, .sign = sign, .loss = false };
 	}
-	return (struct symptom){ outcome, own, change->symptom.loss };
+	return (struct symptom){ .seen = outcome, .sign = own, .loss = change->symptom.loss };
 }
 
 static void trace_change(struct gate *gate, const struct change *change)
@@ -229,7 +240,8 @@ static void trace_change(struct gate *gate, const struct change *change)
 	const char *cell = quickest(gate->plan, change->cells);
 	struct symptom symptom = symptom_in_cell(gate, change, cell);
 	struct charge charge =
-		trace(&(struct hunt){ gate, &symptom, .cell = cell }, gate->series->tip);
+		trace(&(struct hunt){ .gate = gate, .symptom = &symptom, .cell = cell },
+		      gate->series->tip);
 
 	charge.cells = args__new(args__strv(change->cells));
 	charge.only = change->only;
@@ -255,8 +267,8 @@ static void trace_build(struct gate *gate, const struct commit *commit,
 			const struct outcome *outcome)
 {
 	for_each_sign(sign, outcome) {
-		struct symptom symptom = { outcome, sign, false };
-		struct hunt hunt = { gate, &symptom, .cell = outcome->cell };
+		struct symptom symptom = { .seen = outcome, .sign = sign, .loss = false };
+		struct hunt hunt = { .gate = gate, .symptom = &symptom, .cell = outcome->cell };
 		const struct outcome *base = look(&hunt, gate->series->base);
 		bool inherited = symptom__in(&symptom, base) == PRESENCE_YES ||
 				 symptom__hidden_by_error(&symptom, base);

@@ -27,8 +27,13 @@ static struct commit *add(struct series *series, const char *hash, const char *s
 {
 	struct commit *commit = g_new(struct commit, 1);
 
-	*commit = (struct commit){ series->commits->len, g_strdup(hash), text__one_line(subject),
-				   parents ?: g_ptr_array_new(), .outside = !parents };
+	*commit = (struct commit){
+		.index = series->commits->len,
+		.hash = g_strdup(hash),
+		.subject = text__one_line(subject),
+		.parents = parents ?: g_ptr_array_new(),
+		.outside = !parents,
+	};
 	g_ptr_array_add(series->commits, commit);
 	return commit;
 }

@@ -1,4 +1,5 @@
-/* Making images. The tools' messages go to stderr. With @pull, a base that is present is renewed.
+/*
+ * Making images. The tools' messages go to stderr. With @pull, a base that is present is renewed.
  */
 #pragma once
 

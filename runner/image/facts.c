@@ -21,7 +21,7 @@ struct probe {
 /* What @argv prints; "" if it fails. */
 static char *ask(struct probe *probe, const char *const *argv)
 {
-	struct command command = { argv, .env = STRV("LC_ALL=C") };
+	struct command command = { .argv = argv, .env = STRV("LC_ALL=C") };
 	char *output;
 
 	if (sandbox__run(probe->sandbox, &command, PROBE_SECONDS, &output))
@@ -154,7 +154,7 @@ static void learn_packages(struct probe *probe)
 
 static bool measure(struct image *image, const struct engine *engine, GError **error)
 {
-	struct container container = { image, .user = USER_IMAGE };
+	struct container container = { .image = image, .user = USER_IMAGE };
 	struct probe probe = { sandbox__start(engine, &container, PROBE_SECONDS, NULL, error),
 			       image };
 	enum sandbox_state state;

@@ -11,7 +11,8 @@ struct fleet *fleet__open(const struct engine *engine, const char *cache, GError
 {
 	g_autoptr(fleet_t) fleet = g_new(struct fleet, 1);
 
-	*fleet = (struct fleet){ engine, cache, .recipes = recipes__load(error) };
+	*fleet =
+		(struct fleet){ .engine = engine, .cache = cache, .recipes = recipes__load(error) };
 	fleet->images = fleet->recipes ? catalog__local(engine, error) : NULL;
 	if (!fleet->images)
 		return NULL;
@@ -130,7 +131,8 @@ bool fleet__choose(struct fleet *fleet, const struct fleet_choice *choice, GErro
 			args__add(patterns, name);
 		}
 	}
-	/* Rows are numbered before "from" and "to" cut the list, so that its parts can be joined.
+	/*
+	 * Rows are numbered before "from" and "to" cut the list, so that its parts can be joined.
 	 */
 	for_each(struct image, image, fleet->images) {
 		if (!is_wanted(&wanted, image) || (choice->no_cross && strstr(image->name, "-x-")))

@@ -17,7 +17,7 @@ static const char furnish[] =
 static bool write_tarball(const struct image *image, const struct engine *engine, const char *init,
 			  const char *tarball, GError **error)
 {
-	const struct container container = { image, .user = USER_ROOT };
+	const struct container container = { .image = image, .user = USER_ROOT };
 	struct sandbox *sandbox = sandbox__start(engine, &container, EXPORT_SECONDS, NULL, error);
 	g_autofree char *cc = image__program(image, image__has(image, "gcc") ? "gcc" : "clang");
 	const struct command command = { .argv = STRV("sh", "-c", furnish, cc, init) };

@@ -31,7 +31,7 @@ const struct project kernel_project = { .landmark = LANDMARK, .select = select_t
 
 static bool run(struct job *job, const char *const *argv)
 {
-	return job__build(job, &(struct command){ argv, .dir = WORK_DIR });
+	return job__build(job, &(struct command){ .argv = argv, .dir = WORK_DIR });
 }
 
 static bool make(struct job *job, const char *target)
@@ -59,8 +59,12 @@ static void compile(struct job *job, const struct fragment *fragment, GError **e
 static bool run_container(const struct kernel_builder *builder, const struct fragment *fragment,
 			  struct job *job, GError **error)
 {
-	const struct container container = { builder->image, .source = builder->source_dir,
-					     .output = job->output, .work = job->work };
+	const struct container container = {
+		.image = builder->image,
+		.source = builder->source_dir,
+		.output = job->output,
+		.work = job->work,
+	};
 	g_autoptr(GError) lost = NULL;
 	enum sandbox_state state;
 

@@ -231,7 +231,14 @@ GPtrArray *profile__expand(const struct profile *profile, const GPtrArray *image
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(cell__free);
 	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct expansion expansion = { profile, NULL, version, NULL, names, CELLS_MAX + 1 };
+	struct expansion expansion = {
+		.profile = profile,
+		.image = NULL,
+		.version = version,
+		.cells = NULL,
+		.names = names,
+		.budget = CELLS_MAX + 1,
+	};
 
 	for_each(const struct image, image, images) {
 		expansion.image = image;

@@ -329,7 +329,7 @@ bool schema__check(const struct matrix *matrix, GError **error)
 		{ "hosts", is_hosts },
 		{},
 	};
-	const struct spot top = { matrix, .value = matrix->json, .error = error };
+	const struct spot top = { .matrix = matrix, .value = matrix->json, .error = error };
 
 	return spot__has_fields(&top, fields) && spot__has_keys(&top, STRV("variants", "profiles"));
 }

@@ -29,7 +29,14 @@ bool spot__wrong(const struct spot *spot, const char *format, ...)
 static bool descend(const struct spot *parent, const char *key, size_t index, json_t *value,
 		    check_fn *check)
 {
-	return check(&(struct spot){ parent->matrix, parent, key, index, value, parent->error });
+	return check(&(struct spot){
+		.matrix = parent->matrix,
+		.parent = parent,
+		.key = key,
+		.index = index,
+		.value = value,
+		.error = parent->error,
+	});
 }
 
 bool spot__each_item(const struct spot *spot, check_fn *check)

@@ -120,8 +120,12 @@ void cell__expect(struct cell *cell, enum fault_kind kind, const char *pattern, 
 {
 	struct expectation *expectation = g_new(struct expectation, 1);
 
-	*expectation = (struct expectation){ kind, g_strdup(pattern), g_strdup(detail),
-					     text__one_line(reason) };
+	*expectation = (struct expectation){
+		.kind = kind,
+		.pattern = g_strdup(pattern),
+		.detail = g_strdup(detail),
+		.reason = text__one_line(reason),
+	};
 	g_ptr_array_add(cell->expectations, expectation);
 }
 

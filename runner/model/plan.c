@@ -34,7 +34,12 @@ static const struct step *add_step(struct plan *plan, enum step_kind kind, const
 {
 	struct step *step = g_new(struct step, 1);
 
-	*step = (struct step){ plan->steps->len, kind, cell, .after = after };
+	*step = (struct step){
+		.index = plan->steps->len,
+		.kind = kind,
+		.cell = cell,
+		.after = after,
+	};
 	if (after)
 		((struct step *)plan->steps->pdata[after->index])->followers++;
 	g_ptr_array_add(plan->steps, step);

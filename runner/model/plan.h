@@ -49,7 +49,8 @@ void plan__add_cell(struct plan *plan, struct cell *cell);
 /* The cell called @name, in any letter case, or NULL. */
 const struct cell *plan__cell(const struct plan *plan, const char *name);
 
-/* A copy of @plan with only the cells called @names, the builds that they need, and their images.
+/*
+ * A copy of @plan with only the cells called @names, the builds that they need, and their images.
  */
 struct plan *plan__subset(const struct plan *plan, const char *const *names, bool with_tests);
 

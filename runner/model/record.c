@@ -6,7 +6,11 @@ struct cause *cause__new(const char *text, const char *file, unsigned int line)
 {
 	struct cause *cause = g_new(struct cause, 1);
 
-	*cause = (struct cause){ text__one_line(text), file ? text__one_line(file) : NULL, line };
+	*cause = (struct cause){
+		.text = text__one_line(text),
+		.file = file ? text__one_line(file) : NULL,
+		.line = line,
+	};
 	return cause;
 }
 
@@ -165,7 +169,11 @@ void record__add_check(struct record *record, const char *name, enum status stat
 {
 	struct check *check = g_new(struct check, 1);
 
-	*check = (struct check){ text__one_line(name), status, text__one_line(detail) };
+	*check = (struct check){
+		.name = text__one_line(name),
+		.status = status,
+		.detail = text__one_line(detail),
+	};
 	g_ptr_array_add(record->checks, check);
 }
 

@@ -33,7 +33,9 @@ struct check {
 
 struct record {
 	unsigned int step; /* its index in the plan */
-	/* Of the step itself: a test step that saw all its tests through passes, whatever they say.
+	/*
+	 * Of the step itself: a test step that saw all its tests through passes, whatever they
+	 * say.
 	 */
 	enum status status;
 	char *reason; /* set unless it passed */

@@ -62,11 +62,16 @@ static void leave_notes(const struct worker *worker, const struct job *job, char
 		    trace__save(job->rebuild->trace, trace_path);
 
 	build_notes__write(
-		&(struct build_notes){ job->cell->image->id, worker->plan->source.snapshot,
-				       warm ? recipe : NULL, result, stamp,
-				       record->origin ?: (char *)worker->run_id,
-				       record->status == STATUS_PASS ? record->features : NULL,
-				       listing__bytes(dir) },
+		&(struct build_notes){
+			.image_id = job->cell->image->id,
+			.snapshot = worker->plan->source.snapshot,
+			.recipe = warm ? recipe : NULL,
+			.result = result,
+			.stamp = stamp,
+			.origin = record->origin ?: (char *)worker->run_id,
+			.features = record->status == STATUS_PASS ? record->features : NULL,
+			.bytes = listing__bytes(dir),
+		},
 		dir);
 }
 
@@ -76,8 +81,13 @@ void building__run(const struct worker *worker, struct job *job, const char *dir
 	g_autofree char *recipe = key__recipe(&worker->site, plan, job->cell);
 	g_autoptr(scratch_dir) old = g_strconcat(dir, ".old", NULL);
 	g_autofree char *old_output = g_build_filename(old, BUILD_OUTPUT, NULL);
-	g_auto(rebuild_t) rebuild = { REBUILD_SCRATCH, job->output, old_output, job->work,
-				      .log = job->log };
+	g_auto(rebuild_t) rebuild = {
+		.way = REBUILD_SCRATCH,
+		.output = job->output,
+		.old_output = old_output,
+		.work = job->work,
+		.log = job->log,
+	};
 	g_auto(build_notes_t) last = { 0 };
 
 	job->rebuild = &rebuild;

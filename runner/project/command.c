@@ -56,7 +56,9 @@ static void build(struct job *job)
 		return;
 	}
 	args__printf(env, "JOBS=%u", job->slots);
-	job__build(job, &(struct command){ args__strv(args), args__strv(env), .dir = COPY_DIR });
+	job__build(job, &(struct command){ .argv = args__strv(args),
+					   .env = args__strv(env),
+					   .dir = COPY_DIR });
 }
 
 const struct project command_project = {

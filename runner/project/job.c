@@ -69,7 +69,7 @@ bool job__make(struct job *job, const char *const *argv)
 	g_autoptr(args_t) args = rebuild__command(job->rebuild, job->sandbox, argv, job->slots);
 	g_autofree char *shown = text__command(argv);
 
-	return job__build(job, &(struct command){ args__strv(args), .shown = shown });
+	return job__build(job, &(struct command){ .argv = args__strv(args), .shown = shown });
 }
 
 void job__settle_panic(struct job *job)

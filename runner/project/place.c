@@ -23,9 +23,11 @@ static void stop(struct job *job, enum step_kind kind, unsigned int seconds, GEr
 /* What the kernel has killed says nothing of why. Its cgroup does, in either version. */
 static void settle_memory(const struct engine *engine, struct job *job)
 {
-	const struct command command = { STRV("cat", "/sys/fs/cgroup/memory.events",
-					      "/sys/fs/cgroup/memory/memory.oom_control"),
-					 .shown = "" };
+	const struct command command = {
+		.argv = STRV("cat", "/sys/fs/cgroup/memory.events",
+			     "/sys/fs/cgroup/memory/memory.oom_control"),
+		.shown = "",
+	};
 	g_autofree char *output = NULL;
 	g_autofree char *kills = NULL;
 	g_autofree char *reason = NULL;
@@ -119,13 +121,15 @@ void place__guest(const struct worker *worker, struct job *job)
 	g_autoptr(GError) error = NULL;
 	g_autofree char *root =
 		root__export(job->cell->image, worker->engine, worker->cache, &error);
-	struct guest guest = { kernel,
-			       g_file_test(headers, G_FILE_TEST_IS_DIR) ? headers : NULL,
-			       root,
-			       job->source,
-			       job->output,
-			       job->work,
-			       .console = console };
+	struct guest guest = {
+		.kernel = kernel,
+		.headers = g_file_test(headers, G_FILE_TEST_IS_DIR) ? headers : NULL,
+		.root = root,
+		.source = job->source,
+		.output = job->output,
+		.work = job->work,
+		.console = console,
+	};
 
 	if (root && file__make_dir(job->work, &error))
 		test_in_guest(worker, &guest, job, &error);

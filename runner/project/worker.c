@@ -44,8 +44,9 @@ void worker__start(struct worker *worker, const struct run *run)
 	worker->made = g_new0(struct made, plan->steps->len);
 	/* The notes keep the snapshot in the cache. A step says why they could not be written. */
 	g_mkdir_with_parents(worker->scratch, 0700);
-	build_notes__write(&(struct build_notes){ "", .snapshot = plan->source.snapshot },
-			   worker->scratch);
+	build_notes__write(
+		&(struct build_notes){ .image_id = "", .snapshot = plan->source.snapshot },
+		worker->scratch);
 	if (!plan->untrusted)
 		cache__touch(source);
 	for_each(const struct cell, cell, plan->cells) {
@@ -98,9 +99,14 @@ static struct record *attempt(const struct worker *worker, const struct step *st
 			      const struct record *before, unsigned int slots, const char *log_path,
 			      const char *fault)
 {
-	struct job job = { worker->plan,    step->cell,
-			   slots,	    .test_timeout = worker->plan->test_timeout,
-			   .built = before, .record = record__new(step->index) };
+	struct job job = {
+		.plan = worker->plan,
+		.cell = step->cell,
+		.slots = slots,
+		.test_timeout = worker->plan->test_timeout,
+		.built = before,
+		.record = record__new(step->index),
+	};
 	g_autofree char *remark =
 		g_strdup_printf("=== dm: tried again, after: %s ===", fault ?: "");
 	g_autoptr(GError) error = NULL;

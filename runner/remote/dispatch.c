@@ -59,17 +59,18 @@ static void post(struct event event)
 
 static void greeted(void *mission)
 {
-	post((struct event){ GREETED, .mission = mission });
+	post((struct event){ .kind = GREETED, .mission = mission });
 }
 
 static void started(void *mission, const struct step *step, unsigned int slots)
 {
-	post((struct event){ STARTED, mission, step, .slots = slots });
+	post((struct event){ .kind = STARTED, .mission = mission, .step = step, .slots = slots });
 }
 
 static void finished(void *mission, const struct step *step, struct record *record)
 {
-	post((struct event){ FINISHED, mission, step, .record = record });
+	post((struct event){
+		.kind = FINISHED, .mission = mission, .step = step, .record = record });
 }
 
 static struct station *station_of(const struct mission *mission)
@@ -81,12 +82,16 @@ static gpointer carry_out(gpointer data)
 {
 	struct mission *mission = data;
 	const struct host *host = station_of(mission)->host;
+	const struct remote_events events = {
+		.context = mission,
+		.greeted = greeted,
+		.started = started,
+		.finished = finished,
+	};
 
 	remote__run(host, mission->dispatcher->own, mission->dispatcher->run, mission->request,
-		    host->queues ? 0 : mission->errand.slots,
-		    &(struct remote_events){ mission, greeted, started, finished },
-		    &mission->error);
-	post((struct event){ ENDED, .mission = mission });
+		    host->queues ? 0 : mission->errand.slots, &events, &mission->error);
+	post((struct event){ .kind = ENDED, .mission = mission });
 	return NULL;
 }
 
@@ -247,9 +252,11 @@ static void plan_mission(struct dispatcher *dispatcher, struct mission *mission,
 	struct record *record = next_due(dispatcher->run, build) ? worker__excuse(build) : NULL;
 	const char *home;
 
-	*mission = (struct mission){ { json__string(image->facts, "host"), .owner = mission },
-				     dispatcher,
-				     .build = build };
+	*mission = (struct mission){
+		.errand = { .keeper = json__string(image->facts, "host"), .owner = mission },
+		.dispatcher = dispatcher,
+		.build = build,
+	};
 	if (record)
 		dispatcher->schedule->finished(dispatcher->schedule->context, build, record);
 	if (!next_due(dispatcher->run, build))
@@ -287,16 +294,25 @@ void dispatch(const struct schedule *schedule, const struct run *run, const GPtr
 	g_autoptr(summary_t) summary = summary__new(run);
 	g_autoptr(history_t) history = history__before(summary, true);
 	struct dispatcher dispatcher = {
-		schedule, run, own, { berths, waiting }, .events = events
+		.schedule = schedule,
+		.run = run,
+		.own = own,
+		.placement = { berths, waiting },
+		.events = events,
 	};
 
 	for_each(struct host, host, hosts) {
 		struct station *station = &stations[berths->len];
 
-		*station = (struct station){ { host->machine ? host->name : NULL, host->slots,
-					       host->slots, host->queues, .lost = host->problem,
-					       .owner = station },
-					     .host = host };
+		*station = (struct station){ .host = host };
+		station->berth = (struct berth){
+			.keeper = host->machine ? host->name : NULL,
+			.slots = host->slots,
+			.free = host->slots,
+			.narrow = host->queues,
+			.lost = host->problem,
+			.owner = station,
+		};
 		g_ptr_array_add(berths, &station->berth);
 	}
 	for_each(const struct step, step, run->plan->steps) {

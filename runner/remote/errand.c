@@ -106,8 +106,12 @@ bool remote__run(const struct host *host, const struct worker *own, const struct
 		 json_t *request, unsigned int slots, const struct remote_events *events,
 		 GError **error)
 {
-	struct exchange exchange = { host, run, json_object_get(request, "steps"),
-				     .events = events };
+	struct exchange exchange = {
+		.host = host,
+		.run = run,
+		.steps = json_object_get(request, "steps"),
+		.events = events,
+	};
 	bool done = link__open(&exchange.link, host, error);
 
 	if (done) {

@@ -6,6 +6,8 @@
 /* The part of a build from scratch that a warm one takes. */
 #define WARM_FRACTION 0.1
 
-/* Set @errand's times from what @cell has taken before. Returns the host that last built it, or
- * NULL. */
+/*
+ * Set @errand's times from what @cell has taken before. Returns the host that last built it, or
+ * NULL.
+ */
 const char *estimate(struct errand *errand, const struct cell *cell, struct history *history);

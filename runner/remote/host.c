@@ -46,12 +46,14 @@ struct host *host__parse(const char *text, GError **error)
 		return NULL;
 	}
 	host = g_new(struct host, 1);
-	*host = (struct host){ g_strdup(parts[1]),
-			       args__new(g_ascii_strcasecmp(parts[1], "local") ?
-						 STRV("ssh", "-T", "-oControlMaster=no", "--",
-						      parts[1], command) :
-						 STRV("sh", "-c", command)),
-			       .slots = slots };
+	*host = (struct host){
+		.name = g_strdup(parts[1]),
+		.command = args__new(
+			g_ascii_strcasecmp(parts[1], "local") ?
+				STRV("ssh", "-T", "-oControlMaster=no", "--", parts[1], command) :
+				STRV("sh", "-c", command)),
+		.slots = slots,
+	};
 	return host;
 }
 
@@ -69,8 +71,13 @@ struct host *host__slurm(const char *options, GError **error)
 	}
 	args__add(args, "--job-name", job, "--nodes=1", "--ntasks=1", "sh", "-c", command);
 	host = g_new(struct host, 1);
-	*host = (struct host){ g_strdup("Slurm"), g_steal_pointer(&args), SLURM_JOBS,
-			       .queues = true, .job = g_steal_pointer(&job) };
+	*host = (struct host){
+		.name = g_strdup("Slurm"),
+		.command = g_steal_pointer(&args),
+		.slots = SLURM_JOBS,
+		.queues = true,
+		.job = g_steal_pointer(&job),
+	};
 	return host;
 }
 

@@ -97,16 +97,19 @@ static bool ensure(struct wire *wire, const struct worker *worker, struct need n
 bool supply__request(struct wire *wire, const struct worker *worker, const struct plan *plan,
 		     GError **error)
 {
-	if (!ensure(wire, worker, (struct need){ NEED_SOURCE, .id = plan->source.snapshot }, error))
+	if (!ensure(wire, worker, (struct need){ .kind = NEED_SOURCE, .id = plan->source.snapshot },
+		    error))
 		return false;
 	for_each(const struct image, image, plan->images) {
-		if (!ensure(wire, worker, (struct need){ NEED_IMAGE, image->id, image->name },
+		if (!ensure(wire, worker,
+			    (struct need){
+				    .kind = NEED_IMAGE, .id = image->id, .name = image->name },
 			    error))
 			return false;
 	}
 	for_each(const struct cell, cell, plan->cells) {
-		if (!ensure(wire, worker, (struct need){ NEED_KERNEL, .id = cell->kernel_id },
-			    error))
+		if (!ensure(wire, worker,
+			    (struct need){ .kind = NEED_KERNEL, .id = cell->kernel_id }, error))
 			return false;
 	}
 	return true;

@@ -12,8 +12,10 @@ struct visit {
 	GError *error;
 };
 
-/* Those that it has are used. It builds only the native twin of an image that cross-compiles for
- * it. */
+/*
+ * Those that it has are used. It builds only the native twin of an image that cross-compiles for
+ * it.
+ */
 static json_t *ask_for_images(const GPtrArray *images, const char *machine)
 {
 	json_t *wanted = json_object();
@@ -82,7 +84,7 @@ bool survey(const GPtrArray *hosts, GPtrArray *images, GError **error)
 	for_each(struct host, host, hosts) {
 		if (host->queues)
 			continue;
-		*visit = (struct visit){ host, .images = images };
+		*visit = (struct visit){ .host = host, .images = images };
 		visit->thread = g_thread_new("survey", pay_visit, visit);
 		visit++;
 	}

@@ -50,9 +50,10 @@ static ssize_t write_all(void *cookie, const char *buffer, size_t size)
 void wire__open(struct wire *wire, int in, int out)
 {
 	*wire = (struct wire){
-		in, out,
+		.in = in,
+		.out = out,
 		.reader = fopencookie(wire, "r", (cookie_io_functions_t){ .read = read_some }),
-		.writer = fopencookie(wire, "w", (cookie_io_functions_t){ .write = write_all })
+		.writer = fopencookie(wire, "w", (cookie_io_functions_t){ .write = write_all }),
 	};
 }
 

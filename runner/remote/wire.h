@@ -22,7 +22,8 @@ void wire__close(struct wire *wire);
 /* It takes @message. @path may be NULL. Any thread may send. */
 bool wire__send(struct wire *wire, json_t *message, const char *path);
 
-/* NULL once the other end is lost. What is no message, such as a login's greeting, is passed over.
+/*
+ * NULL once the other end is lost. What is no message, such as a login's greeting, is passed over.
  */
 json_t *wire__receive(struct wire *wire);
 

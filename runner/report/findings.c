@@ -23,7 +23,13 @@ static void add(struct gathering *gathering, const struct cell *cell, const stru
 		bool repeated = finding;
 
 		finding = g_new(struct finding, 1);
-		*finding = (struct finding){ cell->image, fault, cell, args__new(NULL), repeated };
+		*finding = (struct finding){
+			.image = cell->image,
+			.fault = fault,
+			.first = cell,
+			.cells = args__new(NULL),
+			.repeated = repeated,
+		};
 		g_ptr_array_add(gathering->findings, finding);
 		g_hash_table_insert(gathering->latest, fault->key, finding);
 	}

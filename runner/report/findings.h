@@ -19,8 +19,10 @@ GPtrArray *findings__gather(const struct verdict *verdict);
 /* "build FAIL", "test FAIL", "check FAIL", "build ERROR" */
 char *finding__label(const struct finding *finding);
 
-/* The options that choose @cell: with its kernel if @tested, and the test @name unless that is
- * NULL. */
+/*
+ * The options that choose @cell: with its kernel if @tested, and the test @name unless that is
+ * NULL.
+ */
 char *cell__axes(const struct cell *cell, const struct plan *plan, bool tested, const char *name);
 
 /* The command that runs its first cell again. */

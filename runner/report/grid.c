@@ -61,7 +61,11 @@ struct grid *grid__new(const struct verdict *verdict)
 {
 	struct grid *grid = g_new(struct grid, 1);
 
-	*grid = (struct grid){ args__new(NULL), g_ptr_array_new_with_free_func(g_free), LEGEND };
+	*grid = (struct grid){
+		.columns = args__new(NULL),
+		.rows = g_ptr_array_new_with_free_func(g_free),
+		.legend = LEGEND,
+	};
 	for_each(const struct cell_verdict, cell, verdict->cells) {
 		find_column(grid, cell->cell);
 		if (mark(cell) && !cell->cached)

@@ -66,8 +66,10 @@ static void add_probe(struct suite *suite, const struct cell *cell, enum fault_k
 					g_strdup(probe->name) :
 					g_strconcat(probe->suite, ": ", probe->name, NULL);
 
-	add_case(suite, (struct test_case){ name, why ? STATUS_SKIP : probe->status,
-					    why ?: probe->reason, .detail = output });
+	add_case(suite, (struct test_case){ .name = name,
+					    .status = why ? STATUS_SKIP : probe->status,
+					    .message = why ?: probe->reason,
+					    .detail = output });
 }
 
 static void add_step(struct suite *suite, const struct run *run, const struct cell_verdict *cell,
@@ -82,8 +84,12 @@ static void add_step(struct suite *suite, const struct run *run, const struct ce
 					       record ? record->reason : "not run", NULL);
 
 	add_case(suite, (struct test_case){
-				step->kind == STEP_BUILD ? "build" : "test step", status, message,
-				log, record && step->cell == cell->cell ? record->seconds : 0 });
+				.name = step->kind == STEP_BUILD ? "build" : "test step",
+				.status = status,
+				.message = message,
+				.detail = log,
+				.seconds = record && step->cell == cell->cell ? record->seconds : 0,
+			});
 }
 
 static void add_cell(struct suite *suite, const struct run *run, const struct cell_verdict *cell)
@@ -112,8 +118,11 @@ static void add_cell(struct suite *suite, const struct run *run, const struct ce
 
 static void suite__begin(struct suite *suite, const char *name, size_t *budget)
 {
-	*suite = (struct suite){ name, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-				 .budget = budget };
+	*suite = (struct suite){
+		.name = name,
+		.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.budget = budget,
+	};
 	suite->cases = open_memstream(&suite->text, &suite->size);
 }
 
@@ -142,8 +151,10 @@ void report__junit(const struct report *report, FILE *out)
 	       subject, report->run->seconds);
 	if (report->run->plan->base) {
 		suite__begin(&suite, "dm check", &budget);
-		add_case(&suite, (struct test_case){ "series", verdict__overall(report->verdict),
-						     verdict, .detail = reply });
+		add_case(&suite, (struct test_case){ .name = "series",
+						     .status = verdict__overall(report->verdict),
+						     .message = verdict,
+						     .detail = reply });
 		suite__end(&suite, 0, out);
 	}
 	for_each(const struct cell_verdict, cell, report->verdict->cells) {

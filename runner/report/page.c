@@ -1,6 +1,7 @@
 #include "report/page.h"
 
-/* Blue and orange, which differ in lightness too. A cell's panel is laid out only when asked for.
+/*
+ * Blue and orange, which differ in lightness too. A cell's panel is laid out only when asked for.
  */
 static const char style[] =
 	":root{color-scheme:light dark;--ink:#1b1f24;--paper:#fff;--dim:#57606a;--line:#d0d7de;"

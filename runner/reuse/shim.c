@@ -36,7 +36,11 @@ static bool stage(const char *work)
 
 args_t *shim__prepare(struct sandbox *sandbox, const char *work)
 {
-	const struct command command = { STRV("sh", "-c", build), .dir = SHIM_DIR, .shown = "" };
+	const struct command command = {
+		.argv = STRV("sh", "-c", build),
+		.dir = SHIM_DIR,
+		.shown = "",
+	};
 	g_autofree char *messages = NULL;
 
 	if (!stage(work) || sandbox__run(sandbox, &command, BUILD_SECONDS, &messages))

@@ -145,8 +145,13 @@ static struct action *add_action(struct trace *trace, const char *key)
 {
 	struct action *action = g_new(struct action, 1);
 
-	*action = (struct action){ trace->actions->len, g_strdup(key), .reads = g_ptr_array_new(),
-				   .writes = g_ptr_array_new(), .names = g_string_new("/") };
+	*action = (struct action){
+		.index = trace->actions->len,
+		.key = g_strdup(key),
+		.reads = g_ptr_array_new(),
+		.writes = g_ptr_array_new(),
+		.names = g_string_new("/"),
+	};
 	g_ptr_array_add(trace->actions, action);
 	g_hash_table_replace(trace->by_key, action->key, action);
 	return action;
@@ -262,11 +267,19 @@ static struct trace *read_trace(const char *path, const struct trace *old, bool 
 	g_autoptr(GHashTable) unseen =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(trace_t) trace = g_new(struct trace, 1);
-	struct reader reader = { trace, old, by_number, unseen, .ended = !stored };
+	struct reader reader = {
+		.trace = trace,
+		.old = old,
+		.by_number = by_number,
+		.unseen = unseen,
+		.ended = !stored,
+	};
 
-	*trace = (struct trace){ g_ptr_array_new_with_free_func(action__free),
-				 g_hash_table_new_full(g_str_hash, g_str_equal, NULL, traced__free),
-				 g_hash_table_new(g_str_hash, g_str_equal) };
+	*trace = (struct trace){
+		.actions = g_ptr_array_new_with_free_func(action__free),
+		.files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, traced__free),
+		.by_key = g_hash_table_new(g_str_hash, g_str_equal),
+	};
 	return take_events(&reader, path, error) && reader.ended ? g_steal_pointer(&trace) : NULL;
 }
 

@@ -64,6 +64,10 @@ static int on_progress(void *context, curl_off_t total, curl_off_t now,
 	return transfer->bytes < 0 || interrupted(NULL);
 }
 
+/*
+ * Only one thread at a time fetches, so libcurl may set itself up at its first handle. By default
+ * it follows a redirect only to HTTP or FTP, never to a file.
+ */
 static void perform(struct transfer *transfer)
 {
 	g_autoptr(CURL) curl = curl_easy_init();
@@ -199,7 +203,7 @@ char *fetch(const char *url, const char *name, const char *cache, bool *fresh, G
 	g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, url, -1);
 	g_autofree char *path = g_build_filename(cache, CACHE_DOWNLOADS, key, NULL);
 	g_autoptr(json_t) headers = json_object();
-	struct transfer transfer = { url, name, .headers = headers };
+	struct transfer transfer = { .url = url, .name = name, .headers = headers };
 	bool ok = text__matches_any(STRV("http://*", "https://*"), url) ||
 		  bad_input(error,
 			    "a URL must be http://HOST/PATH, https://HOST/PATH or file:///PATH");

@@ -2,8 +2,10 @@
 
 #include "util/base.h"
 
-/* Download @url, shown as @name, unless @cache has it unchanged. Returns the file's path, and sets
- * *@fresh if it is new. */
+/*
+ * Download @url, shown as @name, unless @cache has it unchanged. Returns the file's path, and sets
+ * *@fresh if it is new.
+ */
 char *fetch(const char *url, const char *name, const char *cache, bool *fresh, GError **error);
 
 /* Remove a download that turned out to be of no use. */

@@ -188,7 +188,7 @@ bool snapshot__take(struct source *source, const struct tree *tree, const struct
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
 	g_autoptr(GChecksum) shape = g_checksum_new(G_CHECKSUM_SHA256);
 	g_auto(selection_t) selection = { 0 };
-	struct copy copy = { tree, &selection, dest };
+	struct copy copy = { .tree = tree, .selection = &selection, .dest = dest };
 
 	if (!scratch || !project->select(tree->top, &selection, error) ||
 	    !copy_children(&copy, "", error))

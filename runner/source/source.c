@@ -72,7 +72,8 @@ static bool take_archive(struct source *source, const struct source_request *req
 	return snapshot__take(source, &tree, request->project, request->cache, error);
 }
 
-/* One that cannot be unpacked is fetched once more, since the cache's copy may be what is damaged.
+/*
+ * One that cannot be unpacked is fetched once more, since the cache's copy may be what is damaged.
  */
 static bool take_url(struct source *source, const struct source_request *request, GError **error)
 {
@@ -108,7 +109,12 @@ static bool take_directory(struct source *source, const struct source_request *r
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autofree char *top = realpath(dir, NULL);
 	g_autofree char *head = top ? git__survey(top, leave_out) : NULL;
-	struct tree tree = { top, head, leave_out, .disposable = false };
+	struct tree tree = {
+		.top = top,
+		.head = head,
+		.leave_out = leave_out,
+		.disposable = false,
+	};
 
 	if (!top)
 		return bad_input(error, "%s", g_strerror(errno));

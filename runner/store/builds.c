@@ -11,14 +11,14 @@ bool build_notes__read(struct build_notes *notes, const char *dir)
 	g_autoptr(json_t) json = json__load(path, NULL);
 
 	*notes = (struct build_notes){
-		g_strdup(json__string(json, "image")),
-		g_strdup(json__string(json, "snapshot")),
-		g_strdup(json__string(json, "recipe")),
-		g_strdup(json__string(json, "result")),
-		g_strdup(json__string(json, "stamp")),
-		g_strdup(json__string(json, "origin")),
-		json_incref(json_object_get(json, "features")),
-		json_integer_value(json_object_get(json, "bytes")),
+		.image_id = g_strdup(json__string(json, "image")),
+		.snapshot = g_strdup(json__string(json, "snapshot")),
+		.recipe = g_strdup(json__string(json, "recipe")),
+		.result = g_strdup(json__string(json, "result")),
+		.stamp = g_strdup(json__string(json, "stamp")),
+		.origin = g_strdup(json__string(json, "origin")),
+		.features = json_incref(json_object_get(json, "features")),
+		.bytes = json_integer_value(json_object_get(json, "bytes")),
 	};
 	return notes->image_id && notes->snapshot;
 }

@@ -21,8 +21,10 @@ bool shard__parse(struct shard *shard, const char *text, GError **error)
 	return true;
 }
 
-/* Each build, with its kernel cells, goes to the shard with the fewest cells. Of equals, the first
- * choice moves on with each image, or one shard would get every LTO build. */
+/*
+ * Each build, with its kernel cells, goes to the shard with the fewest cells. Of equals, the first
+ * choice moves on with each image, or one shard would get every LTO build.
+ */
 struct plan *shard__cut(struct shard shard, const struct plan *plan, GError **error)
 {
 	g_autofree unsigned int *loads = g_new0(unsigned int, shard.count);
@@ -99,7 +101,8 @@ static bool belongs(const struct run *run, const GPtrArray *runs, GError **error
 	return true;
 }
 
-/* The whole is to name what each cell really had. An image has one id, so a fact lists any others.
+/*
+ * The whole is to name what each cell really had. An image has one id, so a fact lists any others.
  */
 static void adopt(struct plan *whole, const struct plan *part, GHashTable *settled)
 {

@@ -57,9 +57,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(survey_t, survey__clear)
 
 static struct survey survey__new(const struct quota *quota)
 {
-	return (struct survey){ quota, g_ptr_array_new_with_free_func(entry__free),
-				.snapshots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-								   NULL) };
+	return (struct survey){
+		.quota = quota,
+		.entries = g_ptr_array_new_with_free_func(entry__free),
+		.snapshots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+	};
 }
 
 /* A kernel that has a name was asked for, and only the user can have it built again. */
@@ -185,5 +187,9 @@ struct trimming quota__enforce(const struct quota *quota)
 		if (entry->used < idle || survey.bytes > quota->limit)
 			evict(&survey, entry);
 	}
-	return (struct trimming){ before - survey.bytes, survey.bytes, alone };
+	return (struct trimming){
+		.freed = before - survey.bytes,
+		.left = survey.bytes,
+		.alone = alone,
+	};
 }

@@ -42,7 +42,12 @@ static struct stamp stamp(const struct stat *st)
 {
 	if (S_ISDIR(st->st_mode))
 		return (struct stamp){ .mode = st->st_mode };
-	return (struct stamp){ st->st_mode, st->st_size, st->st_mtim.tv_sec, st->st_mtim.tv_nsec };
+	return (struct stamp){
+		.mode = st->st_mode,
+		.size = st->st_size,
+		.seconds = st->st_mtim.tv_sec,
+		.nanoseconds = st->st_mtim.tv_nsec,
+	};
 }
 
 bool stat__same(const struct stat *a, const struct stat *b)

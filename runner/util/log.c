@@ -25,7 +25,12 @@ struct log *log__open(const char *path, const char *echo, GError **error)
 	}
 	setvbuf(file, NULL, _IOLBF, 0); /* for "dm log" and "tail -f" during a run */
 	log = g_new(struct log, 1);
-	*log = (struct log){ file, g_strdup(path), g_strdup(echo), .keep = LOG_KEEP_BUILD };
+	*log = (struct log){
+		.file = file,
+		.path = g_strdup(path),
+		.echo = g_strdup(echo),
+		.keep = LOG_KEEP_BUILD,
+	};
 	return log;
 }
 

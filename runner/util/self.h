@@ -6,6 +6,8 @@
 /* "1.0+1a2b3c4d": the release, and a digest of dm's sources and of the files that its steps use. */
 const char *self__version(void);
 
-/* The path of a shipped file: in ../share/dm from the binary, or else in the checkout that built
- * it. */
+/*
+ * The path of a shipped file: in ../share/dm from the binary, or else in the checkout that built
+ * it.
+ */
 char *self__shipped(const char *name);

@@ -114,7 +114,7 @@ bool unpack(const char *archive, const char *dest, GError **error)
 	g_autoptr(archive_t) in = archive_read_new();
 	g_autoptr(archive_t) out = archive_write_disk_new();
 	g_autofree char *real_dest = realpath(dest, NULL); /* links on the way to it are fine */
-	struct unpacking job = { in, out, .dest = real_dest };
+	struct unpacking job = { .in = in, .out = out, .dest = real_dest };
 	struct archive_entry *entry;
 	int status;
 
@@ -135,7 +135,8 @@ bool unpack(const char *archive, const char *dest, GError **error)
 		if (interrupted(error) || !unpack_entry(&job, entry, error))
 			return false;
 	}
-	/* libarchive is content with a tar that stops between two entries, without its end block.
+	/*
+	 * libarchive is content with a tar that stops between two entries, without its end block.
 	 */
 	return (archive_format(in) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR ||
 	       archive_filter_bytes(in, 0) > archive_read_header_position(in) || damaged(in, error);
