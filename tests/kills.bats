@@ -34,7 +34,9 @@ teardown() {
 	VMLINUX=perf.tar run -2 dm --resume
 	has "$output" "VMLINUX"
 	refused "there is no run to resume" dm --resume --label other
+	sed -i 's/"dm":"[^"]*"/"dm":"0.9"/' "$(find "$HOME" -name plan.json)"
 	run -0 dm --resume
+	has "$output" "begun by dm 0.9"
 	same "$(json '.complete, (.cells[0].tests | length)')" "true 5"
 }
 

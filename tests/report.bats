@@ -40,11 +40,15 @@ setup() { common_setup; }
 		'[false,"pass","error"]'
 }
 
-@test "a stored run of each format opens whole" {
-	for format in 1 2; do
-		dm report "$TOP/tests/stored/format-$format" >table
-		diff "$TOP/tests/stored/format-$format.txt" table
+@test "a stored run of each format opens whole, and stored shards merge" {
+	stored=$TOP/tests/stored
+	for name in format-1 format-2 gate; do
+		dm report "$stored/$name" >table
+		diff "$stored/$name.txt" table
 	done
+	has "$(dm report --format html "$stored/gate")" "New failures"
+	run -1 dm merge "$stored"/shard-{1,2}
+	same "$output" "$(cat "$stored/shards.txt")"
 }
 
 @test "text from a log or a tarball stays text" {

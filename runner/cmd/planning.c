@@ -8,6 +8,7 @@
 #include "source/source.h"
 #include "store/cache.h"
 #include "util/interrupt.h"
+#include "util/self.h"
 #include "util/text.h"
 
 #define STEP_SECONDS 3600
@@ -272,6 +273,7 @@ bool planning__make(struct planning *planning, const struct run_options *options
 	if (!plan_profile(planning, options, call, profile, error))
 		return false;
 	worker__measure(&planning->worker);
+	plan->dm = g_strdup(self__version());
 	plan->recipe = g_strdup(planning->worker.site.recipe);
 	plan->mounts = g_strdup(planning->worker.site.mounts);
 	return true;

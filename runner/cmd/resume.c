@@ -5,6 +5,8 @@
 #include "source/snapshot.h"
 #include "source/source.h"
 #include "store/journal.h"
+#include "util/self.h"
+#include "util/text.h"
 
 /* An image that could not be made is so in the plan, and only a new run would make it. */
 static bool has_work(const struct summary *run, const struct plan *plan)
@@ -99,6 +101,8 @@ static bool prepare(struct planning *planning, const struct plan *plan,
 	if (!worker->engine || !regain_source(planning, plan, options, call, error))
 		return false;
 	worker__measure(worker);
+	if (plan->dm && strcmp(plan->dm, self__version()) != 0)
+		say("the run was begun by dm %s, and is finished by %s", plan->dm, self__version());
 	return !plan->mounts || !strcmp(plan->mounts, worker->site.mounts) ||
 	       bad_input(error, "VMLINUX and PERF_SRC_DIR are not as they were for it");
 }

@@ -19,6 +19,7 @@ void plan__free(struct plan *plan)
 	g_free(plan->rerun);
 	g_free(plan->label);
 	g_free(plan->base);
+	g_free(plan->dm);
 	g_free(plan->recipe);
 	g_free(plan->mounts);
 	g_free(plan->shard);
@@ -72,11 +73,11 @@ const char *step_kind__name(enum step_kind kind)
 /* This takes @images and @cells. */
 static json_t *pack(const struct plan *plan, json_t *images, json_t *cells)
 {
-	return json_pack("{so ss* ss ss* ss* ss* ss* si si si si sb sb sb so so}", "source",
+	return json_pack("{so ss* ss ss* ss* ss* ss* ss* si si si si sb sb sb so so}", "source",
 			 source__to_json(&plan->source), "build_cmd", plan->build_cmd, "rerun",
-			 plan->rerun ?: "", "label", plan->label, "base", plan->base, "recipe",
-			 plan->recipe, "mounts", plan->mounts, "timeout", plan->timeout,
-			 "test_timeout", plan->test_timeout, "emulated_timeout",
+			 plan->rerun ?: "", "label", plan->label, "base", plan->base, "dm",
+			 plan->dm, "recipe", plan->recipe, "mounts", plan->mounts, "timeout",
+			 plan->timeout, "test_timeout", plan->test_timeout, "emulated_timeout",
 			 plan->emulated_timeout, "emulated_test_timeout",
 			 plan->emulated_test_timeout, "network", plan->network, "clean",
 			 plan->clean, "untrusted", plan->untrusted, "images", images, "cells",
@@ -148,6 +149,7 @@ struct plan *plan__from_json(json_t *json)
 	plan->rerun = g_strdup(rerun);
 	plan->label = json__line(json, "label");
 	plan->base = json__line(json, "base");
+	plan->dm = json__line(json, "dm");
 	plan->recipe = json__line(json, "recipe");
 	plan->mounts = json__line(json, "mounts");
 	plan->whole = json_incref(json_object_get(json, "whole"));

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Real perf over ssh and Slurm.
+# Real perf over ssh and Slurm, and in shards.
 load ../helpers
 load ../hosts
 
@@ -44,6 +44,24 @@ kill_node() {
 	has "$(cat out)" "Slurm: its worker was lost"
 	same "$(verdicts)" "$wanted"
 	same "$(json '[.cells[].host] | unique[]')" one
+}
+
+# The table, without its seconds.
+table() {
+	dm report "$@" | sed -E 's/^( *[0-9]+) +[0-9]+\.[0-9]{2}/\1/'
+}
+
+@test "three shards of real perf, each with a cache of its own, merge into the table of one run" {
+	"$TOP/scripts/perf-tree" "$(kernel_source debian:13 6.12)" perf
+	real=(-s perf -p quick --cc clang --variant 'debug,minimal,no-libelf' --tests 'pars,hist,smoke' debian:13)
+	dm "${real[@]}" --results whole
+	for n in 1 2 3; do
+		dm "${real[@]}" --shard $n/3 --cache "cache$n" --results "shard$n"
+	done
+	dm merge shard?/2*
+	dm report | sed 's/^/# /' >&3
+	same "$(table)" "$(table --results whole)"
+	same "$(json '.cells[].cached')" "false false false"
 }
 
 @test "a stop cancels Slurm's jobs, those that wait too; and srun's refusal is an error" {
