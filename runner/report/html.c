@@ -68,7 +68,7 @@ static void print_changes(const struct report *report, enum change_kind first,
 /* A first run has no regressions, but its failures are as much the news. */
 static void print_findings(const struct report *report, FILE *out)
 {
-	g_autoptr(GPtrArray) findings = findings__gather(report->verdict);
+	const GPtrArray *findings = report->findings;
 
 	fputs(findings->len ? "<h2 id=\"failures\">What went wrong</h2><ul class=\"bad\">\n" : "",
 	      out);
@@ -209,7 +209,7 @@ static void print_history(const struct report *report, FILE *out)
 
 static void print_notes(const struct report *report, FILE *out)
 {
-	g_autoptr(GPtrArray) notes = notes__gather(report->verdict);
+	const GPtrArray *notes = report->notes;
 
 	fputs("<h2 id=\"notes\">Notes</h2>\n", out);
 	print_changes(report, CHANGE_ERROR + 1, CHANGE_KINDS - 1, out);

@@ -87,9 +87,9 @@ static json_t *cell_to_json(const struct cell_verdict *verdict)
 	return json;
 }
 
-static json_t *notes_to_json(const struct verdict *verdict)
+static json_t *notes_to_json(const struct report *report)
 {
-	g_autoptr(GPtrArray) notes = notes__gather(verdict);
+	const GPtrArray *notes = report->notes;
 	json_t *array = json_array();
 
 	for_each(const struct note, note, notes)
@@ -116,7 +116,7 @@ void report__json(const struct report *report, FILE *out)
 			run->id, "complete", run->complete, "status", status__name(verdict->status),
 			"seconds", run->seconds, "source", "name", source->name, "sha256",
 			source->sha256, "head", source->head, "version", source->version, "images",
-			images, "notes", notes_to_json(verdict));
+			images, "notes", notes_to_json(report));
 	json_object_update_new(top, json_pack("{ss? ss? ss? sO?}", "dm", run->plan->dm, "label",
 					      run->plan->label, "shard", run->plan->shard, "gate",
 					      run->gate));

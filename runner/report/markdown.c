@@ -71,9 +71,9 @@ static void print_images(const struct verdict *verdict, FILE *out)
 	}
 }
 
-static void print_findings(const struct verdict *verdict, FILE *out)
+static void print_findings(const struct report *report, FILE *out)
 {
-	g_autoptr(GPtrArray) findings = findings__gather(verdict);
+	const GPtrArray *findings = report->findings;
 
 	if (findings->len)
 		fputs("\n## What went wrong\n\n", out);
@@ -82,7 +82,7 @@ static void print_findings(const struct verdict *verdict, FILE *out)
 
 		if (finding->repeated)
 			continue;
-		rerun = finding__rerun(finding, verdict->run->plan);
+		rerun = finding__rerun(finding, report->run->plan);
 		fputs("- ", out);
 		put(finding->fault->text, out);
 		for_each(const struct finding, same, findings) {
@@ -126,9 +126,9 @@ static void print_grid(const struct verdict *verdict, FILE *out)
 	fputc('\n', out);
 }
 
-static void print_notes(const struct verdict *verdict, FILE *out)
+static void print_notes(const struct report *report, FILE *out)
 {
-	g_autoptr(GPtrArray) notes = notes__gather(verdict);
+	const GPtrArray *notes = report->notes;
 	const struct note *previous = NULL;
 
 	for_each(const struct note, note, notes) {
@@ -227,9 +227,9 @@ static void print_run(const struct report *report, FILE *out)
 		print_differences(report->comparison, out);
 	}
 	print_images(verdict, out);
-	print_findings(verdict, out);
+	print_findings(report, out);
 	print_grid(verdict, out);
-	print_notes(verdict, out);
+	print_notes(report, out);
 }
 
 /* What matters most is first, so it is the end that goes. */

@@ -1,5 +1,7 @@
 #include "report/report.h"
 
+#include "analyze/notes.h"
+#include "report/findings.h"
 #include "util/text.h"
 
 struct report *report__new(const struct run *run, struct summary *old, bool keep)
@@ -8,6 +10,8 @@ struct report *report__new(const struct run *run, struct summary *old, bool keep
 
 	report->run = run;
 	report->verdict = verdict__new(run);
+	report->findings = findings__gather(report->verdict);
+	report->notes = notes__gather(report->verdict);
 	report->summary = summary__new(run);
 	report->history = history__of(run, report->summary, old, keep);
 	report->comparison = comparison__new(run->plan, report->summary, report->history);
@@ -21,6 +25,8 @@ void report__free(struct report *report)
 	comparison__free(report->comparison);
 	history__free(report->history);
 	summary__free(report->summary);
+	g_ptr_array_unref(report->notes);
+	g_ptr_array_unref(report->findings);
 	verdict__free(report->verdict);
 	g_free(report);
 }

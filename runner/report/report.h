@@ -8,6 +8,7 @@
 struct report {
 	const struct run *run;
 	struct verdict *verdict;
+	GPtrArray *findings, *notes;
 	struct summary *summary;
 	struct history *history;
 	struct comparison *comparison;

@@ -140,15 +140,15 @@ static void print_findings(const GPtrArray *findings, const struct image *image,
 			hidden->first->name);
 }
 
-static void print_summary(const struct verdict *verdict, FILE *out)
+static void print_summary(const struct report *report, FILE *out)
 {
-	const struct run *run = verdict->run;
-	g_autoptr(GPtrArray) findings = findings__gather(verdict);
+	const struct verdict *verdict = report->verdict;
+	const struct run *run = report->run;
 	g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for_each(const struct image_verdict, row, verdict->images) {
 		print_row(row, out);
-		print_findings(findings, row->image, run->plan, shown, out);
+		print_findings(report->findings, row->image, run->plan, shown, out);
 	}
 	fprintf(out, "BUILD_TARBALL_HEAD=%s\n%2u %.2f\n", run->plan->source.head ?: "",
 		verdict->images->len, run->seconds);
@@ -201,9 +201,9 @@ static void print_grid(const struct verdict *verdict, FILE *out)
 	fputc('\n', out);
 }
 
-static void print_notes(const struct verdict *verdict, FILE *out)
+static void print_notes(const struct report *report, FILE *out)
 {
-	g_autoptr(GPtrArray) notes = notes__gather(verdict);
+	const GPtrArray *notes = report->notes;
 	const struct note *previous = NULL;
 
 	for_each(const struct note, note, notes) {
@@ -220,9 +220,9 @@ void report__text_body(const struct report *report, FILE *out)
 	g_autofree char *headline = comparison__headline(report->comparison);
 	g_autofree char *reply = report__reply(report);
 
-	print_summary(report->verdict, out);
+	print_summary(report, out);
 	print_grid(report->verdict, out);
-	print_notes(report->verdict, out);
+	print_notes(report, out);
 	if (reply)
 		fprintf(out, "\n%s", reply);
 	else if (report__has_history(report))

@@ -1,5 +1,6 @@
 #include "util/json.h"
 
+#include "util/file.h"
 #include "util/text.h"
 
 char *json__line(const json_t *object, const char *key)
@@ -36,13 +37,18 @@ json_t *json__from_strv(char *const *strv)
 	return array;
 }
 
+/* json_load_file() locks its stream for each byte, which doubles the time. */
 json_t *json__load(const char *path, GError **error)
 {
+	g_autoptr(GBytes) bytes = file__bytes(path);
 	json_error_t problem;
-	json_t *value = json_load_file(path, 0, &problem);
+	json_t *value = bytes ? json_loadb(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
+					   0, &problem) :
+				NULL;
 
 	if (!value)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path, problem.text);
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path,
+			    bytes ? problem.text : "it cannot be read");
 	return value;
 }
 
