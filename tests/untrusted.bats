@@ -64,6 +64,12 @@ teardown() { stop_server; }
 	truncate -s 17G huge
 	tar --sparse -cf huge.tar huge
 	refused "more than 16 GB" dm -s huge.tar debian:13
+	# Were the entries not counted first, the one that leads outside would be come upon.
+	mkdir empty
+	tar -P -cf two.tar empty ../work/empty
+	perl -e 'read STDIN, $_, 512 for $good, $bad; print $good x 200000, $bad; print $good for 1..800000' <two.tar |
+		zstd -q -1 >many.tar.zst
+	refused "more than 1000000 entries" dm -s many.tar.zst debian:13
 	printf '[%.0s' $(seq 5000) >deep.json
 	refused "maximum parsing depth" dm -n -m deep.json
 	head -c 2M /dev/zero >large.json

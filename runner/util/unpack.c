@@ -12,12 +12,15 @@
 #define ENTRIES_MAX 1000000
 #define GIGABYTES_MAX 16
 
+/* More than a kernel has. Past this, an archive is counted through before more of it is written. */
+#define ENTRIES_USUAL 150000
+
 typedef struct archive archive_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(archive_t, archive_free)
 
 struct unpacking {
 	struct archive *in, *out;
-	const char *dest;
+	const char *archive, *dest;
 	gint64 entries, bytes;
 };
 
@@ -67,6 +70,37 @@ static bool copy_data(struct unpacking *job, const char *name, GError **error)
 	return !got || damaged(job->in, error);
 }
 
+/* Not every format: an mtree "archive" would have libarchive read the host's files. */
+static bool open_archive(struct archive *in, const char *path)
+{
+	archive_read_support_filter_all(in);
+	archive_read_support_format_tar(in);
+	archive_read_support_format_zip(in);
+	archive_read_support_format_cpio(in);
+	archive_read_support_format_7zip(in);
+	return archive_read_open_filename(in, path, 1 << 16) == ARCHIVE_OK;
+}
+
+/* It stops where the data is over its own limit, for which the unpacking is then refused. */
+static bool has_too_many(const char *path)
+{
+	g_autoptr(archive_t) in = archive_read_new();
+	bool going = open_archive(in, path);
+	struct archive_entry *entry;
+	gint64 entries = 0, bytes = 0;
+
+	while (going && entries <= ENTRIES_MAX && !interrupted(NULL)) {
+		int status = archive_read_next_header(in, &entry);
+
+		if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
+			break;
+		entries++;
+		bytes += CLAMP(archive_entry_size(entry), 0, (gint64)GIGABYTES_MAX << 30);
+		going = bytes >> 30 < GIGABYTES_MAX;
+	}
+	return entries > ENTRIES_MAX;
+}
+
 static bool unpack_entry(struct unpacking *job, struct archive_entry *entry, GError **error)
 {
 	g_autofree char *name = g_strdup(archive_entry_pathname(entry) ?: "/");
@@ -75,7 +109,8 @@ static bool unpack_entry(struct unpacking *job, struct archive_entry *entry, GEr
 	g_autofree char *link_path = link ? place(job->dest, link) : NULL;
 	mode_t type = archive_entry_filetype(entry);
 
-	if (++job->entries > ENTRIES_MAX)
+	if (++job->entries > ENTRIES_MAX ||
+	    (job->entries == ENTRIES_USUAL && has_too_many(job->archive)))
 		return bad_input(error, "it has more than %d entries", ENTRIES_MAX);
 	if (MAX(archive_entry_size(entry), 0) >= ((gint64)GIGABYTES_MAX << 30) - job->bytes)
 		return bad_input(error, "it unpacks to more than %d GB", GIGABYTES_MAX);
@@ -114,20 +149,14 @@ bool unpack(const char *archive, const char *dest, GError **error)
 	g_autoptr(archive_t) in = archive_read_new();
 	g_autoptr(archive_t) out = archive_write_disk_new();
 	g_autofree char *real_dest = realpath(dest, NULL); /* links on the way to it are fine */
-	struct unpacking job = { .in = in, .out = out, .dest = real_dest };
+	struct unpacking job = { .in = in, .out = out, .archive = archive, .dest = real_dest };
 	struct archive_entry *entry;
 	int status;
 
 	if (!real_dest)
 		return file__error(dest, error);
-	/* Not every format: an mtree "archive" would have libarchive read the host's files. */
-	archive_read_support_filter_all(in);
-	archive_read_support_format_tar(in);
-	archive_read_support_format_zip(in);
-	archive_read_support_format_cpio(in);
-	archive_read_support_format_7zip(in);
 	archive_write_disk_set_options(out, ARCHIVE_EXTRACT_SECURE_SYMLINKS);
-	if (archive_read_open_filename(in, archive, 1 << 16) != ARCHIVE_OK)
+	if (!open_archive(in, archive))
 		return not_an_archive(archive, in, error);
 	while ((status = archive_read_next_header(in, &entry)) != ARCHIVE_EOF) {
 		if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
