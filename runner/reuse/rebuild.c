@@ -31,15 +31,15 @@ static void remark(const struct rebuild *rebuild, const char *format, ...)
 }
 
 /* A project may ask more of a build than make does, so only HEAD can change without a container. */
-static enum rebuild_way cheapest_way(const struct trace *old, enum change change, const char *paths,
+static enum rebuild_way cheapest_way(const struct trace *old, enum drift drift, const char *paths,
 				     bool passed)
 {
 	enum rebuild_way way =
 		!*paths || !strcmp(paths, HEAD_FILE) ? REBUILD_NOTHING : REBUILD_REPLAY;
 
-	if (change == CHANGE_UNKNOWN)
+	if (drift == DRIFT_UNKNOWN)
 		return REBUILD_SCRATCH;
-	if (change == CHANGE_NAMES || !passed)
+	if (drift == DRIFT_NAMES || !passed)
 		return REBUILD_REMAKE;
 	for_each(const struct action, action, old->actions) {
 		if (action->stale && !(action->script && action__is_reusable(action)))
@@ -54,8 +54,7 @@ void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool passed, co
 		     const char *to)
 {
 	g_autoptr(args_t) changed = args__new(NULL);
-	enum change change =
-		strcmp(from, to) != 0 ? stale__mark(old, from, to, changed) : CHANGE_NONE;
+	enum drift drift = strcmp(from, to) != 0 ? stale__mark(old, from, to, changed) : DRIFT_NONE;
 	g_autofree char *paths = args__join(changed, ", ");
 	g_autofree char *line = text__one_line(paths);
 
@@ -63,7 +62,7 @@ void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool passed, co
 		remark(rebuild, "changed since the last build: %s", line);
 	rebuild->old = old;
 	rebuild->before = listing__new(rebuild->old_output);
-	rebuild->way = cheapest_way(old, change, paths, passed);
+	rebuild->way = cheapest_way(old, drift, paths, passed);
 	if (rebuild->way <= REBUILD_REPLAY && rename(rebuild->old_output, rebuild->output))
 		rebuild->way = REBUILD_SCRATCH;
 	if (rebuild->way == REBUILD_NOTHING) {

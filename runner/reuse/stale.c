@@ -36,8 +36,8 @@ static void spoil_seekers(struct trace *trace, const char *path)
 }
 
 /* A trace has real paths, and does not know which links they were reached by. */
-static enum change compare(struct trace *trace, const char *from, const char *to, const char *path,
-			   const struct stat *old, const struct stat *new)
+static enum drift compare(struct trace *trace, const char *from, const char *to, const char *path,
+			  const struct stat *old, const struct stat *new)
 {
 	g_autofree char *old_path = g_strconcat(from, path, NULL);
 	g_autofree char *new_path = g_strconcat(to, path, NULL);
@@ -47,36 +47,36 @@ static enum change compare(struct trace *trace, const char *from, const char *to
 		return file__same_target(old_path, new_path) &&
 				       g_file_test(old_path, G_FILE_TEST_EXISTS) ==
 					       g_file_test(new_path, G_FILE_TEST_EXISTS) ?
-			       CHANGE_NONE :
-			       CHANGE_UNKNOWN;
+			       DRIFT_NONE :
+			       DRIFT_UNKNOWN;
 	if (alike && (!S_ISREG(old->st_mode) || file__same_contents(old_path, new_path)))
-		return CHANGE_NONE;
+		return DRIFT_NONE;
 	spoil_readers(trace__file(trace, SOURCE_DIR, path));
 	if (alike)
-		return CHANGE_CONTENTS;
+		return DRIFT_CONTENTS;
 	spoil_seekers(trace, path);
-	return CHANGE_NAMES;
+	return DRIFT_NAMES;
 }
 
-enum change stale__mark(struct trace *trace, const char *from, const char *to, args_t *changed)
+enum drift stale__mark(struct trace *trace, const char *from, const char *to, args_t *changed)
 {
 	g_autoptr(GTree) old = listing__new(from);
 	g_autoptr(GTree) new = listing__new(to);
-	enum change most = CHANGE_NONE;
+	enum drift most = DRIFT_NONE;
 
 	if (!g_tree_nnodes(old))
-		return CHANGE_UNKNOWN;
+		return DRIFT_UNKNOWN;
 	for_each_listed(node, new) {
 		if (!g_tree_lookup(old, g_tree_node_key(node)))
 			g_tree_insert(old, g_strdup(g_tree_node_key(node)), NULL);
 	}
 	for_each_listed(node, old) {
 		const char *path = g_tree_node_key(node);
-		enum change change = compare(trace, from, to, path, g_tree_node_value(node),
-					     g_tree_lookup(new, path));
+		enum drift drift = compare(trace, from, to, path, g_tree_node_value(node),
+					   g_tree_lookup(new, path));
 
-		most = MAX(most, change);
-		if (change != CHANGE_NONE)
+		most = MAX(most, drift);
+		if (drift != DRIFT_NONE)
 			args__add(changed, path + 1);
 	}
 	return most;

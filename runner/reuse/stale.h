@@ -5,15 +5,15 @@
 #include "util/args.h"
 
 /* From the least to the most. */
-enum change {
-	CHANGE_NONE,
-	CHANGE_CONTENTS,
-	CHANGE_NAMES, /* a file has come or gone, or has another mode */
-	CHANGE_UNKNOWN, /* the trace cannot say what depends on it */
+enum drift {
+	DRIFT_NONE,
+	DRIFT_CONTENTS,
+	DRIFT_NAMES, /* a file has come or gone, or has another mode */
+	DRIFT_UNKNOWN, /* the trace cannot say what depends on it */
 };
 
 /*
  * Mark the actions that the snapshot in @to makes stale; @trace was of the one in @from. The paths
  * in which those differ are added to @changed.
  */
-enum change stale__mark(struct trace *trace, const char *from, const char *to, args_t *changed);
+enum drift stale__mark(struct trace *trace, const char *from, const char *to, args_t *changed);
