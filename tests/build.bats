@@ -217,3 +217,22 @@ start_and_hang() {
 	run -7 --separate-stderr dm shell -s src debian:13 -- sh -c 'cat edited; exit 7'
 	same "$output" live
 }
+
+@test "beside a live tree, a cell's build looks old to make, and the kept one is left as it was" {
+	one_cell
+	before=$(find "$XDG_CACHE_HOME/dm/builds" -type f -printf '%p %T@\n')
+	touch -d yesterday src/tools/perf/perf.c
+	dm shell -s src debian:13/gcc/default -- \
+		sh -ec 'perf version; [ tools/perf/perf.c -nt /tmp/build/perf/perf ]; rm /tmp/build/perf/perf'
+	same "$(find "$XDG_CACHE_HOME/dm/builds" -type f -printf '%p %T@\n')" "$before"
+}
+
+@test "a newcomer's slips are put right, or named" {
+	(cd src/tools/perf && dm -s . -p quick --cc gcc --tests part,data-type,data-symbl debian:13 2>../../../said)
+	same "$(grep -o 'has "[^"]*" in its name' said)" 'has "data-symbl" in its name'
+	test -s "$(sed -n 's/^dm: its page is //p' said)"
+	same "$(dm log debian:13/gcc/default data-type | paste -sd '|' | grep -o 'check [a-z-]*' | uniq)" "check data-type"
+	refused "a source is given with -s" dm -n src
+	refused "a cell is chosen as in" dm -n debian:13/gcc/default
+	same "$(dm images list | sed -n '2s/ .*//p')" debian:13
+}

@@ -136,9 +136,24 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	has "$output" "the base passed only in an earlier run"
 }
 
+@test "after a check, dm shell has the tip's source, and a make by hand fails as the check did" {
+	make=(make -s -C tools/perf O=/tmp/build/perf CC=gcc)
+	plant plant.h '#error planted'
+	commit bad
+	run -1 gate -p quick --cc gcc
+	has "$(dm report "$(json .gate.base_run)")" "BUILD_TARBALL_HEAD=$(git -C src rev-parse base)"
+	run -2 dm shell debian:13/gcc/default -- "${make[@]}"
+	has "$output" "#error planted"
+	has "$(dm shell debian:13/gcc/default </dev/null 2>&1)" "the build ran: make -k -C /src/tools/perf"
+	refused "the latest run has debian:13/gcc/default" dm shell debian:13/gcc/defualt
+}
+
 @test "a range that is none is refused" {
+	refused "no range is named" dm check -s src
+	refused "are the same one" dm check -s src main..main
 	refused "is no range" dm check -s src main
 	refused 'there is no commit "nowhere"' dm check -s src nowhere..main
-	refused "it has no commit" dm check -s src main..base
+	commit more
+	refused "the wrong way round" dm check -s src main..base
 	GIT_CEILING_DIRECTORIES=$BATS_TEST_TMPDIR refused "run this in a git tree" dm check a..b
 }

@@ -100,6 +100,7 @@ FOUR=(-s src -p quick --variant 'default,no-libelf' debian:13)
 	sed -i 's/"dm":"[^"]*"/"dm":"0.9"/' shard2/2*/plan.json
 	run dm merge shard{1,2}/2*
 	has "$output" "shard 2/3 was run by dm 0.9"
+	has "$output" "shard 3/3 is missing"
 	same "$(json '.complete, ([.cells[] | select(.reason | startswith("not run"))] | length)')" "false 1"
 	refused "are both shard 1/3" dm merge shard1/2* shard1/2*
 	refused "is no shard" dm merge "$(json .id)"

@@ -170,6 +170,7 @@ says() {
 	dm shell debian:13/gcc/default -- sh -c 'echo "#define TABLE 9" >/tmp/build/perf/table.h'
 	plant right.c 'int one;'
 	same "$(built) $(says)" "CC main CC left GEN CC right LINK 11 1"
+	has "$(dm log debian:13/gcc/default)" "from scratch: the last one has been changed since"
 	truncate -s -4 "$XDG_CACHE_HOME"/dm/builds/*/trace
 	plant right.c 'int two;'
 	same "$(built)" "CC main CC left GEN CC right LINK"

@@ -22,8 +22,10 @@ teardown() {
 	start -s perf.tar -p quick --cc gcc debian:13
 	logged waiting
 	refused "there is no run to resume" dm --resume
+	has "$(dm report)" "not run yet: the run is under way"
 	kill -9 "$DM"
-	has "$(dm report)" "This run is incomplete"
+	wait "$DM" || true
+	has "$(dm report)" "This run is incomplete."
 	printf '{"at":1,"record":{"st' >>"$(find "$HOME" -name journal.jsonl)"
 	find "$XDG_CACHE_HOME/dm/sources" "$XDG_CACHE_HOME/dm/unfinished" -name 'perf*' -type f -exec truncate -s 0 {} +
 	mv perf.tar first.tar

@@ -8,6 +8,7 @@ setup() { common_setup; }
 	"$TOP/scripts/perf-tree" "$(kernel_source debian:13 6.12)" perf
 	run -0 dm -s perf --cc clang --lto on --variant default debian:13
 	echo "$output"
+	has "$output" " left  build debian:13/clang+lto/default"
 	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 90 ]
 	same "$(json '[.cells[0].tests[] | select(.status == "skip" and .reason == "")] | length')" 0
 	same "$(json '.cells[0].checks[] | .name + "=" + .status')" \

@@ -62,7 +62,8 @@ void checks__run(struct session *session)
 		if (panic)
 			probe__conclude(&probe, STATUS_FAIL, "%s", panic);
 		if (sandbox__live(job->sandbox)) {
-			record__add_check(job->record, checks[i].name, probe.status, probe.detail);
+			record__add_check(job->record, checks[i].name, probe.status, probe.detail,
+					  log__section(job->log, LOG_KEEP_TEST));
 			line = g_strdup_printf("check %s: %s (%s)", checks[i].name,
 					       status__name(probe.status), probe.detail);
 			log__line(job->log, line);

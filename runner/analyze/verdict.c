@@ -91,8 +91,7 @@ static void judge_step(struct cell_verdict *verdict, enum step_kind step,
 	if (whole.status <= STATUS_PASS)
 		return;
 	if (whole.status == STATUS_ERROR || !root || strcmp(root->text, record->reason) != 0) {
-		whole.text = g_strdup(record ? record->reason :
-					       "not run: the run stopped before it was done");
+		whole.text = g_strdup(record ? record->reason : verdict->unreached);
 		add_fault(verdict, whole);
 	}
 	if (!root || whole.status == STATUS_ERROR)
@@ -154,6 +153,8 @@ struct cell_verdict *cell_verdict__new(const struct run *run, const struct cell 
 	struct cell_verdict *verdict = g_new0(struct cell_verdict, 1);
 
 	verdict->cell = cell;
+	verdict->unreached = run->live ? "not run yet: the run is under way" :
+					 "not run: the run stopped before it was done";
 	verdict->faults = g_ptr_array_new_with_free_func(fault__free);
 	verdict->build = run->records[cell->build->index];
 	verdict->build_status = verdict->build ? verdict->build->status : STATUS_ERROR;

@@ -30,6 +30,7 @@ struct cell_verdict {
 	bool expected; /* it failed, and only as expected */
 	bool cached; /* nothing ran for it, in this run */
 	char *reason; /* may be NULL */
+	const char *unreached; /* the reason of a step that has no record */
 	double seconds;
 	struct tally tests, checks;
 	GPtrArray *faults;

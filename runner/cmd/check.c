@@ -165,10 +165,11 @@ static int check_main(const struct subcommand *self, char **argv, GError **error
 	g_autoptr(series_t) series = NULL;
 	int status = EXIT_USAGE;
 
-	if (run_options__parse(&checking.options, &call, self, argv, options, error)) {
+	if (run_options__parse(&checking.options, &call, self, argv, options, error) &&
+	    (call.operands[0] ||
+	     bad_input(error, "no range is named; give BASE..TIP, as in origin/master..HEAD"))) {
 		interrupt__catch();
-		series =
-			series__read(checking.options.source ?: ".", call.operands[0] ?: "", error);
+		series = series__read(checking.options.source ?: ".", call.operands[0], error);
 	}
 	if (series) {
 		g_auto(GStrv) operands = call.operands;

@@ -32,7 +32,7 @@ char *default_matrix(void)
 	g_autofree char *users = g_build_filename(g_get_user_config_dir(), "dm", MATRIX_FILE, NULL);
 
 	if (g_file_test(MATRIX_FILE, G_FILE_TEST_EXISTS))
-		return g_strdup(MATRIX_FILE);
+		return g_strdup("./" MATRIX_FILE);
 	if (g_file_test(users, G_FILE_TEST_EXISTS))
 		return g_steal_pointer(&users);
 	return self__shipped(MATRIX_FILE);

@@ -57,14 +57,15 @@ static void examine_folder(enum status *worst, const char *subject, const char *
 	     "%s, %.1f GB free", dir, gigabytes);
 }
 
-static void examine_program(enum status *worst, const char *program, const char *use)
+static void examine_program(enum status *worst, const char *subject, const char *program,
+			    const char *use)
 {
 	g_autofree char *path = g_find_program_in_path(program);
 
 	if (path)
-		tell(worst, STATUS_PASS, program, "%s", path);
+		tell(worst, STATUS_PASS, subject, "%s", path);
 	else
-		tell(worst, STATUS_SKIP, program, "not installed; %s needs it", use);
+		tell(worst, STATUS_SKIP, subject, "not installed; %s needs %s", use, program);
 }
 
 /* Start a container as a test step would, and measure what tests may do in it. */
@@ -166,9 +167,9 @@ static int doctor_main(const struct subcommand *self, char **argv, GError **erro
 	examine_matrix(&worst);
 	examine_folder(&worst, "results", call.results);
 	examine_folder(&worst, "cache", call.cache);
-	examine_program(&worst, "git", "--rev");
-	examine_program(&worst, "mmdebstrap", "\"dm images build\"");
-	examine_program(&worst, QEMU, "--kernel");
+	examine_program(&worst, "git", "git", "--rev");
+	examine_program(&worst, "mmdebstrap", "mmdebstrap", "\"dm images build\"");
+	examine_program(&worst, "QEMU", QEMU, "--kernel");
 	examine_engine(&worst, &call);
 	return worst == STATUS_PASS ? EXIT_OK : EXIT_ERROR;
 }

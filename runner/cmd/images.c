@@ -12,32 +12,45 @@ static const char *fact_or_dash(const struct image *image, const char *name)
 	return image__has(image, name) ? image__fact(image, name) : "-";
 }
 
+#define ROW "%-30s %-9s %-12.12s %-8s %-8s %-12s %s\n"
+
+static void print_present(const struct image *image)
+{
+	g_autofree char *libc = g_strjoin(" ", fact_or_dash(image, "libc"),
+					  image__fact(image, "libc_version"), NULL);
+
+	if (image->problem)
+		printf("%-30s ERROR: %s\n", image->name, image->problem);
+	else
+		printf(ROW, image->name, image->classic ? "classic" : "dm", image->id,
+		       fact_or_dash(image, "gcc"), fact_or_dash(image, "clang"), libc,
+		       fact_or_dash(image, "target"));
+	if (image__has(image, "lacks"))
+		printf("%-30s lacks %s\n", "", image__fact(image, "lacks"));
+}
+
+static void print_missing(const struct recipe *recipe)
+{
+	if (recipe->never_built)
+		printf("%-30s not built; dm's authors have never built this recipe\n",
+		       recipe->name);
+	else
+		printf("%-30s not built; type: dm images build %s\n", recipe->name, recipe->name);
+}
+
 static int list(const struct fleet *fleet, const char *const *globs, GError **error)
 {
-	static const char row[] = "%-30s %-9s %-12.12s %-8s %-8s %-12s %s\n";
+	const char *const *wanted = globs[0] ? globs : STRV("*");
 
 	fleet__prepare(fleet, false);
-	printf(row, "IMAGE", "KIND", "ID", "GCC", "CLANG", "LIBC", "TARGET");
+	printf(ROW, "IMAGE", "KIND", "ID", "GCC", "CLANG", "LIBC", "TARGET");
 	for_each(const struct image, image, fleet->images) {
-		g_autofree char *libc = g_strjoin(" ", fact_or_dash(image, "libc"),
-						  image__fact(image, "libc_version"), NULL);
-
-		if (globs[0] && !text__matches_any(globs, image->name))
-			continue;
-		if (!image->id && recipes__find(fleet->recipes, image->name)->never_built)
-			printf("%-30s not built; dm's authors have never built this recipe\n",
-			       image->name);
-		else if (!image->id)
-			printf("%-30s not built; type: dm images build %s\n", image->name,
-			       image->name);
-		else if (image->problem)
-			printf("%-30s ERROR: %s\n", image->name, image->problem);
-		else
-			printf(row, image->name, image->classic ? "classic" : "dm", image->id,
-			       fact_or_dash(image, "gcc"), fact_or_dash(image, "clang"), libc,
-			       fact_or_dash(image, "target"));
-		if (image__has(image, "lacks"))
-			printf("%-30s lacks %s\n", "", image__fact(image, "lacks"));
+		if (image->id && text__matches_any(wanted, image->name))
+			print_present(image);
+	}
+	for_each(const struct image, image, fleet->images) {
+		if (!image->id && text__matches_any(wanted, image->name))
+			print_missing(recipes__find(fleet->recipes, image->name));
 	}
 	return finish_output(error);
 }

@@ -4,48 +4,54 @@
 #include "util/args.h"
 #include "util/text.h"
 
-static bool no_such_cell(const struct run *run, const char *cell, GError **error)
-{
-	g_autoptr(args_t) names = args__new(NULL);
-	g_autofree char *choices = NULL;
-
-	for_each(const struct cell, other, run->plan->cells)
-		args__add(names, other->name);
-	choices = args__join(names, ", ");
-	return bad_input(error, "no cell \"%s\" was run; run %s has %s", cell, run->id, choices);
-}
-
 /* The run called @name or, if that is NULL, the latest one that has @cell. */
 static struct run *find_run(const char *results, const char *name, const char *cell, GError **error)
 {
 	g_autoptr(run_t) latest = run__open(results, name, error);
-	g_auto(GStrv) ids = name ? NULL : runs__list(results);
+	g_autofree char *choices = NULL;
+	struct run *run;
 
 	if (!latest || plan__cell(latest->plan, cell))
 		return g_steal_pointer(&latest);
-	for_each_string(id, ids) {
-		g_autoptr(run_t) run = run__open(results, id, NULL);
-
-		if (run && plan__cell(run->plan, cell)) {
-			say("the latest run has no such cell; this is from %s", run->id);
-			return g_steal_pointer(&run);
-		}
+	run = name ? NULL : run__latest_with(results, cell);
+	if (run) {
+		say("the latest run has no such cell; this is from %s", run->id);
+		return run;
 	}
-	no_such_cell(latest, cell, error);
+	choices = plan__cell_names(latest->plan);
+	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "no cell \"%s\" was run; run %s has %s", cell,
+		    latest->id, choices);
 	return NULL;
+}
+
+static void print_span(const GString *log, struct span span)
+{
+	gsize offset = MIN((gsize)span.offset, log->len);
+	gsize bytes = MIN((gsize)span.bytes, log->len - offset);
+	g_autofree char *output = text__printable(log->str + offset, (gssize)bytes);
+
+	fputs(output, stdout);
+}
+
+static void print_verdict(enum status status, const char *reason)
+{
+	printf("=== %s%s%s ===\n", status__label(status), reason ? ": " : "", reason ?: "");
 }
 
 static void print_test(const struct test *test, const GString *log)
 {
 	for (unsigned int try = 0; try < test->tries; try++) {
-		gsize offset = MIN((gsize)test->output[try].offset, log->len);
-		gsize bytes = MIN((gsize)test->output[try].bytes, log->len - offset);
-		g_autofree char *output = text__printable(log->str + offset, (gssize)bytes);
-
-		printf("=== %s: %s, try %u ===\n%s", test->id, test->name, try + 1, output);
+		printf("=== %s: %s, try %u ===\n", test->id, test->name, try + 1);
+		print_span(log, test->output[try]);
 	}
-	printf("=== %s%s%s ===\n", status__label(test->status), test->reason ? ": " : "",
-	       test->reason ?: "");
+	print_verdict(test->status, test->reason);
+}
+
+static void print_check(const struct check *check, const GString *log)
+{
+	printf("=== check %s ===\n", check->name);
+	print_span(log, check->output);
+	print_verdict(check->status, check->detail);
 }
 
 static bool print_tests(const struct run *run, const struct cell *cell, const char *wanted,
@@ -55,20 +61,26 @@ static bool print_tests(const struct run *run, const struct cell *cell, const ch
 	g_autofree char *path = record ? run__log_path(run, cell->test) : NULL;
 	g_autofree char *bytes = NULL;
 	bool found = false;
-	gsize size;
+	GString log;
 
 	if (!record)
 		return bad_input(error, "%s ran no tests", cell->name);
-	if (!g_file_get_contents(path, &bytes, &size, error))
+	if (!g_file_get_contents(path, &bytes, &log.len, error))
 		return false;
+	log.str = bytes;
 	for_each(const struct test, test, record->tests) {
 		if (!strcmp(test->id, wanted) || strcasestr(test->name, wanted)) {
-			print_test(test,
-				   &(GString){ .str = bytes, .len = size, .allocated_len = size });
+			print_test(test, &log);
 			found = true;
 		}
 	}
-	return found || bad_input(error, "%s ran no test \"%s\"", cell->name, wanted);
+	for_each(const struct check, check, record->checks) {
+		if (strcasestr(check->name, wanted)) {
+			print_check(check, &log);
+			found = true;
+		}
+	}
+	return found || bad_input(error, "%s ran no test or check \"%s\"", cell->name, wanted);
 }
 
 static int log_main(const struct subcommand *self, char **argv, GError **error)
@@ -99,7 +111,7 @@ static int log_main(const struct subcommand *self, char **argv, GError **error)
 const struct subcommand cmd_log = {
 	.name = "log",
 	.operands = "CELL [TEST]",
-	.summary = "Print a cell's log, or the output of one of its tests.",
+	.summary = "Print a cell's log, or the output of one of its tests or checks.",
 	.examples =
 		"Examples:\n"
 		"  dm log debian:12/gcc/default\n"

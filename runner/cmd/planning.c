@@ -20,6 +20,7 @@ void planning__clear(struct planning *planning)
 	engine__free(planning->worker.engine);
 	site__clear(&planning->worker.site);
 	plan__free(planning->plan);
+	g_strfreev(planning->test_names);
 	g_clear_pointer(&planning->hosts, g_ptr_array_unref);
 }
 
@@ -266,6 +267,7 @@ bool planning__make(struct planning *planning, const struct run_options *options
 		return false;
 	plan->clean = options->clean || options->network || profile->clean;
 	plan->untrusted = options->untrusted;
+	planning->test_names = g_strdupv(profile->test_names);
 	plan->test_timeout = test_seconds(matrix, 1, plan->timeout);
 	plan->emulated_timeout = plan->timeout * (options->timeout ? 1 : EMULATION_SLOWDOWN);
 	plan->emulated_test_timeout =

@@ -11,6 +11,7 @@ struct planning {
 	GPtrArray *hosts; /* NULL if steps run in this process */
 	unsigned int slots; /* of those too */
 	unsigned int keep_days;
+	GStrv test_names; /* from --tests, or NULL */
 };
 
 /* Those of the options that are no part of a plan. */

@@ -38,7 +38,7 @@ const struct subcommand cmd_report = {
 		"Examples:\n"
 		"  dm report\n"
 		"  dm report --format html >perf.html\n"
-		"  dm report --format mail | msmtp -t\n"
+		"  dm report --format mail | msmtp me@example.org\n"
 		"  dm report --format json | jq -r '.cells[] | select(.status == \"fail\") | .name'\n",
 	.main = report_main,
 };

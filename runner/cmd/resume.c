@@ -2,7 +2,6 @@
 
 #include "compare/summary.h"
 #include "source/git.h"
-#include "source/snapshot.h"
 #include "source/source.h"
 #include "store/journal.h"
 #include "util/self.h"
@@ -62,43 +61,25 @@ static char *find_run(const struct run_options *options, const char *results)
 	return NULL;
 }
 
-/* The cache has its snapshot, unless that was removed, or damaged by a power cut. */
-static bool regain_source(const struct planning *planning, const struct plan *plan,
-			  const struct run_options *options, const struct invocation *call,
-			  GError **error)
-{
-	const struct source *wanted = &plan->source;
-	const struct source_request request = {
-		.location = run_options__source(options) ?: wanted->name,
-		.rev = strstr(plan->rerun, " --rev ") ? wanted->head : NULL,
-		.project = planning->worker.project,
-		.cache = call->cache,
-		.results = call->results,
-	};
-	g_auto(source_t) found = { 0 };
-
-	if (snapshot__is_whole(call->cache, wanted->snapshot))
-		return true;
-	if (!source__acquire(&found, &request, error))
-		return false;
-	return !strcmp(found.snapshot, wanted->snapshot) ||
-	       bad_input(error, "the cache has lost its source, and %s has changed since",
-			 found.name);
-}
-
 static bool prepare(struct planning *planning, const struct plan *plan,
 		    const struct run_options *options, const struct invocation *call,
 		    GError **error)
 {
+	const struct source_request request = {
+		.location = run_options__source(options),
+		.project = project_for(plan->build_cmd),
+		.cache = call->cache,
+		.results = call->results,
+	};
 	struct worker *worker = &planning->worker;
 	g_autoptr(matrix_t) matrix = run_options__matrix(options, error);
 
 	if (!matrix || !run_options__hosts(options, matrix, &planning->hosts, error) ||
 	    !planning__survey(planning, NULL, error))
 		return false;
-	worker->project = project_for(plan->build_cmd);
+	worker->project = request.project;
 	worker->engine = invocation__open_engine(call, error);
-	if (!worker->engine || !regain_source(planning, plan, options, call, error))
+	if (!worker->engine || !source__regain(plan, request, error))
 		return false;
 	worker__measure(worker);
 	if (plan->dm && strcmp(plan->dm, self__version()) != 0)

@@ -136,11 +136,40 @@ bool running__end(struct run *run)
 	return stored(error);
 }
 
+static bool has_name(const struct record *record, const char *part)
+{
+	for_each(const struct test, test, record->tests) {
+		if (strcasestr(test->name, part) || strcasestr(test->suite, part))
+			return true;
+	}
+	for_each(const struct check, check, record->checks) {
+		if (strcasestr(check->name, part))
+			return true;
+	}
+	return false;
+}
+
+/* Beside words that choose something, one that is misspelt would pass for tested. */
+static void say_if_unmatched(const struct verdict *verdict, const char *part)
+{
+	bool tested = false;
+
+	for_each(const struct cell_verdict, cell, verdict->cells) {
+		if (cell->test && has_name(cell->test, part))
+			return;
+		tested |= cell->test && cell->test->status == STATUS_PASS;
+	}
+	if (tested)
+		say("--tests: no test or check that ran has \"%s\" in its name", part);
+}
+
 void running__tidy(const struct planning *planning, const struct report *report,
 		   const char *results)
 {
 	const struct run *run = report->run;
 
+	for_each_string(part, planning->test_names)
+		say_if_unmatched(report->verdict, part);
 	publish__run(report);
 	if (run->complete && !run->plan->untrusted)
 		prune(results, planning->keep_days);

@@ -84,6 +84,9 @@ args_t *change__remarks(const struct change *change)
 
 	if (change->was)
 		args__printf(lines, "against run %s, %s", change->was->id, sides);
+	else if (change->kind == CHANGE_FAILURE)
+		args__add(lines,
+			  "it counts as new because no result that it is held against can tell");
 	if (change->since && good)
 		args__printf(lines, "since run %s; last good: %s, in run %s", change->since->id,
 			     good, change->good->id);

@@ -96,6 +96,8 @@ static bool read_commits(struct series *series, const char *base, const char *ti
 	g_autofree char *text = NULL;
 	g_auto(GStrv) lines = NULL;
 
+	if (!strcmp(base, tip))
+		return bad_input(error, "it has no commit: BASE and TIP are the same one");
 	if (!fork)
 		return bad_input(error,
 				 "BASE and TIP have no commit in common; is the clone shallow?");

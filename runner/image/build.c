@@ -88,7 +88,7 @@ static bool put_list(const char *dir, const char *name, args_t *words, GError **
 /* The family's Containerfile, and after it the variables that are to stay in the image. */
 static bool put_containerfile(const struct recipe *recipe, const char *dir, GError **error)
 {
-	g_autofree char *path = g_build_filename(recipe->dir, "Containerfile", NULL);
+	g_autofree char *path = recipe__file(recipe, "Containerfile");
 	g_autofree char *family = NULL;
 	g_autoptr(GString) text = NULL;
 

@@ -50,11 +50,19 @@ static bool no_such_image(const struct fleet *fleet, const char *word, GError **
 	g_autoptr(args_t) names = args__new(NULL);
 	g_autofree char *choices = NULL;
 
+	if (g_file_test(word, G_FILE_TEST_EXISTS))
+		return bad_input(error, "no image matches \"%s\"; a source is given with -s", word);
+	if (strchr(word, '/'))
+		return bad_input(
+			error,
+			"no image matches \"%s\"; a cell is chosen as in: --cc gcc --lto off --variant default IMAGE",
+			word);
 	for_each(const struct image, image, fleet->images)
 		args__add(names, image->id ? image->name : NULL);
 	args__add(names, "the recipes in \"dm images list\"");
 	choices = args__join(names, ", ");
-	return bad_input(error, "no image matches \"%s\"; choose from %s, or see \"dm --help\"",
+	return bad_input(error,
+			 "no image matches \"%s\"; choose from %s, or a command in \"dm --help\"",
 			 word, choices);
 }
 
@@ -164,11 +172,13 @@ static void build_missing(const struct fleet *fleet, struct image *image)
 			  false, &error))
 		present = catalog__local(fleet->engine, &error);
 	built = present ? images__find(present, image->name) : NULL;
-	if (built)
-		text__set(&image->id, g_strdup(built->id));
-	else
+	if (!built) {
 		image->problem = g_strconcat("the image could not be made: ",
 					     error ? error->message : "it is gone", NULL);
+		return;
+	}
+	text__set(&image->id, g_strdup(built->id));
+	say("the image %s is made; asking what tools it has", image->name);
 }
 
 void fleet__prepare(const struct fleet *fleet, bool build)

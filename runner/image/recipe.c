@@ -134,10 +134,22 @@ GPtrArray *recipes__load(GError **error)
 	return g_steal_pointer(&recipes);
 }
 
+char *recipe__file(const struct recipe *recipe, const char *name)
+{
+	g_autofree char *family = g_path_get_basename(recipe->dir);
+	g_autofree char *images = self__shipped("images");
+	g_autofree char *own = g_build_filename(recipe->dir, name, NULL);
+	g_autofree char *shipped = g_build_filename(images, family, name, NULL);
+
+	if (!g_file_test(own, G_FILE_TEST_EXISTS) && g_file_test(shipped, G_FILE_TEST_EXISTS))
+		return g_steal_pointer(&shipped);
+	return g_steal_pointer(&own);
+}
+
 bool recipe__packages(const struct recipe *recipe, args_t *required, args_t *optional,
 		      GError **error)
 {
-	g_autofree char *path = g_build_filename(recipe->dir, "packages", NULL);
+	g_autofree char *path = recipe__file(recipe, "packages");
 	g_auto(GStrv) lines = read_lines(path, error);
 	bool applies = true;
 

@@ -14,6 +14,9 @@ struct recipe {
 /* The user's recipes, and the shipped ones that those do not replace. */
 GPtrArray *recipes__load(GError **error);
 
+/* The path of its family's file @name: the user's, or else that of the shipped family so named. */
+char *recipe__file(const struct recipe *recipe, const char *name);
+
 /* Add what @recipe installs to the two lists. */
 bool recipe__packages(const struct recipe *recipe, args_t *required, args_t *optional,
 		      GError **error);

@@ -1,5 +1,7 @@
 #include "model/plan.h"
 
+#include "util/args.h"
+
 struct plan *plan__new(void)
 {
 	struct plan *plan = g_new0(struct plan, 1);
@@ -63,6 +65,15 @@ const struct cell *plan__cell(const struct plan *plan, const char *name)
 			return cell;
 	}
 	return NULL;
+}
+
+char *plan__cell_names(const struct plan *plan)
+{
+	g_autoptr(args_t) names = args__new(NULL);
+
+	for_each(const struct cell, cell, plan->cells)
+		args__add(names, cell->name);
+	return args__join(names, ", ");
 }
 
 const char *step_kind__name(enum step_kind kind)

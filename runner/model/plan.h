@@ -50,6 +50,9 @@ void plan__add_cell(struct plan *plan, struct cell *cell);
 /* The cell called @name, in any letter case, or NULL. */
 const struct cell *plan__cell(const struct plan *plan, const char *name);
 
+/* With commas, for a message. */
+char *plan__cell_names(const struct plan *plan);
+
 /*
  * A copy of @plan with only the cells called @names, the builds that they need, and their images.
  */

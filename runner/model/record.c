@@ -165,7 +165,7 @@ void record__spoil(struct record *record, const char *reason)
 }
 
 void record__add_check(struct record *record, const char *name, enum status status,
-		       const char *detail)
+		       const char *detail, struct span output)
 {
 	struct check *check = g_new(struct check, 1);
 
@@ -173,6 +173,7 @@ void record__add_check(struct record *record, const char *name, enum status stat
 		.name = text__one_line(name),
 		.status = status,
 		.detail = text__one_line(detail),
+		.output = output,
 	};
 	g_ptr_array_add(record->checks, check);
 }
@@ -190,14 +191,24 @@ json_t *causes__to_json(const GPtrArray *causes)
 	return array;
 }
 
+static json_t *span__to_json(struct span span)
+{
+	return json_pack("{sI sI}", "offset", (json_int_t)span.offset, "bytes",
+			 (json_int_t)span.bytes);
+}
+
+static struct span span__from_json(const json_t *json)
+{
+	return (struct span){ json_integer_value(json_object_get(json, "offset")),
+			      json_integer_value(json_object_get(json, "bytes")) };
+}
+
 static json_t *test__to_json(const struct test *test)
 {
 	json_t *output = json_array();
 
 	for (unsigned int try = 0; try < test->tries; try++)
-		json_array_append_new(
-			output, json_pack("{sI sI}", "offset", (json_int_t)test->output[try].offset,
-					  "bytes", (json_int_t)test->output[try].bytes));
+		json_array_append_new(output, span__to_json(test->output[try]));
 	return json_pack("{ss ss ss ss ss sb so}", "id", test->id, "suite", test->suite, "name",
 			 test->name, "status", status__name(test->status), "reason",
 			 test->reason ?: "", "flaky", test->flaky, "output", output);
@@ -217,9 +228,10 @@ json_t *checks__to_json(const GPtrArray *checks)
 	json_t *array = json_array();
 
 	for_each(const struct check, check, checks)
-		json_array_append_new(array, json_pack("{ss ss ss}", "name", check->name, "status",
-						       status__name(check->status), "detail",
-						       check->detail));
+		json_array_append_new(array, json_pack("{ss ss ss s[o]}", "name", check->name,
+						       "status", status__name(check->status),
+						       "detail", check->detail, "output",
+						       span__to_json(check->output)));
 	return array;
 }
 
@@ -275,14 +287,8 @@ static bool read_test(struct record *record, json_t *json)
 	g_ptr_array_add(record->tests, test);
 	test__conclude(test, status, *reason ? reason : NULL);
 	test->flaky = flaky;
-	while (test->tries < json_array_size(output)) {
-		json_int_t offset, bytes;
-
-		if (json_unpack(json_array_get(output, test->tries), "{sI sI}", "offset", &offset,
-				"bytes", &bytes))
-			return false;
-		test__add_try(test, (struct span){ offset, bytes });
-	}
+	while (test->tries < json_array_size(output))
+		test__add_try(test, span__from_json(json_array_get(output, test->tries)));
 	return true;
 }
 
@@ -295,7 +301,8 @@ static bool read_check(struct record *record, json_t *json)
 			&detail) ||
 	    !status__parse(status_name, &status))
 		return false;
-	record__add_check(record, name, status, detail);
+	record__add_check(record, name, status, detail,
+			  span__from_json(json_array_get(json_object_get(json, "output"), 0)));
 	return true;
 }
 

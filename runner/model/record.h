@@ -29,6 +29,7 @@ struct check {
 	char *name;
 	enum status status;
 	char *detail;
+	struct span output;
 };
 
 struct record {
@@ -80,7 +81,7 @@ enum status record__worst(const struct record *record);
 /* End it as an error, along with the tests and checks that failed: the fault may be theirs too. */
 void record__spoil(struct record *record, const char *reason);
 void record__add_check(struct record *record, const char *name, enum status status,
-		       const char *detail);
+		       const char *detail, struct span output);
 
 /* Arrays in the shapes of the JSON report. */
 json_t *causes__to_json(const GPtrArray *causes);

@@ -7,6 +7,8 @@
 #include "util/interrupt.h"
 #include "util/listing.h"
 
+#define FROM_SCRATCH(why) "=== dm: this build is from scratch: the last one " why " ==="
+
 static bool take_last(const struct worker *worker, const struct cell *cell, const char *dir)
 {
 	bool untrusted = worker->plan->untrusted;
@@ -25,14 +27,20 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 	g_autofree char *stamp = NULL;
 	struct trace *trace;
 
-	if (!take_last(worker, job->cell, dir) || !build_notes__read(notes, dir) ||
-	    g_strcmp0(notes->recipe, recipe) != 0)
+	if (!take_last(worker, job->cell, dir) || !build_notes__read(notes, dir) || !notes->recipe)
 		return;
+	if (strcmp(notes->recipe, recipe) != 0) {
+		log__line(job->log, FROM_SCRATCH("had another image, dm, host or arguments"));
+		return;
+	}
 	stamp = listing__stamp(job->rebuild->old_output);
 	trace = g_strcmp0(stamp, notes->stamp) ? NULL : trace__load(trace_path);
 	source = cache__source_dir(worker->cache, notes->snapshot);
 	if (trace)
 		rebuild__choose(job->rebuild, trace, notes->features, source, job->source);
+	else
+		log__line(job->log,
+			  FROM_SCRATCH("has been changed since, as by a make in dm shell"));
 }
 
 /* A build that was cut short leaves no trace, so that nothing is built on it. */

@@ -3,9 +3,13 @@
 #include "report/grid.h"
 #include "report/report.h"
 #include "util/terminal.h"
+#include "util/text.h"
 
 /* What a step is taken to cost on one slot, until one of its kind has been timed. */
 #define GUESS_SECONDS 100
+
+/* Without a terminal, the status is a line of its own after this long a silence. */
+#define QUIET_SECONDS 30
 
 struct running {
 	gint64 since; /* 0 if the step is not running */
@@ -16,6 +20,7 @@ struct progress {
 	const struct run *run;
 	unsigned int slots;
 	unsigned int cells_done;
+	gint64 quiet_until;
 	struct running steps[];
 };
 
@@ -26,6 +31,7 @@ struct progress *progress__new(const struct run *run, unsigned int slots)
 
 	progress->run = run;
 	progress->slots = slots;
+	progress->quiet_until = seconds_from_now(QUIET_SECONDS);
 	for_each(const struct cell, cell, run->plan->cells) {
 		const struct record *build = run->records[cell->build->index];
 
@@ -54,6 +60,7 @@ void progress__finished(struct progress *progress, const struct step *step)
 	struct cell_verdict *cell;
 
 	progress->steps[step->index].since = 0;
+	progress->quiet_until = seconds_from_now(QUIET_SECONDS);
 	progress->cells_done += !more;
 	if (record->status != STATUS_PASS && step->kind == STEP_BUILD) /* its kernel cells too */
 		progress->cells_done += step->followers - !!step->cell->test;
@@ -121,7 +128,7 @@ static double seconds_left(const struct progress *progress, gint64 now)
 	return MAX(work / progress->slots, longest);
 }
 
-void progress__draw(const struct progress *progress)
+void progress__draw(struct progress *progress)
 {
 	const struct run *run = progress->run;
 	gint64 now = g_get_monotonic_time();
@@ -129,13 +136,18 @@ void progress__draw(const struct progress *progress)
 	unsigned int left = (unsigned int)seconds_left(progress, now) + 1;
 	g_autofree char *bar = terminal__bar((double)spent / (spent + left));
 	g_autoptr(GString) names = g_string_new(NULL);
+	g_autofree char *line = NULL;
 
 	for_each(const struct step, step, run->plan->steps) {
 		if (progress->steps[step->index].since)
 			g_string_append_printf(names, "  %s %s", step_kind__name(step->kind),
 					       step->cell->name);
 	}
-	terminal__status("%s %u/%u  %u:%02u, about %u:%02u left%s", bar, progress->cells_done,
-			 run->plan->cells->len, spent / 60, spent % 60, left / 60, left % 60,
-			 names->str);
+	line = g_strdup_printf("%u:%02u, about %u:%02u left%s", spent / 60, spent % 60, left / 60,
+			       left % 60, names->str);
+	terminal__status("%s %u/%u  %s", bar, progress->cells_done, run->plan->cells->len, line);
+	if (!terminal__is_live(stderr) && now >= progress->quiet_until) {
+		say("%s", line);
+		progress->quiet_until = seconds_from_now(QUIET_SECONDS);
+	}
 }

@@ -1,4 +1,4 @@
-/* A run in progress, on stderr: a line for each finished step and, on a terminal, a status line. */
+/* A run in progress, on stderr: a line for each finished step, and what is under way. */
 #pragma once
 
 #include "store/run.h"
@@ -11,4 +11,4 @@ void progress__free(struct progress *progress);
 void progress__started(struct progress *progress, const struct step *step, unsigned int slots);
 /* Once the run has the step's record. */
 void progress__finished(struct progress *progress, const struct step *step);
-void progress__draw(const struct progress *progress);
+void progress__draw(struct progress *progress);

@@ -6,13 +6,15 @@
 
 #define RUNS_LISTED 200
 
-static void save(const char *dir, const char *name, const char *page)
+static bool save(const char *dir, const char *name, const char *page)
 {
 	g_autofree char *path = g_build_filename(dir, name, NULL);
 	g_autoptr(GError) error = NULL;
 
-	if (!g_file_set_contents_full(path, page, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error))
-		say("%s", error->message);
+	if (g_file_set_contents_full(path, page, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error))
+		return true;
+	say("%s", error->message);
+	return false;
 }
 
 void publish__run(const struct report *report)
@@ -20,7 +22,8 @@ void publish__run(const struct report *report)
 	g_autofree char *page = report__render(report, report__html);
 
 	summary__save(report->summary);
-	save(report->run->dir, RUN_PAGE, page);
+	if (save(report->run->dir, RUN_PAGE, page))
+		say("its page is %s/" RUN_PAGE, report->run->dir);
 }
 
 static void print_row(const struct summary *run, const char *name, FILE *out)

@@ -155,7 +155,7 @@ static void print_summary(const struct report *report, FILE *out)
 	if (run->plan->shard)
 		fprintf(out, "\nThis is shard %s of a run.\n", run->plan->shard);
 	if (!run->complete)
-		fputs("\nThis run is incomplete.\n", out);
+		fprintf(out, "\nThis run is incomplete%s.\n", run->live ? ": it is under way" : "");
 }
 
 /* Returns how much padding is due before the next column. */

@@ -112,7 +112,7 @@ static bool settle_replay(struct rebuild *rebuild, GTree *after, bool passed)
 		rebuild->trace = g_steal_pointer(&rebuild->old);
 		return true;
 	}
-	remark(rebuild, "that is no verdict; make has the last word");
+	remark(rebuild, "those recipes alone did not settle it, so the source's own make is run");
 	rebuild->way = bounded && !rename(rebuild->output, rebuild->old_output) ? REBUILD_REMAKE :
 										  REBUILD_SCRATCH;
 	return false;

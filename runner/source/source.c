@@ -14,6 +14,9 @@
 /* How far below an archive's top its source is looked for. */
 #define TOP_DEPTH_MAX 3
 
+/* An archive of this size takes long enough to say so. A perf tarball has 3 MB. */
+#define LARGE_BYTES 50000000
+
 static bool is_url(const char *location)
 {
 	return g_regex_match_simple("^[a-z][a-z0-9+.-]*://", location,
@@ -64,7 +67,10 @@ static bool take_archive(struct source *source, const struct source_request *req
 	g_autoptr(scratch_dir) scratch = scratch_dir__new(request->cache, error);
 	struct tree tree = { .head = head, .disposable = true };
 	g_autofree char *top = NULL;
+	struct stat st;
 
+	if (!request->rev && !stat(archive, &st) && st.st_size >= LARGE_BYTES)
+		say("unpacking %s, of %.0f MB", source->name, (double)st.st_size / 1e6);
 	if (!scratch || !unpack(archive, scratch, error))
 		return false;
 	top = request->rev ? NULL : find_top(scratch, request->project->landmark, 0);
@@ -127,6 +133,19 @@ static bool take_directory(struct source *source, const struct source_request *r
 	return snapshot__take(source, &tree, request->project, request->cache, error);
 }
 
+/* A developer sits in the landmark's own folder, tools/perf, and means the tree that has it. */
+static char *tree_around(const char *dir, const char *landmark)
+{
+	g_autofree char *real = landmark ? realpath(dir, NULL) : NULL;
+	g_autofree char *folder = g_path_get_dirname(landmark ?: "");
+	g_autofree char *suffix = g_strconcat("/", folder, NULL);
+	g_autofree char *own = real ? file__beneath(real, landmark) : NULL;
+
+	if (!real || own || !g_str_has_suffix(real, suffix))
+		return g_strdup(dir);
+	return g_strndup(real, strlen(real) - strlen(folder));
+}
+
 static bool take(struct source *source, const struct source_request *request, GError **error)
 {
 	g_autofree char *path = NULL;
@@ -138,9 +157,11 @@ static bool take(struct source *source, const struct source_request *request, GE
 		path = g_strdup(request->location);
 	if (path && stat(path, &st))
 		return bad_input(error, "%s", g_strerror(errno));
-	if (path && S_ISDIR(st.st_mode))
+	if (path && S_ISDIR(st.st_mode)) {
+		text__set(&path, tree_around(path, request->project->landmark));
 		return request->rev ? take_revision(source, request, path, error) :
 				      take_directory(source, request, path, error);
+	}
 	if (request->rev)
 		return bad_input(error, "--rev needs a git tree as the source");
 	return path ? take_archive(source, request, path, NULL, error) :
@@ -154,4 +175,20 @@ bool source__acquire(struct source *source, const struct source_request *request
 		return true;
 	g_prefix_error(error, "%s: ", source->name);
 	return false;
+}
+
+bool source__regain(const struct plan *plan, struct source_request request, GError **error)
+{
+	const struct source *wanted = &plan->source;
+	g_auto(source_t) found = { 0 };
+
+	if (snapshot__is_whole(request.cache, wanted->snapshot))
+		return true;
+	request.location = request.location ?: wanted->name;
+	request.rev = strstr(plan->rerun, " --rev ") ? wanted->head : NULL;
+	if (!source__acquire(&found, &request, error))
+		return false;
+	return !strcmp(found.snapshot, wanted->snapshot) ||
+	       bad_input(error, "the cache has lost its source, and %s has changed since",
+			 found.name);
 }

@@ -15,5 +15,11 @@ struct source_request {
 /* Fill in @source. An error names it, and leaves nothing behind. */
 bool source__acquire(struct source *source, const struct source_request *request, GError **error);
 
+/*
+ * See that the cache has @plan's snapshot, which may have been removed, or damaged by a power cut.
+ * @request has no revision, and needs a location only if that is not the plan's.
+ */
+bool source__regain(const struct plan *plan, struct source_request request, GError **error);
+
 /* @location as it may be shown, and given to dm again in any directory: without a password. */
 char *source__public_name(const char *location);

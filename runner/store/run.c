@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "store/journal.h"
+#include "util/args.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -167,8 +168,10 @@ struct run *run__read(const char *dir, GError **error)
 {
 	struct run *run = read_without_journal(dir, error);
 
-	if (run)
-		journal__read(run);
+	if (!run)
+		return NULL;
+	run->live = journal__is_live(dir);
+	journal__read(run);
 	return run;
 }
 
@@ -238,15 +241,46 @@ static struct run *open_latest(const char *results, GError **error)
 	return NULL;
 }
 
+/* An id may be that of a run inside a "dm check", such as its base's. */
+static char *find_run(const char *results, const char *name)
+{
+	g_autoptr(args_t) dirs = args__new(NULL);
+	g_auto(GStrv) ids = run__is_id(name) ? runs__list(results) : NULL;
+
+	args__printf(dirs, "%s/%s", results, name);
+	args__add(dirs, name);
+	for_each_string(id, ids)
+		args__printf(dirs, "%s/%s/" RUN_SERIES "/%s", results, id, name);
+	for_each_string(dir, args__strv(dirs)) {
+		if (is_run(dir))
+			return g_strdup(dir);
+	}
+	return NULL;
+}
+
 struct run *run__open(const char *results, const char *name, GError **error)
 {
-	g_autofree char *dir = g_build_filename(results, name, NULL);
+	g_autofree char *dir = name ? find_run(results, name) : NULL;
 
 	if (!name)
 		return open_latest(results, error);
-	if (is_run(dir) || is_run(name))
-		return run__read(is_run(dir) ? dir : name, error);
+	if (dir)
+		return run__read(dir, error);
 	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no run %s in %s", name, results);
+	return NULL;
+}
+
+struct run *run__latest_with(const char *results, const char *cell)
+{
+	g_auto(GStrv) ids = runs__list(results);
+
+	for_each_string(id, ids) {
+		g_autofree char *dir = g_build_filename(results, id, NULL);
+		g_autoptr(plan_t) plan = run__read_plan(dir, NULL);
+
+		if (plan && plan__cell(plan, cell))
+			return run__read(dir, NULL);
+	}
 	return NULL;
 }
 

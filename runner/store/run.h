@@ -15,6 +15,7 @@ struct run {
 	struct record **records; /* by step index; NULL for a step that has not finished */
 	double seconds; /* wall time, up to the journal's last entry */
 	bool complete;
+	bool live; /* another dm was writing it when it was read */
 	json_t *gate; /* what "dm check" concluded, or NULL */
 	gint64 journal_bytes; /* how much of the journal all that is from */
 	/* Only while it is being written. */
@@ -48,6 +49,9 @@ struct plan *run__read_plan(const char *dir, GError **error);
 
 /* Open the run with the id or path @name, or if that is NULL the latest that can be read. */
 struct run *run__open(const char *results, const char *name, GError **error);
+
+/* The latest that has the cell called @cell, or NULL. */
+struct run *run__latest_with(const char *results, const char *cell);
 
 /* The ids of the runs in @results, the latest first. */
 GStrv runs__list(const char *results);

@@ -159,6 +159,22 @@ static bool copy_records(struct run *whole, const struct run *part, GError **err
 	return true;
 }
 
+static void say_missing(const GPtrArray *runs)
+{
+	struct shard first = { 0 };
+
+	shard__parse(&first, ((struct run *)runs->pdata[0])->plan->shard, NULL);
+	for (unsigned int number = 1; number <= first.count; number++) {
+		g_autofree char *name = g_strdup_printf("%u/%u", number, first.count);
+		bool given = false;
+
+		for_each(const struct run, run, runs)
+			given |= !strcmp(run->plan->shard, name);
+		if (!given)
+			say("shard %s is missing, so any cells of its are not run", name);
+	}
+}
+
 struct run *shards__merge(const GPtrArray *runs, const char *results, GError **error)
 {
 	g_autoptr(GHashTable) settled = g_hash_table_new(NULL, NULL);
@@ -176,6 +192,7 @@ struct run *shards__merge(const GPtrArray *runs, const char *results, GError **e
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "the first run's plan is damaged");
 		return NULL;
 	}
+	say_missing(runs);
 	for_each(const struct run, run, runs)
 		adopt(plan, run->plan, settled);
 	whole = run__create(results, plan,

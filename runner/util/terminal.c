@@ -6,7 +6,7 @@
 #define BAR_WIDTH 20
 #define ERASE_LINE "\r\033[K"
 
-static bool is_terminal(FILE *stream)
+bool terminal__is_live(FILE *stream)
 {
 	return isatty(fileno(stream)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
@@ -15,7 +15,7 @@ bool terminal__has_colour(FILE *stream)
 {
 	const char *no_colour = g_getenv("NO_COLOR");
 
-	return is_terminal(stream) && !(no_colour && *no_colour);
+	return terminal__is_live(stream) && !(no_colour && *no_colour);
 }
 
 void terminal__status(const char *format, ...)
@@ -25,7 +25,7 @@ void terminal__status(const char *format, ...)
 	va_list args;
 	long width;
 
-	if (!is_terminal(stderr))
+	if (!terminal__is_live(stderr))
 		return;
 	va_start(args, format);
 	line = g_strdup_vprintf(format, args);
@@ -39,7 +39,7 @@ void terminal__status(const char *format, ...)
 
 void terminal__clear_status(void)
 {
-	if (is_terminal(stderr))
+	if (terminal__is_live(stderr))
 		fputs(ERASE_LINE, stderr);
 }
 

@@ -3,6 +3,9 @@
 
 #include "util/base.h"
 
+/* Can a line of @stream be drawn again? */
+bool terminal__is_live(FILE *stream);
+
 /* Is @stream a terminal that wants colour? $NO_COLOR says no. */
 bool terminal__has_colour(FILE *stream);
 
