@@ -117,7 +117,10 @@ GPtrArray *attempts__run(struct session *session, const char *const *argv, const
 			 */
 			(watch.kills++ ? sandbox__kill_all : sandbox__kill_children)(job->sandbox);
 			deadline = seconds_from_now(GRACE_SECONDS);
-		} else if ((row = testlog__feed(reader, line))) {
+			continue;
+		}
+		row = testlog__feed(reader, line);
+		if (row) {
 			add_attempt(&watch, row, row->status, row->reason);
 			deadline = seconds_from_now(job->test_timeout);
 		} else {

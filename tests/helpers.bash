@@ -14,7 +14,8 @@ export KEPT
 use_store() {
 	mkdir -p "$1"
 	# The run root's path must be short.
-	printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "%s"\n' "$1/graph" \
+	printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrootless_storage_path = "%s"\nrunroot = "%s"\n' \
+		"$1/graph" "$1/graph" \
 		"${XDG_RUNTIME_DIR:-/tmp}/dm-tests-$(cksum <<<"$1" | cut -d' ' -f1)" >"$1/storage.conf"
 	export CONTAINERS_STORAGE_CONF=$1/storage.conf
 }

@@ -71,11 +71,7 @@ int choose_format(const char *format, const char *const *formats, GError **error
 int finish_output(GError **error);
 
 /* Options that take bytes as they are, whatever the locale. */
-#define TEXT_OPTION(name, letter, target, value, help)                      \
-	{                                                                   \
-		name, letter, 0, G_OPTION_ARG_FILENAME, target, help, value \
-	}
-#define FLAG_OPTION(name, letter, target, help)                        \
-	{                                                              \
-		name, letter, 0, G_OPTION_ARG_NONE, target, help, NULL \
-	}
+#define TEXT_OPTION(name, letter, target, value, help) \
+	((GOptionEntry){ name, letter, 0, G_OPTION_ARG_FILENAME, target, help, value })
+#define FLAG_OPTION(name, letter, target, help) \
+	((GOptionEntry){ name, letter, 0, G_OPTION_ARG_NONE, target, help, NULL })

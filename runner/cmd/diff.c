@@ -18,8 +18,9 @@ static int diff_main(const struct subcommand *self, char **argv, GError **error)
 	if (!invocation__parse(&call, self, argv, options, 0, 2, error))
 		return EXIT_USAGE;
 	chosen = choose_format(format, STRV("text", "markdown", "json"), error);
-	if (chosen < 0 ||
-	    (call.operands[0] && !(old = run__open(call.results, call.operands[0], error))))
+	if (chosen >= 0 && call.operands[0])
+		old = run__open(call.results, call.operands[0], error);
+	if (*error)
 		return EXIT_USAGE;
 	new = run__open(call.results, old ? call.operands[1] : NULL, error);
 	if (!new)

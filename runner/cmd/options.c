@@ -88,12 +88,14 @@ bool run_options__hosts(const struct run_options *options, const struct matrix *
 	struct host *host;
 
 	for_each_string(word, options->hosts || options->slurm ? options->hosts : listed) {
-		if (!(host = host__parse(word, error)))
+		host = host__parse(word, error);
+		if (!host)
 			return false;
 		g_ptr_array_add(all, host);
 	}
 	if (options->slurm) {
-		if (!(host = host__slurm(options->slurm, error)))
+		host = host__slurm(options->slurm, error);
+		if (!host)
 			return false;
 		g_ptr_array_add(all, host);
 	}

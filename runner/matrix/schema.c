@@ -112,15 +112,14 @@ static bool is_conditions(const struct spot *spot)
 	return spot__each_member(spot, is_condition);
 }
 
-#define AXES                                                                         \
-	{ "image", is_texts }, { "compiler", is_compilers }, { "lto", is_booleans }, \
-	{                                                                            \
-		"variant", is_variant_names                                          \
-	}
+#define FIELD(key, check) ((struct field){ key, check })
+#define AXES                                                                                  \
+	FIELD("image", is_texts), FIELD("compiler", is_compilers), FIELD("lto", is_booleans), \
+		FIELD("variant", is_variant_names)
 
 static bool is_rule(const struct spot *spot)
 {
-	static const struct field fields[] = {
+	const struct field fields[] = {
 		AXES, { "kernel", is_kernel_globs }, { "when", is_conditions }, {}
 	};
 
@@ -149,7 +148,7 @@ static bool is_subjects(const struct spot *spot)
 
 static bool is_expectation(const struct spot *spot)
 {
-	static const struct field fields[] = {
+	const struct field fields[] = {
 		{ "test", is_subjects }, { "check", is_subjects },  { "cause", is_subjects },
 		{ "detail", is_text },	 { "reason", is_text },	    AXES,
 		{ "kernel", is_texts },	 { "when", is_conditions }, {},
@@ -181,7 +180,7 @@ static bool is_tries(const struct spot *spot)
 
 static bool is_flaky_test(const struct spot *spot)
 {
-	static const struct field fields[] = {
+	const struct field fields[] = {
 		{ "test", is_text },
 		{ "tries", is_tries },
 		{ "reason", is_text },
@@ -224,7 +223,7 @@ static bool is_test_sets(const struct spot *spot)
 
 static bool is_variant(const struct spot *spot)
 {
-	static const struct field fields[] = {
+	const struct field fields[] = {
 		{ "make", is_texts },
 		{ "absent", is_texts },
 		{ "present", is_texts },
@@ -264,7 +263,7 @@ static bool is_pick(const struct spot *spot)
 
 static bool is_boot(const struct spot *spot)
 {
-	static const struct field fields[] = {
+	const struct field fields[] = {
 		AXES, { "when", is_conditions }, { "pick", is_pick }, { "tests", is_test_choice },
 		{},
 	};
@@ -274,7 +273,7 @@ static bool is_boot(const struct spot *spot)
 
 static bool is_profile(const struct spot *spot)
 {
-	static const struct field fields[] = {
+	const struct field fields[] = {
 		{ "extends", is_parent },
 		AXES,
 		{ "kernel", is_texts },
@@ -316,7 +315,7 @@ static bool is_hosts(const struct spot *spot)
 
 bool schema__check(const struct matrix *matrix, GError **error)
 {
-	static const struct field fields[] = {
+	const struct field fields[] = {
 		{ "format", is_format },
 		{ "variants", is_variants },
 		{ "test_sets", is_test_sets },

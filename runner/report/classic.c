@@ -62,7 +62,8 @@ static bool send(const struct report *report, const args_t *command, GError **er
 	if (!message)
 		return file__error("a temporary file", error);
 	report__text(report, message);
-	rewind(message);
+	if (fseek(message, 0, SEEK_SET))
+		return file__error("a temporary file", error);
 	return process__feed(args__strv(command), message, MAIL_SECONDS, error);
 }
 

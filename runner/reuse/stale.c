@@ -37,19 +37,19 @@ static void spoil_seekers(struct trace *trace, const char *path)
 
 /* A trace has real paths, and does not know which links they were reached by. */
 static enum drift compare(struct trace *trace, const char *from, const char *to, const char *path,
-			  const struct stat *old, const struct stat *new)
+			  const struct stat *was, const struct stat *is)
 {
 	g_autofree char *old_path = g_strconcat(from, path, NULL);
 	g_autofree char *new_path = g_strconcat(to, path, NULL);
-	bool alike = old && new && old->st_mode == new->st_mode;
+	bool alike = was && is && was->st_mode == is->st_mode;
 
-	if ((old && S_ISLNK(old->st_mode)) || (new &&S_ISLNK(new->st_mode)))
+	if ((was && S_ISLNK(was->st_mode)) || (is && S_ISLNK(is->st_mode)))
 		return file__same_target(old_path, new_path) &&
 				       g_file_test(old_path, G_FILE_TEST_EXISTS) ==
 					       g_file_test(new_path, G_FILE_TEST_EXISTS) ?
 			       DRIFT_NONE :
 			       DRIFT_UNKNOWN;
-	if (alike && (!S_ISREG(old->st_mode) || file__same_contents(old_path, new_path)))
+	if (alike && (!S_ISREG(was->st_mode) || file__same_contents(old_path, new_path)))
 		return DRIFT_NONE;
 	spoil_readers(trace__file(trace, SOURCE_DIR, path));
 	if (alike)

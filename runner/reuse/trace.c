@@ -220,8 +220,9 @@ static bool take_event(struct reader *reader, const char *event)
 	gint64 number = *event ? g_ascii_strtoll(event + 1, &text, 10) : 0;
 	struct action *action = g_hash_table_lookup(reader->by_number, &number);
 
-	if (!text || *text++ != ' ')
+	if (!text || *text != ' ')
 		return false;
+	text++;
 	if (*event == EVENT_BEGIN) {
 		g_hash_table_insert(reader->by_number, g_memdup2(&number, sizeof(number)),
 				    add_action(reader->trace, text));

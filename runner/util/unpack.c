@@ -109,7 +109,8 @@ static bool unpack_entry(struct unpacking *job, struct archive_entry *entry, GEr
 	g_autofree char *link_path = link ? place(job->dest, link) : NULL;
 	mode_t type = archive_entry_filetype(entry);
 
-	if (++job->entries > ENTRIES_MAX ||
+	job->entries++;
+	if (job->entries > ENTRIES_MAX ||
 	    (job->entries == ENTRIES_USUAL && has_too_many(job->archive)))
 		return bad_input(error, "it has more than %d entries", ENTRIES_MAX);
 	if (MAX(archive_entry_size(entry), 0) >= ((gint64)GIGABYTES_MAX << 30) - job->bytes)
