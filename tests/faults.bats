@@ -17,6 +17,16 @@ small_disk() {
 	as_root mount -t tmpfs -o size="$1" none small || cannot_run "a tmpfs cannot be mounted"
 }
 
+# signal_clients SIGNAL: those of $DM. Rootless podman has started itself again, as its own child.
+signal_clients() {
+	local client
+
+	for client in $(pgrep -P "$DM" podman); do
+		pkill "-$1" -P "$client" || true
+		kill "-$1" "$client" || true
+	done
+}
+
 # with_clang COMMAND
 with_clang() { plant plant.mk 'ifeq ($(CC),clang)' "\$(shell $1)" endif; }
 
@@ -55,7 +65,7 @@ spoilt() {
 	with_clang 'echo asleep >&2; sleep 3'
 	start "${BOTH[@]}"
 	logged asleep
-	pkill -9 -P "$DM" podman
+	signal_clients KILL
 	ends 0
 	has "$(dm log debian:13/clang/default)" "tried again, after: the container ended early"
 
@@ -65,7 +75,7 @@ spoilt() {
 	for try in first second; do
 		[ $try = first ] || logged '=== dm: tried again.*'
 		logged again
-		pkill -STOP -P "$DM" podman
+		signal_clients STOP
 	done
 	ends 3
 	spoilt "its engine hangs"

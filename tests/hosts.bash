@@ -1,12 +1,17 @@
 # shellcheck shell=bash disable=SC2154 # KEPT is from helpers.bash
 # An sshd for each host, and a Slurm cluster, on loopback. Each host has a cache of its own.
 
-# Installing the package would start an sshd on every interface.
+# Installing the package would start an sshd on every interface. It is unpacked, with what it lacks.
 find_sshd() {
+	local package
+
 	SSHD=$(PATH=$PATH:/usr/sbin:$KEPT/sshd/usr/sbin command -v sshd) && return
 	mkdir -p "$KEPT/sshd"
-	(cd "$KEPT/sshd" && apt-get download openssh-server && dpkg-deb -x openssh-server*.deb .) ||
-		cannot_run "there is no sshd"
+	for package in $(apt-get -s install --no-install-recommends openssh-server | awk '/^Inst lib/ { print $2 }') \
+		openssh-server; do
+		(cd "$KEPT/sshd" && apt-get download "$package" && dpkg-deb -x "$package"_*.deb .) ||
+			cannot_run "there is no sshd"
+	done
 	SSHD=$KEPT/sshd/usr/sbin/sshd
 }
 
@@ -50,7 +55,8 @@ serve_ssh() {
 		# shellcheck disable=SC2016 # for that shell
 		view=(unshare -m --propagation slave sh -c 'mount --bind "$0" /etc/passwd && exec "$@"' "$1.passwd")
 	fi
-	"${view[@]}" "$SSHD" -D -e -f "$PWD/$1.conf" >"$1.said" 2>&1 3>&- &
+	LD_LIBRARY_PATH=$KEPT/sshd/usr/lib/$(gcc -dumpmachine) "${view[@]}" "$SSHD" -D -e -f "$PWD/$1.conf" \
+		>"$1.said" 2>&1 3>&- &
 	echo $! >"$1.pid"
 	disown
 	eventually grep -q 'Server listening' "$1.said"

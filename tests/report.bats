@@ -47,7 +47,7 @@ setup() { common_setup; }
 		diff "$stored/$name.txt" table
 	done
 	has "$(dm report --format html "$stored/gate")" "New failures"
-	run -1 dm merge "$stored"/shard-{1,2}
+	run -1 --separate-stderr dm merge "$stored"/shard-{1,2}
 	same "$output" "$(cat "$stored/shards.txt")"
 }
 

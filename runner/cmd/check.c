@@ -1,5 +1,6 @@
 #include "cmd/running.h"
 #include "gate/reply.h"
+#include "report/publish.h"
 #include "source/source.h"
 #include "store/cache.h"
 #include "util/file.h"
@@ -128,6 +129,7 @@ static int check_series(struct checking *checking, gint64 start, GError **error)
 	judge(checking, error);
 	checking->stored &= running__end(run);
 	report = report__new(run, NULL, true);
+	publish__run(report);
 	reply = report__reply(report);
 	fputs(reply ?: "", stdout);
 	fflush(stdout);

@@ -22,10 +22,9 @@ static int merge_main(const struct subcommand *self, char **argv, GError **error
 	if (!run || !running__end(run))
 		return EXIT_ERROR;
 	report = report__new(run, NULL, true);
-	report__text(report, stdout);
-	fflush(stdout);
 	publish__run(report);
 	publish__index(call.results);
+	report__text(report, stdout);
 	return exit_status(report->verdict->status);
 }
 

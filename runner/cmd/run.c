@@ -2,6 +2,7 @@
 #include "cmd/running.h"
 #include "remote/host.h"
 #include "report/classic.h"
+#include "report/publish.h"
 #include "store/shards.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -27,6 +28,7 @@ static int carry_out(const struct planning *planning, struct run *run, const cha
 	stored = running__steps(planning, run);
 	stored &= running__end(run);
 	report = report__new(run, NULL, true);
+	publish__run(report);
 	report__text(report, stdout);
 	fflush(stdout);
 	classic__write_logs(report);

@@ -170,7 +170,6 @@ void running__tidy(const struct planning *planning, const struct report *report,
 
 	for_each_string(part, planning->test_names)
 		say_if_unmatched(report->verdict, part);
-	publish__run(report);
 	if (run->complete && !run->plan->untrusted)
 		prune(results, planning->keep_days);
 	publish__index(results);

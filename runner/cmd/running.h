@@ -18,7 +18,7 @@ void running__relay(const struct planning *planning, struct run *run, const stru
 bool running__end(struct run *run);
 
 /*
- * Keep the run's page, and the results and the cache within their limits. Use neither after this.
+ * After the table: keep the results and the cache within their limits. Use neither after this.
  */
 void running__tidy(const struct planning *planning, const struct report *report,
 		   const char *results);
