@@ -218,20 +218,39 @@ start_and_hang() {
 	same "$output" live
 }
 
-@test "beside a live tree, a cell's build looks old to make, and the kept one is left as it was" {
+@test "a live tree has its own copy of a cell's build, which make brings up to date" {
+	plant plant.mk '$(O)/perf: plant.h'
 	one_cell
 	before=$(find "$XDG_CACHE_HOME/dm/builds" -type f -printf '%p %T@\n')
-	touch -d yesterday src/tools/perf/perf.c
-	dm shell -s src debian:13/gcc/default -- \
-		sh -ec 'perf version; [ tools/perf/perf.c -nt /tmp/build/perf/perf ]; rm /tmp/build/perf/perf'
+	plant plant.h '#error planted'
+	touch -d yesterday src/tools/perf/plant.h
+	live() { dm shell -s src debian:13/gcc/default -- "$@"; }
+	live touch /tmp/build/perf/mine
+	run -2 live make -C tools/perf O=/tmp/build/perf
+	has "$output" "#error planted"
+	live test -e /tmp/build/perf/mine
 	same "$(find "$XDG_CACHE_HOME/dm/builds" -type f -printf '%p %T@\n')" "$before"
+}
+
+@test "after an untrusted run, dm shell has no build that is not that run's" {
+	one_cell
+	one_cell --untrusted
+	dm shell debian:13/gcc/default -- perf version
+	matrix '.variants.default.make = "V=1"'
+	one_cell --untrusted --results "$HOME/.local/state/dm/results"
+	rm matrix.json
+	run -1 dm shell debian:13/gcc/default -- test -e /tmp/build/perf/perf
+	plant plant.h 'int one;'
+	one_cell --untrusted
+	plant plant.h 'int two;'
+	refused "src has changed since" dm shell debian:13/gcc/default
 }
 
 @test "a newcomer's slips are put right, or named" {
 	(cd src/tools/perf && dm -s . -p quick --cc gcc --tests part,data-type,data-symbl debian:13 2>../../../said)
 	same "$(grep -o 'has "[^"]*" in its name' said)" 'has "data-symbl" in its name'
 	test -s "$(sed -n 's/^dm: its page is //p' said)"
-	same "$(dm log debian:13/gcc/default data-type | paste -sd '|' | grep -o 'check [a-z-]*' | uniq)" "check data-type"
+	has "$(dm log debian:13/gcc/default data-type)" "=== Skip: this perf has no annotate"
 	refused "a source is given with -s" dm -n src
 	refused "a cell is chosen as in" dm -n debian:13/gcc/default
 	same "$(dm images list | sed -n '2s/ .*//p')" debian:13

@@ -15,5 +15,8 @@ setup() { common_setup; }
 		"data-symbol=fail data-type=pass call-graph=pass lbr-stitch=pass autofdo=pass"
 	same "$(json '.cells[0].checks[0].detail')" "split into buf1.0 and buf1.1 in .bss"
 	has "$(json '.cells[0].checks[3].detail')" "33 frames, and 44 with --stitch-lbr"
+	run -0 dm log debian:13/clang+lto/default call-graph
+	has "$output" "--call-graph dwarf"
+	lacks "$output" create_gcov
 	same "$(json '.cells[0].features | .libelf, .libtraceevent, .bpf_skeletons')" "true true true"
 }

@@ -48,7 +48,7 @@ setup() { common_setup; }
 	done
 	has "$(dm report --format html "$stored/gate")" "New failures"
 	run -1 --separate-stderr dm merge "$stored"/shard-{1,2}
-	same "$output" "$(cat "$stored/shards.txt")"
+	same "$(grep -v '^ 1 ' <<<"$output")" "$(grep -v '^ 1 ' "$stored/shards.txt")" # but for the wall time
 }
 
 @test "text from a log or a tarball stays text" {

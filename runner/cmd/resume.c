@@ -82,8 +82,9 @@ static bool prepare(struct planning *planning, const struct plan *plan,
 	if (!worker->engine || !source__regain(plan, request, error))
 		return false;
 	worker__measure(worker);
-	if (plan->dm && strcmp(plan->dm, self__version()) != 0)
-		say("the run was begun by dm %s, and is finished by %s", plan->dm, self__version());
+	if (g_strcmp0(plan->dm, self__version()) != 0)
+		say("the run was begun by dm %s, and is finished by %s", plan->dm ?: "1.0",
+		    self__version());
 	return !plan->mounts || !strcmp(plan->mounts, worker->site.mounts) ||
 	       bad_input(error, "VMLINUX and PERF_SRC_DIR are not as they were for it");
 }

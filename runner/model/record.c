@@ -197,10 +197,14 @@ static json_t *span__to_json(struct span span)
 			 (json_int_t)span.bytes);
 }
 
-static struct span span__from_json(const json_t *json)
+static bool span__from_json(struct span *span, json_t *json)
 {
-	return (struct span){ json_integer_value(json_object_get(json, "offset")),
-			      json_integer_value(json_object_get(json, "bytes")) };
+	json_int_t offset, bytes;
+
+	if (json_unpack(json, "{sI sI}", "offset", &offset, "bytes", &bytes))
+		return false;
+	*span = (struct span){ offset, bytes };
+	return true;
 }
 
 static json_t *test__to_json(const struct test *test)
@@ -228,10 +232,11 @@ json_t *checks__to_json(const GPtrArray *checks)
 	json_t *array = json_array();
 
 	for_each(const struct check, check, checks)
-		json_array_append_new(array, json_pack("{ss ss ss s[o]}", "name", check->name,
-						       "status", status__name(check->status),
-						       "detail", check->detail, "output",
-						       span__to_json(check->output)));
+		json_array_append_new(
+			array,
+			json_pack("{ss ss ss s[o*]}", "name", check->name, "status",
+				  status__name(check->status), "detail", check->detail, "output",
+				  check->output.bytes ? span__to_json(check->output) : NULL));
 	return array;
 }
 
@@ -287,22 +292,28 @@ static bool read_test(struct record *record, json_t *json)
 	g_ptr_array_add(record->tests, test);
 	test__conclude(test, status, *reason ? reason : NULL);
 	test->flaky = flaky;
-	while (test->tries < json_array_size(output))
-		test__add_try(test, span__from_json(json_array_get(output, test->tries)));
+	while (test->tries < json_array_size(output)) {
+		struct span span;
+
+		if (!span__from_json(&span, json_array_get(output, test->tries)))
+			return false;
+		test__add_try(test, span);
+	}
 	return true;
 }
 
 static bool read_check(struct record *record, json_t *json)
 {
 	const char *name, *status_name, *detail;
+	struct span output = { 0 };
 	enum status status;
 
 	if (json_unpack(json, "{ss ss ss}", "name", &name, "status", &status_name, "detail",
 			&detail) ||
 	    !status__parse(status_name, &status))
 		return false;
-	record__add_check(record, name, status, detail,
-			  span__from_json(json_array_get(json_object_get(json, "output"), 0)));
+	span__from_json(&output, json_array_get(json_object_get(json, "output"), 0));
+	record__add_check(record, name, status, detail, output);
 	return true;
 }
 

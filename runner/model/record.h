@@ -29,7 +29,7 @@ struct check {
 	char *name;
 	enum status status;
 	char *detail;
-	struct span output;
+	struct span output; /* empty if that is not known */
 };
 
 struct record {

@@ -39,8 +39,10 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 	if (trace)
 		rebuild__choose(job->rebuild, trace, notes->features, source, job->source);
 	else
-		log__line(job->log,
-			  FROM_SCRATCH("has been changed since, as by a make in dm shell"));
+		log__line(
+			job->log,
+			FROM_SCRATCH(
+				"has been changed since, as by a make in dm shell, or is damaged"));
 }
 
 /* A build that was cut short leaves no trace, so that nothing is built on it. */

@@ -276,8 +276,11 @@ struct run *run__latest_with(const char *results, const char *cell)
 
 	for_each_string(id, ids) {
 		g_autofree char *dir = g_build_filename(results, id, NULL);
-		g_autoptr(plan_t) plan = run__read_plan(dir, NULL);
+		g_autoptr(GError) problem = NULL;
+		g_autoptr(plan_t) plan = run__read_plan(dir, &problem);
 
+		if (problem)
+			say("%s; that run is passed over", problem->message);
 		if (plan && plan__cell(plan, cell))
 			return run__read(dir, NULL);
 	}

@@ -107,9 +107,9 @@ static bool belongs(const struct run *run, const GPtrArray *runs, GError **error
 static void adopt(struct plan *whole, const struct plan *part, GHashTable *settled)
 {
 	whole->untrusted |= part->untrusted;
-	if (whole->dm && part->dm && strcmp(whole->dm, part->dm) != 0)
-		say("shard %s was run by dm %s, and the first by %s", part->shard, part->dm,
-		    whole->dm);
+	if (g_strcmp0(whole->dm, part->dm) != 0)
+		say("shard %s was run by dm %s, and the first by %s", part->shard,
+		    part->dm ?: "1.0", whole->dm ?: "1.0");
 	for_each(const struct image, used, part->images) {
 		struct image *image = images__find(whole->images, used->name);
 

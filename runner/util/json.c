@@ -1,6 +1,5 @@
 #include "util/json.h"
 
-#include "util/file.h"
 #include "util/text.h"
 
 char *json__line(const json_t *object, const char *key)
@@ -40,15 +39,19 @@ json_t *json__from_strv(char *const *strv)
 /* json_load_file() locks its stream for each byte, which doubles the time. */
 json_t *json__load(const char *path, GError **error)
 {
-	g_autoptr(GBytes) bytes = file__bytes(path);
+	g_autoptr(GError) unread = NULL;
+	g_autofree char *text = NULL;
 	json_error_t problem;
-	json_t *value = bytes ? json_loadb(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
-					   0, &problem) :
-				NULL;
+	json_t *value;
+	gsize size;
 
+	if (!g_file_get_contents(path, &text, &size, &unread)) {
+		g_set_error_literal(error, DM_ERROR, DM_ERROR_INPUT, unread->message);
+		return NULL;
+	}
+	value = json_loadb(text, size, 0, &problem);
 	if (!value)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path,
-			    bytes ? problem.text : "it cannot be read");
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path, problem.text);
 	return value;
 }
 

@@ -81,11 +81,11 @@ static bool open_archive(struct archive *in, const char *path)
 	return archive_read_open_filename(in, path, 1 << 16) == ARCHIVE_OK;
 }
 
-/* It stops where the data is over its own limit, for which the unpacking is then refused. */
+/* A pipe cannot be read twice. Data over its own limit ends the count, and is refused for that. */
 static bool has_too_many(const char *path)
 {
 	g_autoptr(archive_t) in = archive_read_new();
-	bool going = open_archive(in, path);
+	bool going = g_file_test(path, G_FILE_TEST_IS_REGULAR) && open_archive(in, path);
 	struct archive_entry *entry;
 	gint64 entries = 0, bytes = 0;
 
