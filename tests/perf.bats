@@ -16,7 +16,7 @@ setup() { common_setup; }
 	same "$(json '.cells[0].checks[0].detail')" "split into buf1.0 and buf1.1 in .bss"
 	has "$(json '.cells[0].checks[3].detail')" "33 frames, and 44 with --stitch-lbr"
 	run -0 dm log debian:13/clang+lto/default call-graph
-	has "$output" "--call-graph dwarf"
+	has "$output" "--call-graph fp"
 	lacks "$output" create_gcov
 	same "$(json '.cells[0].features | .libelf, .libtraceevent, .bpf_skeletons')" "true true true"
 }
