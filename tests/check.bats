@@ -150,10 +150,10 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 
 @test "a range that is none is refused" {
 	refused "no range is named" dm check -s src
-	refused "are the same one" dm check -s src main..main
+	refused "it has no commit: BASE and TIP are the same one" dm check -s src main..main
 	refused "is no range" dm check -s src main
 	refused 'there is no commit "nowhere"' dm check -s src nowhere..main
 	commit more
-	refused "the wrong way round" dm check -s src main..base
+	refused "it has no commit; is it the wrong way round" dm check -s src main..base
 	GIT_CEILING_DIRECTORIES=$BATS_TEST_TMPDIR refused "run this in a git tree" dm check a..b
 }

@@ -85,10 +85,10 @@ static bool make_old_copy(const struct scene *scene, const char *final, GError *
  * copy of its own, in which all is old. That is a scratch folder, and lasts until the cache is
  * trimmed.
  */
-static bool stage_live(struct scene *scene, const char *live_source, GError **error)
+static bool stage_live(struct scene *scene, const char *kept, const char *live_source,
+		       GError **error)
 {
 	g_autofree char *tree = g_canonicalize_filename(live_source, NULL);
-	g_autofree char *kept = builds__dir(scene->call->cache, scene->cell);
 	g_autofree char *key = digest__of(STRV(tree, kept, scene->kept.stamp));
 	g_autofree char *dir = g_strdup_printf("%s/" SCRATCH_FOLDER "/" SCRATCH_PREFIX "%s",
 					       scene->call->cache, key);
@@ -125,7 +125,7 @@ bool scene__stage(struct scene *scene, const char *live_source, GError **error)
 		return (live_source && scene->run) || no_build(scene, error);
 	scene->image_id = scene->kept.image_id;
 	if (live_source)
-		return stage_live(scene, live_source, error);
+		return stage_live(scene, dir, live_source, error);
 	if (scene->run &&
 	    strncmp(snapshot, scene->run->plan->source.snapshot, strcspn(snapshot, "-")) != 0) {
 		say("this build is of another source than run %s", scene->run->id);

@@ -7,7 +7,7 @@
 #include "util/interrupt.h"
 #include "util/listing.h"
 
-#define FROM_SCRATCH(why) "=== dm: this build is from scratch: the last one " why " ==="
+#define FROM_SCRATCH "this build is from scratch: the last one "
 
 static bool take_last(const struct worker *worker, const struct cell *cell, const char *dir)
 {
@@ -30,7 +30,8 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 	if (!take_last(worker, job->cell, dir) || !build_notes__read(notes, dir) || !notes->recipe)
 		return;
 	if (strcmp(notes->recipe, recipe) != 0) {
-		log__line(job->log, FROM_SCRATCH("had another image, dm, host or arguments"));
+		rebuild__remark(job->rebuild,
+				FROM_SCRATCH "had another image, dm, host or arguments");
 		return;
 	}
 	stamp = listing__stamp(job->rebuild->old_output);
@@ -39,10 +40,8 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 	if (trace)
 		rebuild__choose(job->rebuild, trace, notes->features, source, job->source);
 	else
-		log__line(
-			job->log,
-			FROM_SCRATCH(
-				"has been changed since, as by a make in dm shell, or is damaged"));
+		rebuild__remark(job->rebuild, FROM_SCRATCH
+				"has been changed since, as by a make in dm shell, or is damaged");
 }
 
 /* A build that was cut short leaves no trace, so that nothing is built on it. */

@@ -18,8 +18,7 @@ void rebuild__clear(struct rebuild *rebuild)
 	g_clear_pointer(&rebuild->before, g_tree_unref);
 }
 
-G_GNUC_PRINTF(2, 3)
-static void remark(const struct rebuild *rebuild, const char *format, ...)
+void rebuild__remark(const struct rebuild *rebuild, const char *format, ...)
 {
 	g_autoptr(GString) line = g_string_new("=== dm: ");
 	va_list args;
@@ -59,14 +58,14 @@ void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool passed, co
 	g_autofree char *line = text__one_line(paths);
 
 	if (*line)
-		remark(rebuild, "changed since the last build: %s", line);
+		rebuild__remark(rebuild, "changed since the last build: %s", line);
 	rebuild->old = old;
 	rebuild->before = listing__new(rebuild->old_output);
 	rebuild->way = cheapest_way(old, drift, paths, passed);
 	if (rebuild->way <= REBUILD_REPLAY && rename(rebuild->old_output, rebuild->output))
 		rebuild->way = REBUILD_SCRATCH;
 	if (rebuild->way == REBUILD_NOTHING) {
-		remark(rebuild, "the last build stands; its warnings are not shown");
+		rebuild__remark(rebuild, "the last build stands; its warnings are not shown");
 		rebuild->trace = g_steal_pointer(&rebuild->old);
 	}
 }
@@ -79,8 +78,9 @@ args_t *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox, const
 
 	rebuild->traced = true;
 	if (rebuild->way == REBUILD_REPLAY) {
-		remark(rebuild,
-		       "of this make, only the recipes that a change reaches are run" INCOMPLETE);
+		rebuild__remark(
+			rebuild,
+			"of this make, only the recipes that a change reaches are run" INCOMPLETE);
 		replay__stage(rebuild->old, rebuild->before, rebuild->work, NULL);
 		g_ptr_array_unref(args);
 		args = args__new(STRV("make", "-rs", "-C", WORK_DIR, "-f", REPLAY_MAKEFILE));
@@ -88,7 +88,7 @@ args_t *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox, const
 		return args;
 	}
 	if (rebuild->way == REBUILD_REMAKE) {
-		remark(rebuild, "recipes whose inputs have changed are run" INCOMPLETE);
+		rebuild__remark(rebuild, "recipes whose inputs have changed are run" INCOMPLETE);
 		remake__stage(rebuild->old, rebuild->before, rebuild->work, NULL);
 	}
 	args__extend(args, make);
@@ -112,7 +112,8 @@ static bool settle_replay(struct rebuild *rebuild, GTree *after, bool passed)
 		rebuild->trace = g_steal_pointer(&rebuild->old);
 		return true;
 	}
-	remark(rebuild, "those recipes alone did not settle it, so the source's own make is run");
+	rebuild__remark(rebuild,
+			"those recipes alone did not settle it, so the source's own make is run");
 	rebuild->way = bounded && !rename(rebuild->output, rebuild->old_output) ? REBUILD_REMAKE :
 										  REBUILD_SCRATCH;
 	return false;
@@ -141,12 +142,13 @@ static bool settle_make(struct rebuild *rebuild, GTree *after, bool passed)
 	      remake__met_nothing_new(trace, rebuild->old, after, rebuild->output,
 				      rebuild->old_output) &&
 	      (!passed || remake__missed_nothing(trace, rebuild->before, after)))) {
-		remark(rebuild, "what was copied is in doubt, so the build starts from scratch");
+		rebuild__remark(rebuild,
+				"what was copied is in doubt, so the build starts from scratch");
 		rebuild->way = REBUILD_SCRATCH;
 		return false;
 	}
 	if (error)
-		remark(rebuild, "this build cannot be built on, since %s", error->message);
+		rebuild__remark(rebuild, "this build cannot be built on, since %s", error->message);
 	rebuild->trace = g_steal_pointer(&trace);
 	return true;
 }

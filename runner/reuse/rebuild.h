@@ -27,6 +27,9 @@ void rebuild__clear(struct rebuild *rebuild);
 typedef struct rebuild rebuild_t;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rebuild_t, rebuild__clear)
 
+/* Add a line of dm's own to the log. */
+void rebuild__remark(const struct rebuild *rebuild, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /*
  * Choose a way from the old build, of the snapshot in @from, to a build of the one in @to, and move
  * the old output into place if that way goes on in it. This takes the old build's trace @old.

@@ -260,10 +260,11 @@ static char *find_run(const char *results, const char *name)
 
 struct run *run__open(const char *results, const char *name, GError **error)
 {
-	g_autofree char *dir = name ? find_run(results, name) : NULL;
+	g_autofree char *dir = NULL;
 
 	if (!name)
 		return open_latest(results, error);
+	dir = find_run(results, name);
 	if (dir)
 		return run__read(dir, error);
 	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no run %s in %s", name, results);

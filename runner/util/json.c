@@ -36,7 +36,7 @@ json_t *json__from_strv(char *const *strv)
 	return array;
 }
 
-/* json_load_file() locks its stream for each byte, which doubles the time. */
+/* json_load_file() reads a byte at a time, which a run of many cached cells would feel. */
 json_t *json__load(const char *path, GError **error)
 {
 	g_autoptr(GError) unread = NULL;
