@@ -1,6 +1,6 @@
 #include "profiler/attempt.h"
 
-#include "profiler/clues.h"
+#include "profiler/test_output.h"
 #include "profiler/testlog.h"
 #include "util/text.h"
 
@@ -8,9 +8,9 @@
 #define GRACE_SECONDS 3
 
 struct watch {
-	struct job *job;
+	struct session *session;
 	GPtrArray *attempts;
-	struct clues clues;
+	struct test_output output;
 	unsigned int kills; /* since the last verdict */
 	bool panicked;
 };
@@ -20,7 +20,6 @@ static void attempt__free(void *data)
 	struct attempt *attempt = data;
 
 	test__free(attempt->test);
-	g_free(attempt->output);
 	g_free(attempt);
 }
 
@@ -29,25 +28,25 @@ static void add_attempt(struct watch *watch, const struct test *row, enum status
 			const char *reason)
 {
 	struct attempt *attempt = g_new(struct attempt, 1);
-	g_autofree char *late = g_strdup_printf("timed out after %u s", watch->job->test_timeout);
+	g_autofree char *late =
+		g_strdup_printf("timed out after %u s", watch->session->job->test_timeout);
+	g_autoptr(GPtrArray) exceptions = known__exceptions(&watch->session->known, row->name);
 
 	*attempt = (struct attempt){
 		.test = test__new(row->id, row->suite, row->name),
 		.final = watch->kills || watch->panicked,
 	};
-	if (status == STATUS_FAIL && !watch->kills && !watch->clues.crash)
-		attempt->output = g_strdup(watch->clues.output ? watch->clues.output->str : "");
-	if (attempt->final || (watch->clues.crash && status != STATUS_PASS))
+	if (attempt->final)
 		test__conclude(attempt->test, STATUS_FAIL,
-			       watch->kills && !watch->panicked ? late : watch->clues.crash);
+			       watch->panicked ? watch->output.crash : late);
 	else if (status == STATUS_PASS)
 		test__conclude(attempt->test, status, NULL);
 	else
-		test__conclude(attempt->test, status,
-			       reason ?: clues__reason(&watch->clues, status));
-	test__add_try(attempt->test, log__section(watch->job->log, LOG_KEEP_TEST));
+		test_output__judge(&watch->output, attempt->test, status, reason,
+				   &watch->session->needs, exceptions);
+	test__add_try(attempt->test, log__section(watch->session->job->log, LOG_KEEP_TEST));
 	g_ptr_array_add(watch->attempts, attempt);
-	clues__clear(&watch->clues);
+	test_output__clear(&watch->output);
 	watch->kills = 0;
 }
 
@@ -66,34 +65,35 @@ static const struct test *first_without_verdict(const struct watch *watch, const
 
 static void blame_the_end(struct watch *watch, struct testlog *reader, const GPtrArray *due)
 {
-	struct job *job = watch->job;
+	struct job *job = watch->session->job;
 	g_autoptr(GPtrArray) rows = testlog__finish(reader);
 	int status = sandbox__status(job->sandbox);
 	char *panic = sandbox__take_panic(job->sandbox);
 	const struct test *culprit = first_without_verdict(watch, due ?: rows);
 
 	if (panic) {
-		text__set(&watch->clues.crash, panic);
+		text__set(&watch->output.crash, panic);
 		watch->panicked = true;
 	}
-	if (status > 128 && !watch->clues.crash && !watch->kills)
-		watch->clues.crash = g_strdup_printf("perf crashed: %s", g_strsignal(status - 128));
-	if (!culprit && watch->clues.crash && watch->attempts->len) /* on its way out */
+	if (status > 128 && !watch->output.crash && !watch->kills)
+		watch->output.crash =
+			g_strdup_printf("perf crashed: %s", g_strsignal(status - 128));
+	if (!culprit && watch->output.crash && watch->attempts->len) /* on its way out */
 		culprit =
 			((struct attempt *)watch->attempts->pdata[watch->attempts->len - 1])->test;
-	if (culprit && (!due || watch->kills || watch->clues.crash))
+	if (culprit && (!due || watch->kills || watch->output.crash))
 		add_attempt(watch, culprit, STATUS_FAIL, NO_RESULT);
 	else if (!due && watch->kills && !panic)
 		record__conclude(job->record, STATUS_FAIL, "perf test hung, and timed out");
-	else if (!due && watch->clues.crash)
-		record__conclude(job->record, STATUS_FAIL, "perf test: %s", watch->clues.crash);
+	else if (!due && watch->output.crash)
+		record__conclude(job->record, STATUS_FAIL, "perf test: %s", watch->output.crash);
 }
 
 GPtrArray *attempts__run(struct session *session, const char *const *argv, const GPtrArray *due)
 {
 	struct job *job = session->job;
 	struct watch watch = {
-		.job = job,
+		.session = session,
 		.attempts = g_ptr_array_new_with_free_func(attempt__free),
 	};
 	g_autoptr(testlog_t) reader = testlog__new();
@@ -120,15 +120,15 @@ GPtrArray *attempts__run(struct session *session, const char *const *argv, const
 			continue;
 		}
 		row = testlog__feed(reader, line);
-		if (row) {
+		if (row && !testlog__is_nested(reader)) {
 			add_attempt(&watch, row, row->status, row->reason);
 			deadline = seconds_from_now(job->test_timeout);
 		} else {
-			clues__feed(&watch.clues, line);
+			test_output__feed(&watch.output, line);
 		}
 	}
 	if (sandbox__live(job->sandbox))
 		blame_the_end(&watch, reader, due);
-	clues__clear(&watch.clues);
+	test_output__clear(&watch.output);
 	return watch.attempts;
 }

@@ -7,7 +7,6 @@
 struct attempt {
 	struct test *test; /* with one try */
 	bool final; /* it hung or took the kernel down, so is not to be tried again */
-	char *output; /* for a failure that is no crash or time-out; else NULL */
 };
 
 /*

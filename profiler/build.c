@@ -1,55 +1,65 @@
 /* How perf is built. */
 #include "profiler/perf.h"
 
-#include "util/file.h"
+#include "profiler/build_test.h"
+#include "profiler/features.h"
+#include "profiler/makefiles.h"
 #include "util/text.h"
 
-#define VERSION_SECONDS 30
-
-/* Stable trees carry backports, so ask the Makefiles rather than the version. */
-static bool knows_lto(const char *dir)
+/* LLVM's @tool of the version of the cell's clang, or else its plain one; or NULL. */
+static char *llvm_tool(const struct cell *cell, const char *tool)
 {
-	g_autofree char *perf_dir = g_build_filename(dir, PERF_DIR, NULL);
-	g_auto(GStrv) names = file__list(perf_dir);
+	g_autofree char *own = g_strconcat(tool, cell->compiler + strlen("clang"), NULL);
 
-	for_each_string(name, names) {
-		g_autofree char *text =
-			text__matches_any(STRV("Makefile*", "*.mk", "*.mak"), name) ?
-				file__read_beneath(perf_dir, name) :
-				NULL;
-		g_autofree char *use = text ? text__capture("^[^#\\n]*\\b(LTO)\\b", text) : NULL;
-
-		if (use)
-			return true;
-	}
-	return false;
+	if (image__has(cell->image, own))
+		return g_steal_pointer(&own);
+	return image__has(cell->image, tool) ? g_strdup(tool) : NULL;
 }
 
 char *perf__obstacle(const struct cell *cell, const char *dir)
 {
 	g_autofree char *compiler = cell__missing_compiler(cell);
+	bool needs_lld = cell->lto && compiler__is_clang(cell->compiler);
+	g_autofree char *lld = needs_lld ? llvm_tool(cell, "ld.lld") : NULL;
 	g_autoptr(args_t) obstacles = args__new(STRV(compiler));
 
 	if (!image__has(cell->image, "make"))
 		args__add(obstacles, "the image has no make");
-	if (cell->lto && compiler__is_clang(cell->compiler) && !image__has(cell->image, "ld.lld"))
+	if (needs_lld && !lld)
 		args__add(obstacles, "the image has no ld.lld, which clang needs for LTO");
-	if (cell->lto && dir && !knows_lto(dir))
+	if (cell->lto && dir && !makefiles__know_lto(dir))
 		args__add(obstacles, IGNORES_LTO);
 	return args__empty(obstacles) ? NULL : args__join(obstacles, "; ");
 }
 
-/* perf joins objects with "ld -r" and ar, which must then understand LLVM's bitcode. */
-static void add_llvm_tools(args_t *args, const struct cell *cell, const char *cc)
+/* The Makefiles take nothing but the C compiler from CC. */
+static void add_clang_tools(args_t *args, const struct cell *cell)
 {
 	const char *version = cell->compiler + strlen("clang");
-	g_autofree char *cxx = image__program(cell->image, "clang++");
+	g_autofree char *cxx = g_strconcat("clang++", version, NULL);
+	g_autofree char *config = llvm_tool(cell, "llvm-config");
 
-	args__printf(args, "CXX=%s%s", cxx, version);
-	args__printf(args, "HOSTCC=%s", cc + strlen(image__fact(cell->image, "CROSS_COMPILE")));
-	args__add(args, "LD=ld.lld", "HOSTLD=ld.lld");
-	if (image__has(cell->image, "llvm-ar"))
-		args__add(args, "AR=llvm-ar", "HOSTAR=llvm-ar");
+	if (image__has(cell->image, cxx))
+		args__printf(args, "CXX=%s%s", image__fact(cell->image, "CROSS_COMPILE"), cxx);
+	if (!*version || image__has(cell->image, "CROSS_COMPILE"))
+		return;
+	args__printf(args, "CLANG=%s", cell->compiler); /* for the BPF programs */
+	if (config)
+		args__printf(args, "LLVM_CONFIG=%s", config);
+}
+
+/* perf joins objects with "ld -r" and ar, which must then understand LLVM's bitcode. */
+static void add_bitcode_tools(args_t *args, const struct cell *cell)
+{
+	g_autofree char *lld = llvm_tool(cell, "ld.lld");
+	g_autofree char *ar = llvm_tool(cell, "llvm-ar");
+
+	args__printf(args, "HOSTCC=%s", cell->compiler);
+	for_each_string(prefix, STRV("", "HOST")) {
+		args__printf(args, "%sLD=%s", prefix, lld ?: "ld.lld");
+		if (ar)
+			args__printf(args, "%sAR=%s", prefix, ar);
+	}
 }
 
 /* perf's Makefile stops if one of these is missing, unless it is told to do without. */
@@ -65,28 +75,13 @@ static void add_lacks(args_t *args, const struct image *image)
 	}
 }
 
-/* A variant's EXTRA_CFLAGS add to the image's, which may choose the machine. */
-static void add_variant(args_t *args, const struct cell *cell)
-{
-	for_each_string(word, cell->make_args) {
-		if (g_str_has_prefix(word, "EXTRA_CFLAGS=") &&
-		    image__has(cell->image, "EXTRA_CFLAGS"))
-			args__printf(args, "%s %s", word, image__fact(cell->image, "EXTRA_CFLAGS"));
-		else
-			args__add(args, word);
-	}
-}
-
-/* The image's arguments come after dm's, so that they win; the variant's come last of all. */
-static args_t *make_command(struct job *job)
+/* What dm itself tells make, for the cell's machine, compiler and LTO setting. */
+static args_t *toolchain_options(const struct job *job)
 {
 	const struct cell *cell = job->cell;
-	bool clang = compiler__is_clang(cell->compiler);
 	g_autofree char *cc = image__program(cell->image, cell->compiler);
-	g_autoptr(args_t) args =
-		args__new(STRV("make", "-k", "-C", SOURCE_DIR "/" PERF_DIR, "O=" OUTPUT_DIR));
+	args_t *args = args__new(NULL);
 
-	args__add(args, "MAKE=make -k"); /* perf's first Makefile does not pass its flags on */
 	args__printf(args, "JOBS=%u", job->slots);
 	args__printf(args, "CC=%s", cc);
 	for_each_string(name, STRV("ARCH", "CROSS_COMPILE", "EXTRA_CFLAGS")) {
@@ -97,62 +92,55 @@ static args_t *make_command(struct job *job)
 	if (g_str_has_prefix(cell->compiler, "gcc-"))
 		args__printf(args, "CXX=%sg++%s", image__fact(cell->image, "CROSS_COMPILE"),
 			     cell->compiler + strlen("gcc"));
+	if (compiler__is_clang(cell->compiler))
+		add_clang_tools(args, cell);
 	add_lacks(args, cell->image);
 	if (cell->lto)
 		args__add(args, "LTO=1");
-	if (cell->lto && clang)
-		add_llvm_tools(args, cell, cc);
-	if (!job__image_words(job, "EXTRA_MAKE_ARGS", args) ||
-	    (clang && !job__image_words(job, "EXTRA_MAKE_ARGS_CLANG", args)))
-		return NULL;
-	add_variant(args, cell);
-	return g_steal_pointer(&args);
-}
-
-/* @pattern gives a name and a value. */
-static void read_features(json_t *features, const char *pattern, const char *text)
-{
-	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
-
-	for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
-	     g_match_info_next(match, NULL)) {
-		g_auto(GStrv) groups = g_match_info_fetch_all(match);
-		g_autofree char *name = g_ascii_strdown(groups[1], -1);
-
-		json_object_set_new(features, name,
-				    json_boolean(g_strv_contains(STRV("on", "y", "1"), groups[2])));
-	}
+	if (cell->lto && compiler__is_clang(cell->compiler))
+		add_bitcode_tools(args, cell);
+	return args;
 }
 
 /*
- * The binary knows best, where it can be run. FEATURE-DUMP has what was found, not what was used,
- * so it is not true of a variant.
+ * Add the image's arguments and then the @variant's, so that each wins over those before. The
+ * record gets the options that the source does not know. One after a "?" is left out instead.
  */
-static void record_features(struct job *job)
+static bool add_chosen_options(args_t *args, struct job *job, const char *const *variant)
 {
 	const struct image *image = job->cell->image;
-	g_autoptr(args_t) ask = args__new(NULL);
-	json_t *features = job->record->features;
-	g_autofree char *config = file__read_beneath(job->output, ".config-detected");
-	g_autofree char *dump = file__read_beneath(job->output, "FEATURE-DUMP");
-	g_autofree char *answer = NULL;
+	g_autoptr(GStrvBuilder) unknown = g_strv_builder_new();
+	g_autoptr(args_t) words = args__new(NULL);
+	g_autofree char *makefiles = NULL;
 
-	args__split(ask, image__fact(image, "emulator"), NULL);
-	args__add(ask, PERF_BINARY, "version", "--build-options");
-	if (image__is_native(image) || image__has(image, "emulator")) {
-		sandbox__run(job->sandbox, &(struct command){ .argv = args__strv(ask) },
-			     VERSION_SECONDS, &answer);
-		read_features(features, "^ *([\\w-]+): \\[ *(on|OFF) *\\]", answer);
+	if (!job__image_words(job, "EXTRA_MAKE_ARGS", words) ||
+	    (compiler__is_clang(job->cell->compiler) &&
+	     !job__image_words(job, "EXTRA_MAKE_ARGS_CLANG", words)))
+		return false;
+	for_each_string(word, variant) {
+		/* The image's flags may choose the machine. */
+		if (g_str_has_prefix(word, "EXTRA_CFLAGS=") && image__has(image, "EXTRA_CFLAGS"))
+			args__printf(words, "%s %s", word, image__fact(image, "EXTRA_CFLAGS"));
+		else
+			args__add(words, word);
 	}
-	if (config && !json_object_size(features))
-		read_features(features, "^CONFIG_(\\w+)=(y)$", config);
-	if (dump && !json_object_size(features) && !job->cell->make_args)
-		read_features(features, "^feature-([\\w-]+)=([01])$", dump);
+	makefiles = args__empty(words) ? NULL : makefiles__read(job->source);
+	for_each_string(word, args__strv(words)) {
+		g_autofree char *option = text__capture("\\A[?]?(\\w+)[:+?]?=", word);
+		bool known = !option || makefiles__mention(makefiles, option);
+		bool optional = option && *word == '?';
+
+		if (known || !optional)
+			args__add(args, word + optional);
+		if (!known && !optional)
+			g_strv_builder_add(unknown, option);
+	}
+	job->record->unknown_options = g_strv_builder_end(unknown);
+	return true;
 }
 
 /* What keeps even an empty program from linking is the image's lack, not the source's fault. */
-static bool can_link(struct job *job)
+static bool can_link(struct job *job, const char *flags)
 {
 	static const char link[] = "echo 'int main(void) { return 0; }' | "
 				   "\"$0\" $EXTRA_CFLAGS \"$@\" -xc - -o " WORK_DIR "/empty";
@@ -163,7 +151,7 @@ static bool can_link(struct job *job)
 	g_auto(GStrv) lines = NULL;
 	int status;
 
-	args__split(args, cell->link_flags, NULL);
+	args__split(args, flags, NULL);
 	status = sandbox__run(job->sandbox, &(struct command){ .argv = args__strv(args) },
 			      job->plan->timeout, &output);
 	if (status <= 0)
@@ -174,15 +162,56 @@ static bool can_link(struct job *job)
 					 strstr(output, "Killed") ?
 				 STATUS_ERROR :
 				 STATUS_SKIP,
-			 "the image's %s cannot link with %s: %s", cc, cell->link_flags,
+			 "the image's %s cannot link with %s: %s", cc, flags,
 			 lines[0] ?: "it gave no reason");
 	return false;
 }
 
+/* Run make with @options: on the read-only source, or @in_tree on a copy of it. */
+static bool run_make(struct job *job, const args_t *options, bool in_tree)
+{
+	g_autoptr(args_t) make = args__new(STRV("make", "-k", "-C"));
+
+	if (in_tree)
+		args__add(make, SOURCE_COPY "/" PERF_DIR);
+	else
+		args__add(make, SOURCE_DIR "/" PERF_DIR, "O=" OUTPUT_DIR);
+	args__add(make, "MAKE=make -k"); /* perf's first Makefile does not pass its flags on */
+	args__extend(make, args__strv(options));
+	return in_tree ? job__build(job, &(struct command){ .argv = args__strv(make) }) :
+			 job__make(job, args__strv(make));
+}
+
+static void build_entry(struct job *job, args_t *options)
+{
+	g_auto(build_test_t) entry = { 0 };
+	bool made;
+
+	if (!build_test__prepare(&entry, job, options) ||
+	    !add_chosen_options(options, job, args__strv(entry.arguments)) ||
+	    (entry.link_flags && !can_link(job, entry.link_flags)))
+		return;
+	made = run_make(job, options, entry.in_tree);
+	if (!build_test__skip_for_lack(&entry, job) && made && build_test__check(&entry, job) &&
+	    entry.makes_perf)
+		features__record(job);
+}
+
+static void build_variant(struct job *job, args_t *options)
+{
+	const struct cell *cell = job->cell;
+
+	if (add_chosen_options(options, job, const_strv(cell->make_args)) &&
+	    (!cell->link_flags || can_link(job, cell->link_flags)) && run_make(job, options, false))
+		features__record(job);
+}
+
 void perf__build(struct job *job)
 {
-	g_autoptr(args_t) make = make_command(job);
+	g_autoptr(args_t) options = toolchain_options(job);
+	g_autoptr(args_t) warnings = args__new(NULL);
 
-	if (make && (!job->cell->link_flags || can_link(job)) && job__make(job, args__strv(make)))
-		record_features(job);
+	job->make_warnings = warnings;
+	(job->cell->from_source ? build_entry : build_variant)(job, options);
+	job->make_warnings = NULL;
 }

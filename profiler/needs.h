@@ -11,14 +11,21 @@ enum need {
 	NEED_KALLSYMS,
 	NEED_KERNEL_CALLCHAINS,
 	NEED_COUNTERS,
+	NEED_UNCORE,
 	NEED_KERNEL_HEADERS,
 	NEED_FUNCTION_TRACER,
 	NEED_BTF,
+	NEED_BPF,
+	NEED_ROOT,
 	NEED_LIBELF,
 	NEED_LIBPYTHON,
 };
 
 #define NEED_COUNT (NEED_LIBPYTHON + 1)
+
+/* A set of needs, with a bit for each. */
+typedef unsigned int need_set;
+#define NEED(name) (1U << NEED_##name)
 
 struct needs {
 	/* For each that is missing, what it is and what the attempt gave; else NULL. */
@@ -31,5 +38,11 @@ void needs__measure(struct needs *needs, struct sandbox *sandbox, const char *cc
 void needs__read_features(struct needs *needs, const json_t *features);
 void needs__clear(struct needs *needs);
 
-/* The missing need that explains why the test @name failed with @output, or NULL. */
-const char *needs__excuse(const struct needs *needs, const char *name, const char *output);
+/* The needs that have one of these @names, as known.json spells them. */
+need_set need_set__from_names(const char *const *names);
+
+/* Those of @set that are missing. */
+need_set needs__missing(const struct needs *needs, need_set set);
+
+/* "needs tracefs (No such file or directory)", for a @set of missing needs. */
+char *needs__describe(const struct needs *needs, need_set set);

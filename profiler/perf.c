@@ -1,6 +1,7 @@
 /* What a perf source is. */
 #include "profiler/perf.h"
 
+#include "profiler/build_test.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -71,8 +72,10 @@ const struct project perf_project = {
 	.select = perf__select,
 	.selection_files = STRV(MANIFEST, MAKEFILE, VERSION_FILE, "Makefile"),
 	.obstacle = perf__obstacle,
+	.list_variants = build_test__list,
 	.build = perf__build,
 	.verify = perf__verify,
 	.test = perf__test,
 	.shipped = WORKLOADS,
+	.known = KNOWN_FILE,
 };

@@ -5,6 +5,7 @@
 
 #define PERF_DIR "tools/perf"
 #define WORKLOADS "profiler/workloads"
+#define KNOWN_FILE "profiler/known.json"
 #define PERF_BINARY OUTPUT_DIR "/perf"
 
 extern const struct project perf_project;

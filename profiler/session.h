@@ -1,7 +1,7 @@
 /* A test step under way: what the suite and the checks share. */
 #pragma once
 
-#include "profiler/needs.h"
+#include "profiler/known.h"
 #include "profiler/perf.h"
 
 /*
@@ -14,11 +14,16 @@ struct session {
 	struct job *job;
 	args_t *env; /* for every command */
 	struct needs needs;
+	struct known known;
+	GTree *test_sources; /* read at their first use */
 	unsigned int prepared; /* sandbox__panics() + 1, when TEST_DIR was made */
 };
 
 /* Make TEST_DIR, unless it is there: a panic takes it away. If that fails, so does the step. */
 bool session__prepare(struct session *session);
+
+/* As test_sources__read() gives them. They stay the session's. */
+GTree *session__test_sources(struct session *session);
 
 /* Run the tests of "perf test" that the cell wants, and add them to the record. */
 void suite__run(struct session *session);

@@ -1,7 +1,9 @@
 /* "perf test", one suite at a time, so that whatever one does to perf the others still run. */
 #include "profiler/attempt.h"
+#include "profiler/test_output.h"
+#include "profiler/test_source.h"
 #include "profiler/testlog.h"
-#include "util/file.h"
+#include "util/text.h"
 
 struct suite {
 	struct session *session;
@@ -55,17 +57,11 @@ static bool covers(const char *id, const struct test *test)
 static void take(struct suite *suite, struct test *test, const struct attempt *attempt)
 {
 	const struct test *result = attempt->test;
-	const char *need = attempt->output ? needs__excuse(&suite->session->needs, test->name,
-							   attempt->output) :
-					     NULL;
-	g_autofree char *excuse = g_strconcat("needs ", need, NULL);
 	bool retry = test->tries;
 
 	test__add_try(test, result->output[0]);
 	test->flaky = retry && result->status == STATUS_PASS;
-	if (need && !retry)
-		test__conclude(test, STATUS_SKIP, excuse);
-	else if (!retry || test->flaky || attempt->final)
+	if (!retry || test->flaky || attempt->final)
 		test__conclude(test, result->status, result->reason);
 	if (attempt->final)
 		g_hash_table_add(suite->final, test);
@@ -114,6 +110,22 @@ static void invoke_one(struct suite *suite, struct test *test)
 	invoke(suite, strchr(test->id, '.') ? test->name : test->id, due, false);
 }
 
+static void explain_silent_skip(struct session *session, struct test *test)
+{
+	const char *path = test_sources__find(session__test_sources(session), test);
+	g_autofree char *line = path ? test_source__skipping_line(session, path) : NULL;
+	g_autofree char *reason = g_strdup(line) ?: g_strconcat(test->reason, "; see ", path, NULL);
+
+	if (path)
+		test__conclude(test, STATUS_SKIP, reason);
+}
+
+static void add_to_record(struct session *session, struct test *test)
+{
+	test->other_names = known__other_names(&session->known, test->name);
+	g_ptr_array_add(session->job->record->tests, test);
+}
+
 static void follow_up(struct suite *suite, const GPtrArray *tests)
 {
 	struct job *job = suite->session->job;
@@ -128,34 +140,56 @@ static void follow_up(struct suite *suite, const GPtrArray *tests)
 		}
 		if (!test->tries && !sandbox__live(job->sandbox))
 			test__conclude(test, STATUS_SKIP, "not run: the step ended first");
-		g_ptr_array_add(job->record->tests, test);
+		if (test->status == STATUS_SKIP && g_str_has_prefix(test->reason ?: "", NO_REASON))
+			explain_silent_skip(suite->session, test);
+		add_to_record(suite->session, test);
 	}
 }
 
-static bool is_wanted(const struct cell *cell, const struct test *test)
+/* Does a "source:PATTERN" among the cell's names match the file that defines @test? */
+static bool is_wanted_by_source(struct session *session, const struct test *test)
 {
-	return cell__wants(cell, test->name) || cell__wants(cell, test->suite);
+	for_each_string(part, session->job->cell->test_names) {
+		GTree *sources =
+			g_str_has_prefix(part, BY_SOURCE) ? session__test_sources(session) : NULL;
+		const char *path = sources ? test_sources__find(sources, test) : NULL;
+
+		if (path && g_regex_match_simple(part + strlen(BY_SOURCE),
+						 g_tree_lookup(sources, path), G_REGEX_CASELESS, 0))
+			return true;
+	}
+	return false;
 }
 
-static bool source_says(const struct job *job, const char *name, const char *words)
+static bool is_wanted(struct session *session, const struct test *test)
 {
-	g_autofree char *text = file__read_beneath(job->source, name);
+	const struct cell *cell = session->job->cell;
 
-	return text && strstr(text, words);
+	return cell__wants(cell, test->suite, test->name) ||
+	       (!cell__leaves_out(cell, test->suite, test->name) &&
+		is_wanted_by_source(session, test));
 }
 
-/* Stable trees took this test without the workload that it needs. It hangs if any metric opens. */
-static bool is_endless(const struct job *job, const struct test *test)
+/* Why known.json says that @test is not to be run here, or NULL. */
+static char *reason_not_to_run(const struct session *session, const struct test *test)
 {
-	return !strcmp(test->name, "perf all metrics test") &&
-	       source_says(job, PERF_DIR "/tests/shell/stat_all_metrics.sh", "noploop 0.") &&
-	       source_says(job, PERF_DIR "/tests/workloads/noploop.c", "atoi(");
+	g_autoptr(GPtrArray) exceptions = known__exceptions(&session->known, test->name);
+
+	for_each(const struct exception, exception, exceptions) {
+		g_autofree char *need = exception->needs ?
+						needs__describe(&session->needs, exception->needs) :
+						NULL;
+
+		if (exception->not_run)
+			return g_strconcat(need ?: "", need ? "; " : "",
+					   "not run: ", exception->reason, NULL);
+	}
+	return NULL;
 }
 
 /* Run the wanted tests of the first suite in @listed, and remove that suite from it. */
 static void run_next_suite(struct suite *suite, GPtrArray *listed)
 {
-	struct job *job = suite->session->job;
 	const char *first = ((struct test *)listed->pdata[0])->id;
 	g_autofree char *number = g_strndup(first, strcspn(first, "."));
 	g_autoptr(GPtrArray) due = g_ptr_array_new();
@@ -163,16 +197,15 @@ static void run_next_suite(struct suite *suite, GPtrArray *listed)
 
 	while (listed->len && covers(number, listed->pdata[0])) {
 		struct test *test = g_ptr_array_steal_index(listed, 0);
+		g_autofree char *not_run = reason_not_to_run(suite->session, test);
 
-		if (!is_wanted(job->cell, test)) {
+		if (!is_wanted(suite->session, test)) {
 			whole = false;
 			test__free(test);
-		} else if (is_endless(job, test)) {
+		} else if (not_run) {
 			whole = false;
-			test__conclude(
-				test, STATUS_SKIP,
-				"not run: it may never end, since this perf's noploop takes 0.01 s for no limit");
-			g_ptr_array_add(job->record->tests, test);
+			test__conclude(test, STATUS_SKIP, not_run);
+			add_to_record(suite->session, test);
 		} else {
 			g_ptr_array_add(due, test);
 		}
@@ -192,7 +225,7 @@ static void run_unlisted(struct suite *suite)
 	for_each(const struct attempt, attempt, attempts) {
 		struct test *test;
 
-		if (!is_wanted(suite->session->job->cell, attempt->test))
+		if (!is_wanted(suite->session, attempt->test))
 			continue;
 		test = test__new(attempt->test->id, attempt->test->suite, attempt->test->name);
 		take(suite, test, attempt);

@@ -1,6 +1,9 @@
 /* The test step. */
 #include "profiler/session.h"
 
+#include "profiler/test_source.h"
+#include "util/file.h"
+
 #define SETUP_SECONDS 300
 
 /* Shell tests write beside themselves, and reach for their neighbours and for ./perf. */
@@ -11,11 +14,13 @@ static const char set_up[] =
 
 static args_t *environment(const struct image *image)
 {
-	args_t *env = args__new(STRV("PERF_EXEC_PATH=" SOURCE_DIR "/" PERF_DIR,
-				     "PYTHONPATH=" OUTPUT_DIR "/python", /* for "import perf" */
-				     "COLUMNS=250", "LINES=50", /* or names are cut */
-				     "ASAN_OPTIONS=detect_leaks=0", /* perf leaves much to exit() */
-				     "DEBUGINFOD_URLS="));
+	args_t *env =
+		args__new(STRV("PERF_EXEC_PATH=" SOURCE_DIR "/" PERF_DIR,
+			       "PYTHONPATH=" OUTPUT_DIR "/python", /* for "import perf" */
+			       "COLUMNS=250", "LINES=50", /* or names are cut */
+			       "ASAN_OPTIONS=detect_leaks=0", /* perf leaves much to exit() */
+			       /* Java goes by /etc/passwd, and jshell hangs without a home. */
+			       "JAVA_TOOL_OPTIONS=-Duser.home=/tmp", "DEBUGINFOD_URLS="));
 
 	args__printf(env, "PATH=" OUTPUT_DIR ":%s", image__fact(image, "path"));
 	return env;
@@ -38,6 +43,12 @@ bool session__prepare(struct session *session)
 	}
 	session->prepared = sandbox__panics(job->sandbox) + 1;
 	return true;
+}
+
+GTree *session__test_sources(struct session *session)
+{
+	session->test_sources = session->test_sources ?: test_sources__read(session->job->source);
+	return session->test_sources;
 }
 
 /* What was not run is never a pass. */
@@ -65,8 +76,14 @@ void perf__test(struct job *job)
 	g_autoptr(args_t) env = environment(cell->image);
 	struct session session = { .job = job, .env = env };
 	g_autofree char *cc = image__program(cell->image, cell->compiler);
+	g_autofree char *binary = file__beneath(job->output, "perf");
 	struct record *record = job->record;
+	g_autoptr(GError) error = NULL;
 
+	if (cell->from_source && !binary) {
+		record__conclude(record, STATUS_SKIP, "the variant builds no perf binary to test");
+		return;
+	}
 	if (!image__is_native(cell->image)) {
 		if (image__has(cell->image, "emulator"))
 			checks__run(&session);
@@ -79,10 +96,14 @@ void perf__test(struct job *job)
 	}
 	needs__measure(&session.needs, job->sandbox, cc, job->work);
 	needs__read_features(&session.needs, job->built->features);
-	if (cell->tests != TESTS_SMOKE && session__prepare(&session))
+	if (!known__load(&session.known, job, &session.needs, &error))
+		job__blame_machine(job, error);
+	else if (cell->tests != TESTS_SMOKE && session__prepare(&session))
 		suite__run(&session);
 	checks__run(&session);
 	needs__clear(&session.needs);
+	known__clear(&session.known);
+	g_clear_pointer(&session.test_sources, g_tree_unref);
 	if (record->status == STATUS_PASS)
 		judge_coverage(cell, record);
 }

@@ -2,6 +2,9 @@
  * A row is "ID: NAME : VERDICT". But the verdict may come on a later line, after noise or the
  * test's own output, alone or after the name or "SUITE subtest N"; or in a second row with the
  * same id. A row with no verdict that subtests follow is only their heading.
+ *
+ * A test may itself run "perf test". Such rows look like those that follow an output which was cut
+ * short, so they are read, and then taken back when the output that holds them turns out to end.
  */
 #include "profiler/testlog.h"
 
@@ -21,7 +24,10 @@ struct testlog {
 	size_t bytes; /* of the names and reasons that it holds */
 	bool full;
 	bool begun; /* there has been more than what only looks like a row */
-	bool in_output; /* between "--- start ---" and "---- end ----" */
+	bool in_output; /* after "--- start ---", with no "---- end ----" or row since */
+	unsigned int depth; /* how many outputs have started, and not ended */
+	struct test *outer; /* the test whose output the outermost is; NULL if no row has said */
+	unsigned int before_output; /* how many tests there were when that started */
 };
 
 struct testlog *testlog__new(void)
@@ -49,6 +55,11 @@ bool testlog__has_begun(const struct testlog *reader)
 	return reader->begun;
 }
 
+bool testlog__is_nested(const struct testlog *reader)
+{
+	return reader->depth && reader->outer;
+}
+
 bool testlog__is_full(const struct testlog *reader)
 {
 	return reader->full;
@@ -63,9 +74,11 @@ static const char *enter_suite(struct testlog *reader, const char *id)
 	if (heading) {
 		g_hash_table_insert(reader->headings, g_strdup(suite_id), g_strdup(heading->name));
 		g_hash_table_remove(reader->open, suite_id);
+		reader->outer = reader->outer == heading ? NULL : reader->outer;
 		for (unsigned int i = reader->tests->len; i--;) {
 			if (reader->tests->pdata[i] == heading) {
 				g_ptr_array_remove_index(reader->tests, i);
+				reader->before_output -= i < reader->before_output;
 				break;
 			}
 		}
@@ -108,6 +121,7 @@ static const struct test *close_test(struct testlog *reader, GRegex **slot, cons
 		test__conclude(reader->current, status, "disabled");
 	reader->bytes += strlen(reader->current->reason ?: "");
 	g_hash_table_remove(reader->open, reader->current->id);
+	reader->outer = reader->outer == reader->current ? NULL : reader->outer;
 	reader->begun = true;
 	return g_steal_pointer(&reader->current);
 }
@@ -151,6 +165,41 @@ static bool is_believed(const struct testlog *reader, const char *id, const char
 	       (has_verdict && !reader->current);
 }
 
+static void start_output(struct testlog *reader)
+{
+	if (!reader->depth++) {
+		reader->outer = reader->current;
+		reader->before_output = reader->tests->len;
+	}
+	reader->in_output = true;
+	reader->begun = true;
+}
+
+/* The outermost output has ended, so the rows since its start were only a part of it. */
+static void drop_nested(struct testlog *reader)
+{
+	while (reader->tests->len > reader->before_output) {
+		const struct test *test = reader->tests->pdata[reader->tests->len - 1];
+
+		if (g_hash_table_lookup(reader->open, test->id) == test)
+			g_hash_table_remove(reader->open, test->id);
+		g_ptr_array_remove_index(reader->tests, reader->tests->len - 1);
+	}
+	reader->current = g_steal_pointer(&reader->outer);
+	reader->depth = 0;
+}
+
+/* Does a row take the number of the test whose output it is in, though it is not that test's? */
+static bool poses_as_outer(const struct testlog *reader, const char *id, const char *name)
+{
+	const struct test *outer = reader->depth ? reader->outer : NULL;
+	const char *rest = outer && g_str_has_prefix(id, outer->id) ? id + strlen(outer->id) : "x";
+
+	/* A narrow terminal cuts names. */
+	return *rest == '.' || (!*rest && !g_str_has_prefix(outer->name, name) &&
+				!g_str_has_prefix(name, outer->name));
+}
+
 static const struct test *read_line(struct testlog *reader, const char *line)
 {
 	static GRegex *in_row, *alone;
@@ -159,6 +208,8 @@ static const struct test *read_line(struct testlog *reader, const char *line)
 	g_autofree char *id = row ? tidy_id(row[1]) : NULL;
 	const char *rest = row ? row[3] ?: "" : NULL;
 
+	if (row && poses_as_outer(reader, id, row[2]))
+		return NULL;
 	if (!row || !is_believed(reader, id, row[2], rest, padded)) {
 		if (reader->in_output)
 			return NULL;
@@ -166,6 +217,8 @@ static const struct test *read_line(struct testlog *reader, const char *line)
 	}
 	reader->in_output = false;
 	reader->begun |= padded;
+	if (testlog__is_nested(reader) && !strcmp(id, reader->outer->id))
+		drop_nested(reader);
 	open_test(reader, id, row[2]);
 	return close_test(reader, &in_row, "(?:^|\\W)" VERDICT "$", rest);
 }
@@ -176,12 +229,16 @@ const struct test *testlog__feed(struct testlog *reader, const char *line)
 	g_autofree char *own = g_strchomp(g_strdup(text__skip_margin(line)));
 
 	if (strstr(own, "--- start ---")) {
-		reader->in_output = true;
-		reader->begun = true;
+		start_output(reader);
 		return NULL;
 	}
 	if (text__has(&closing, "---- end|--- end ---|---- unexpected signal", own)) {
-		reader->in_output = false;
+		/* perf may print a signal after an end, so that alone takes nothing back. */
+		if (reader->depth == 1 && !strstr(own, "unexpected signal"))
+			drop_nested(reader);
+		else if (reader->depth && (reader->in_output || !strstr(own, "unexpected signal")))
+			reader->depth--;
+		reader->in_output = testlog__is_nested(reader);
 		return NULL;
 	}
 	return read_line(reader, own);

@@ -73,6 +73,9 @@ void perf__verify(struct job *job)
 	g_autoptr(binary_t) binary = binary__open(job->output, "perf", &error);
 	g_autofree char *wrong = NULL;
 
+	/* Such an entry has passed its own check of what it must produce, which may be no perf. */
+	if (!binary && job->cell->from_source)
+		return;
 	if (!binary) {
 		job__fail(job, "make succeeded, but left no perf binary at " PERF_BINARY ": %s",
 			  error->message);

@@ -255,3 +255,37 @@ start_and_hang() {
 	refused "a cell is chosen as in" dm -n debian:13/gcc/default
 	same "$(dm images list | sed -n '2s/ .*//p')" debian:13
 }
+
+@test "an option that the source does not know is said, unless it is marked as optional" {
+	matrix '.variants.mine = {make: ["NO_LIBELF=1", "NO_LIBELVES=1", "?NO_DWARVES=1", "?EXTRA_CFLAGS=-O1"]}'
+	run -0 one_cell --variant mine
+	has "$output" NO_LIBELVES
+	same "$(json '.cells[0].unknown_options[], (.notes[] | .kind)')" "NO_LIBELVES unknown-option"
+	run -0 dm log debian:13/gcc/mine
+	has "$output" "NO_LIBELF=1 NO_LIBELVES=1 EXTRA_CFLAGS=-O1"
+}
+
+@test "a feature that is off is listed with what its feature test lacked" {
+	plant plant.h '#define ZLIB "OFF"'
+	plant plant.mk 'all: probe' 'probe:' $'\tmkdir -p $(O)/feature' \
+		$'\t-echo "#include <no_zlib.h>" | $(CC) -xc - -o $(O)/feature/test-zlib.bin >$(O)/feature/test-zlib.make.output 2>&1'
+	run -0 one_cell
+	has "$output" no_zlib.h
+	has "$(json '.cells[0].features_off.zlib')" "found no header no_zlib.h"
+}
+
+@test "a clang cell builds C++ and BPF programs with that clang" {
+	clang=$(dm shell debian:13 -- sh -c 'cd /usr/bin && echo clang-[0-9]*' </dev/null)
+	run -0 dm -s src -p quick --cc "clang,$clang" debian:13
+	has "$(dm log debian:13/clang/default)" "CC=clang CXX=clang++"
+	has "$(dm log "debian:13/$clang/default")" "CXX=clang++${clang#clang} CLANG=$clang"
+}
+
+@test "symbols that rustc names as LLVM's LTO does are no sign of LTO" {
+	plant plant.h '__asm__(".ident \"rustc version 1.85.0\"");' \
+		'int rusty(void) __asm__("_ZN4core3fmt5write17h0123456789abcdefE.llvm.123");' 'int rusty(void) { return 1; }'
+	run -0 dm -s src -p quick debian:13
+	plant plant.h 'int plain(void) __asm__("plain.llvm.123");' 'int plain(void) { return 2; }'
+	run -1 dm -s src -p quick --cc clang debian:13
+	has "$output" LTO
+}

@@ -49,7 +49,7 @@ common_setup() {
 	need_image debian:13
 	isolate "$BATS_TEST_TMPDIR"
 	mkdir -p "$XDG_CACHE_HOME/dm" "$BATS_RUN_TMPDIR/facts"
-	ln -s "$BATS_RUN_TMPDIR/facts" "$XDG_CACHE_HOME/dm/facts-2"
+	ln -s "$BATS_RUN_TMPDIR/facts" "$XDG_CACHE_HOME/dm/facts-3"
 	cp -R "$TOP/tests/standin" src
 }
 
@@ -184,9 +184,8 @@ stop_server() {
 	[ -z "${SERVER:-}" ] || kill "$SERVER"
 }
 
-# kernel_source IMAGE VERSION: the path of Debian's tarball, which is kept for later runs.
+# kernel_source IMAGE [VERSION]: the path of Debian's tarball, by default the newest. It is kept.
 kernel_source() {
 	need_image "$1" >&2
-	XDG_CACHE_HOME=$KEPT "$TOP/scripts/debian-file" dm "$1" "linux-source-$2" \
-		"/usr/src/linux-source-$2.tar.xz"
+	XDG_CACHE_HOME=$KEPT "$TOP/scripts/kernel-source" dm "$@"
 }

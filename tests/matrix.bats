@@ -51,7 +51,7 @@ SIX="gcc/default gcc/no-libelf gcc/no-libbpf clang/default clang/no-libelf clang
 
 @test "a mistake names the file, the place and the choices" {
 	mistake() {
-		matrix "$1"
+		matrix '.expect = [{test: "x", when: {}, reason: "y"}] | '"$1"
 		refused "matrix.json: $2" dm -n debian:13
 	}
 	mistake '.profils = {}' 'unknown key "profils"; choose from format, variants'
@@ -69,6 +69,20 @@ SIX="gcc/default gcc/no-libelf gcc/no-libbpf clang/default clang/no-libelf clang
 	mistake '.Format = 1' 'the key "Format" comes twice'
 	printf '{\n"format": 1,\n}\n' >matrix.json
 	refused "matrix.json:3: " dm -n debian:13
+}
+
+@test "a matrix that extends the shipped one adds to it and overrides it" {
+	echo '{"Extends": "Shipped", "variants": {"mine": {"make": ["X=1"]}},
+	       "profiles": {"quick": {"extends": "quick", "variant": ["default", "mine"]}, "classic": {"compiler": "gcc"}}}' >matrix.json
+	same "$(cells -p quick)" "gcc/default gcc/mine clang/default clang/mine"
+	same "$(cells -p classic)" "gcc/default"
+	same "$(cells -p pre-merge --variant asan --cc gcc --lto off)" "gcc/asan"
+	echo '{"extends": "shipped"}' >matrix.json
+	same "$(cells -s src -p classic)" "$SIX"
+	echo '{"extends": "other.json"}' >matrix.json
+	refused 'matrix.json: extends: ' dm -n debian:13
+	matrix 'del(.profiles["pre-merge"])'
+	refused "choose from" dm -n -p pre-merge debian:13
 }
 
 @test "bad options name their choices" {

@@ -1,22 +1,44 @@
 #!/usr/bin/env bats
-# One real build of perf, with its whole suite and every check.
+# One real build of the newest perf, with its whole suite, three tests more, and every check.
+# shellcheck disable=SC2016 # for the container's shell
 load helpers
 
 setup() { common_setup; }
 
-@test "perf 6.12 builds with clang and LTO, and only its data symbol fails, as expected" {
-	"$TOP/scripts/perf-tree" "$(kernel_source debian:13 6.12)" perf
-	run -0 dm -s perf --cc clang --lto on --variant default debian:13
+# add_test NAME LINE...
+add_test() {
+	printf '%s\n' '#!/bin/bash' "# planted $1" '# SPDX-License-Identifier: GPL-2.0' "${@:2}" |
+		install /dev/stdin "perf/tools/perf/tests/shell/planted_$1.sh"
+}
+
+outcome() {
+	json ".cells[0].tests[] | select(.name == \"planted $1\") | .status, .reason"
+}
+
+@test "the newest perf builds with clang and LTO, and only the tests that are planted to fail do" {
+	"$TOP/scripts/perf-tree" "$(kernel_source debian:13)" perf
+	refused='perf stat -e sched:sched_switch true'
+	wrong='n=$(perf version | wc -l); [ "$n" = 7 ] || { echo "perf version printed $n lines"; exit 1; }'
+	add_test refused "$refused || exit 1"
+	add_test wrong "$wrong"
+	add_test both "$refused" "$wrong"
+	run -1 dm -s perf --cc clang --lto on --variant default debian:13
 	echo "$output"
 	has "$output" " left  build debian:13/clang+lto/default"
-	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 90 ]
-	same "$(json '[.cells[0].tests[] | select(.status == "skip" and .reason == "")] | length')" 0
+	same "$(json '[.cells[0].tests[] | select(.status == "fail") | .name] | sort[]')" \
+		"planted both planted wrong"
+	has "$(outcome refused)" "skip needs tracefs ("
+	same "$(outcome wrong)" "fail perf version printed 1 lines"
+	same "$(outcome both)" "fail perf version printed 1 lines"
+	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 200 ]
+	same "$(json '.cells[0].tests[] | select(.status == "skip") | .reason |
+		select(test("^$|- start -|^Error:$|^Unexpected signal|gave no reason$"))')" ""
 	same "$(json '.cells[0].checks[] | .name + "=" + .status')" \
-		"data-symbol=fail data-type=pass call-graph=pass lbr-stitch=pass autofdo=pass"
-	same "$(json '.cells[0].checks[0].detail')" "split into buf1.0 and buf1.1 in .bss"
+		"data-symbol=pass data-type=pass call-graph=pass lbr-stitch=pass autofdo=pass"
 	has "$(json '.cells[0].checks[3].detail')" "33 frames, and 44 with --stitch-lbr"
 	run -0 dm log debian:13/clang+lto/default call-graph
 	has "$output" "--call-graph fp"
 	lacks "$output" create_gcov
-	same "$(json '.cells[0].features | .libelf, .libtraceevent, .bpf_skeletons')" "true true true"
+	same "$(json '.cells[0].features | .libelf, .libtraceevent, .bpf_skeletons, .libllvm, .rust')" \
+		"true true true true true"
 }

@@ -130,15 +130,6 @@ insert() {
 	has "$output" "smoke: perf version crashed: Aborted"
 }
 
-@test "a missing need excuses only the tests that have it, when they fail for that reason" {
-	insert '2.3|Parse sched tracepoints fields|echo evsel__newtp failed; false' \
-		'2.4|syscalls:sys_enter_openat event fields|echo evsel__newtp; kill -SEGV $$' \
-		'2.5|Other tracepoints|echo evsel__newtp failed; false' '2.6|Object code reading|echo bytes differ; false'
-	run -1 one_cell
-	has "$(verdicts)" "2.3=skip 2.4=fail 2.5=fail 2.6=fail"
-	has "$(json '.cells[0].tests[3].reason')" "needs tracefs ("
-}
-
 @test "an expected failure is marked, hides no other, and is reported once it passes" {
 	matrix '.expect = [{test: "sour", detail: "too sour", reason: "lemons"}]'
 	insert '2.3|Sour|echo too sour; false'

@@ -30,7 +30,7 @@ static bool is_wanted(const struct cell *cell, const char *name, enum scope scop
 	if (scope == SCOPE_FOREIGN || !image__is_native(cell->image))
 		return scope == SCOPE_FOREIGN && !image__is_native(cell->image);
 	if (cell->tests == TESTS_SOME)
-		return cell__wants(cell, name);
+		return cell__wants(cell, NULL, name);
 	if (scope == SCOPE_SMOKE)
 		return cell->tests == TESTS_SMOKE;
 	return cell->tests == TESTS_ALL && (scope == SCOPE_ANY || cell->kernel);

@@ -1,5 +1,7 @@
 /* Tries each thing that some of perf's tests need, and prints "NAME: yes" or "NAME: no: WHY". */
 #include <errno.h>
+#include <glob.h>
+#include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -65,6 +67,42 @@ static int find_headers(void)
 	return access(path, R_OK);
 }
 
+static int find_uncore(void)
+{
+	glob_t found;
+
+	errno = ENOENT;
+	if (glob("/sys/bus/event_source/devices/*/cpumask", 0, NULL, &found))
+		return -1;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		if (!strstr(found.gl_pathv[i], "/power") && !strstr(found.gl_pathv[i], "/cstate"))
+			return 0;
+	}
+	errno = ENOENT;
+	return -1;
+}
+
+/* Any user may be allowed a map; a program for perf's events takes privilege. */
+static int load_bpf(void)
+{
+	const struct bpf_insn program[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					    { .code = BPF_JMP | BPF_EXIT } };
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_type = BPF_PROG_TYPE_PERF_EVENT;
+	attr.insn_cnt = 2;
+	attr.insns = (unsigned long)program;
+	attr.license = (unsigned long)"GPL";
+	return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr));
+}
+
+static int be_root(void)
+{
+	errno = EPERM;
+	return geteuid() ? -1 : 0;
+}
+
 int main(void)
 {
 	report("events", open_event(PERF_TYPE_SOFTWARE, 0, 0, -1, false));
@@ -74,6 +112,9 @@ int main(void)
 	report("kallsyms", read_kallsyms());
 	report("callchains", open_event(PERF_TYPE_SOFTWARE, PERF_SAMPLE_CALLCHAIN, 0, -1, false));
 	report("counters", open_event(PERF_TYPE_HARDWARE, 0, 0, -1, false));
+	report("uncore", find_uncore());
+	report("bpf", load_bpf());
+	report("root", be_root());
 	report("headers", find_headers());
 	report("functions", access("/sys/kernel/tracing/set_ftrace_pid", F_OK));
 	report("btf", access("/sys/kernel/btf/vmlinux", R_OK));

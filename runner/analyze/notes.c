@@ -13,6 +13,8 @@ static const struct {
 				   "Expected to fail, but passed (mend the matrix's \"expect\")" },
 	[NOTE_NOT_BUILT] = { "not-built", "Skipped cells" },
 	[NOTE_NOT_TESTED] = { "not-tested", "Not tested" },
+	[NOTE_UNKNOWN_OPTION] = { "unknown-option", "Options that the source does not know" },
+	[NOTE_FEATURE_OFF] = { "feature-off", "Features that are off" },
 	[NOTE_LACKS] = { "lacks", "Optional packages that an image lacks" },
 	[NOTE_GUEST] = { "guest", "Kernels booted" },
 };
@@ -233,11 +235,30 @@ static void note_expectations(struct notebook *book, const struct cell_verdict *
 	}
 }
 
+/* That a variant does without a feature is what it is for, so only a lack is listed there. */
+static void note_build(struct notebook *book, const struct cell_verdict *cell)
+{
+	bool plain = !strcmp(cell->cell->variant, DEFAULT_VARIANT);
+	const char *feature;
+	json_t *reason;
+
+	for_each_string(option, cell->build->unknown_options)
+		jot(book, NOTE_UNKNOWN_OPTION, cell,
+		    "%s: no Makefile reads it, so it has no effect", option);
+	json_object_foreach(cell->build->features_off, feature, reason) {
+		if (plain || g_str_has_prefix(json_string_value(reason), FEATURE_TEST))
+			jot(book, NOTE_FEATURE_OFF, cell, "%s: %s", feature,
+			    json_string_value(reason));
+	}
+}
+
 static void note_cell(struct notebook *book, const struct cell_verdict *cell)
 {
 	note_expectations(book, cell);
 	if (!cell->build)
 		return;
+	if (!cell->cell->host)
+		note_build(book, cell);
 	if (cell->build->differs && !cell->cell->host)
 		jot(book, NOTE_CACHE_DIFFERS, cell, "%s", cell->build->differs);
 	if (cell->test && cell->test->differs)

@@ -108,6 +108,18 @@ char *toolchain__wrong_compiler(const struct binary *binary, const struct cell *
 }
 
 /*
+ * ThinLTO adds ".llvm.N" to the symbols that it moves between units. rustc does the same inside
+ * every crate, so where Rust is linked in, only a function with a plain C name counts.
+ */
+static bool shows_thin_lto(const struct binary *binary, const struct symbol *symbol)
+{
+	if (!strstr(symbol->name, ".llvm."))
+		return false;
+	return !find_prefixed(binary->comments, "rustc ") ||
+	       (symbol->type == STT_FUNC && *symbol->name != '_' && !strstr(symbol->name, "rust"));
+}
+
+/*
  * gcc's link-time units have the producer "GNU GIMPLE", and file symbols with no name or
  * "<artificial>"; GNU ld adds one nameless file symbol of its own. LLVM's merged module is
  * "ld-temp.o", which GNU ld may leave out: then only the start-up files have file symbols.
@@ -124,7 +136,7 @@ enum lto_evidence toolchain__lto(const struct binary *binary)
 			return LTO_YES;
 	}
 	for_each(const struct symbol, symbol, binary->symbols) {
-		if (strstr(symbol->name, ".llvm."))
+		if (shows_thin_lto(binary, symbol))
 			return LTO_YES;
 		if (symbol->type != STT_FILE)
 			continue;

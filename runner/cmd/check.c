@@ -147,6 +147,7 @@ static int plan_series(struct checking *checking, gint64 start, GError **error)
 	options->profile = options->profile ?: g_strdup(PROFILE);
 	checking->trust_base = !options->untrusted;
 	options->untrusted = true;
+	checking->planning.base = checking->series->base->hash;
 	if (!planning__make(&checking->planning, options, checking->call, error))
 		return EXIT_USAGE;
 	checking->planning.plan->base = g_strdup(checking->series->base->hash);

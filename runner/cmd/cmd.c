@@ -27,7 +27,7 @@ const struct project *project_for(const char *build_cmd)
 	return build_cmd ? &command_project : &perf_project;
 }
 
-char *default_matrix(void)
+static char *default_matrix(void)
 {
 	g_autofree char *users = g_build_filename(g_get_user_config_dir(), "dm", MATRIX_FILE, NULL);
 
@@ -36,6 +36,13 @@ char *default_matrix(void)
 	if (g_file_test(users, G_FILE_TEST_EXISTS))
 		return g_steal_pointer(&users);
 	return self__shipped(MATRIX_FILE);
+}
+
+struct matrix *load_matrix(const char *path, GError **error)
+{
+	g_autofree char *usual = path ? NULL : default_matrix();
+
+	return matrix__load(path ?: usual, perf_project.known, error);
 }
 
 static void settle_folders(struct invocation *call)

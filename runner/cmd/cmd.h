@@ -61,8 +61,8 @@ bool read_cache_limit(const char *text, guint64 *bytes, GError **error);
 /* What builds a source, given $BUILD_CMD or NULL. */
 const struct project *project_for(const char *build_cmd);
 
-/* ./matrix.json, else the user's, else the shipped one. */
-char *default_matrix(void);
+/* The matrix at @path. If that is NULL: ./matrix.json, else the user's, else the shipped one. */
+struct matrix *load_matrix(const char *path, GError **error);
 
 /* The index of @format in @formats, the first being the default; or -1. */
 int choose_format(const char *format, const char *const *formats, GError **error);

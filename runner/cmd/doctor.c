@@ -33,12 +33,11 @@ static void tell(enum status *worst, enum status status, const char *subject, co
 
 static void examine_matrix(enum status *worst)
 {
-	g_autofree char *path = default_matrix();
 	g_autoptr(GError) error = NULL;
-	g_autoptr(matrix_t) matrix = matrix__load(path, &error);
+	g_autoptr(matrix_t) matrix = load_matrix(NULL, &error);
 
 	tell(worst, matrix ? STATUS_PASS : STATUS_ERROR, "matrix", "%s",
-	     matrix ? path : error->message);
+	     matrix ? matrix->path : error->message);
 }
 
 static void examine_folder(enum status *worst, const char *subject, const char *dir)

@@ -11,7 +11,7 @@ bool run_options__parse(struct run_options *o, struct invocation *call,
 		TEXT_OPTION("label", 0, &o->label, "NAME", "A branch, whose history is kept apart"),
 		TEXT_OPTION("matrix", 'm', &o->matrix, "FILE", "The matrix.json to use"),
 		TEXT_OPTION("profile", 'p', &o->profile, "NAME",
-			    "classic, default, quick, pre-merge, nightly"),
+			    "classic, default, quick, pre-merge, nightly, build-test"),
 		TEXT_OPTION("cc", 0, &o->compilers, "LIST", "Compilers: gcc, clang, gcc-12"),
 		TEXT_OPTION("lto", 0, &o->lto, "on|off|both", "Link-time optimization"),
 		TEXT_OPTION("variant", 0, &o->variants, "LIST",
@@ -71,13 +71,6 @@ const char *run_options__source(const struct run_options *options)
 	if (options->source)
 		return options->source;
 	return options->rev && !(usual && g_file_test(usual, G_FILE_TEST_IS_DIR)) ? "." : usual;
-}
-
-struct matrix *run_options__matrix(const struct run_options *options, GError **error)
-{
-	g_autofree char *path = options->matrix ? g_strdup(options->matrix) : default_matrix();
-
-	return matrix__load(path, error);
 }
 
 bool run_options__hosts(const struct run_options *options, const struct matrix *matrix,

@@ -22,8 +22,6 @@ bool run_options__parse(struct run_options *options, struct invocation *call,
 /* The source that they or the environment name, or NULL. */
 const char *run_options__source(const struct run_options *options);
 
-struct matrix *run_options__matrix(const struct run_options *options, GError **error);
-
 /* Those that they name, or else that @matrix does. *@hosts is NULL if there are none. */
 bool run_options__hosts(const struct run_options *options, const struct matrix *matrix,
 			GPtrArray **hosts, GError **error);

@@ -157,16 +157,10 @@ static struct fleet *choose_images(struct planning *planning, const struct run_o
 static struct fleet *gather_source_and_images(struct planning *planning,
 					      const struct run_options *options,
 					      const struct invocation *call,
+					      const struct source_request *request,
 					      const struct profile *profile, GError **error)
 {
-	const struct source_request request = {
-		.location = run_options__source(options),
-		.rev = options->rev,
-		.project = planning->worker.project,
-		.cache = call->cache,
-		.results = call->results,
-	};
-	struct acquisition acquisition = { .source = &planning->plan->source, .request = request };
+	struct acquisition acquisition = { .source = &planning->plan->source, .request = *request };
 	GThread *thread = g_thread_new("source", acquire, &acquisition);
 	g_autoptr(fleet_t) fleet = choose_images(planning, options, call, profile, error);
 	g_autoptr(GError) problem = NULL;
@@ -199,22 +193,93 @@ bool planning__survey(struct planning *planning, GPtrArray *images, GError **err
 	return true;
 }
 
-static bool plan_profile(struct planning *planning, const struct run_options *options,
-			 const struct invocation *call, const struct profile *profile,
-			 GError **error)
+static bool add_source_variants(args_t *all, const struct worker *worker, const struct image *image,
+				const char *dir, GError **error)
 {
+	const struct container container = { .image = image, .source = dir };
+	struct sandbox *sandbox =
+		sandbox__start(worker->engine, &container, STEP_SECONDS, NULL, error);
+	g_autoptr(GError) problem = NULL;
+	g_auto(GStrv) names =
+		sandbox ? worker->project->list_variants(sandbox, dir, &problem) : NULL;
+
+	if (!sandbox || sandbox__stop(sandbox, error) == SANDBOX_LOST || interrupted(error))
+		return false;
+	for_each_string(name, names)
+		args__add(all, g_strv_contains(args__strv(all), name) ? NULL : name);
+	if (problem)
+		g_propagate_error(error, g_steal_pointer(&problem));
+	return names;
+}
+
+/* Every image is asked, since a source may have a variant only where it finds some tool. */
+static bool find_source_variants(const struct planning *planning, struct profile *profile,
+				 const struct fleet *fleet, GError **error)
+{
+	const char *snapshot = planning->plan->source.snapshot;
+	g_autofree char *dir = snapshot ? cache__source_dir(fleet->cache, snapshot) : NULL;
+	g_autoptr(args_t) names = args__new(NULL);
+
+	if (!profile__needs_source_variants(profile) || !planning->worker.project->list_variants)
+		return true;
+	if (!dir)
+		return bad_input(error,
+				 "those variants are read from the source; name one with -s");
+	for_each(const struct image, image, fleet->images) {
+		if (image->id && !image->problem && image__has(image, "make") &&
+		    !add_source_variants(names, &planning->worker, image, dir, error))
+			return false;
+	}
+	return args__empty(names) ||
+	       profile__set_source_variants(profile, g_strdupv((char **)names->pdata), error);
+}
+
+/*
+ * A known fault is expected only in a source that has it. In a series that must be so of the base
+ * too, or a commit could bring the fault back unseen.
+ */
+static void apply_sources(const struct planning *planning, const struct source_request *request,
+			  struct matrix *matrix)
+{
+	struct source_request of_base = *request;
+	g_auto(source_t) base = { 0 };
+
+	of_base.rev = planning->base;
+	if (planning->base)
+		source__acquire(&base, &of_base, NULL); /* if that fails, so will the base's run */
+	for_each_string(snapshot, STRV(planning->plan->source.snapshot, base.snapshot)) {
+		g_autofree char *dir = cache__source_dir(request->cache, snapshot);
+
+		matrix__apply_source(matrix, dir);
+	}
+}
+
+static bool plan_profile(struct planning *planning, const struct run_options *options,
+			 const struct invocation *call, struct matrix *matrix,
+			 struct profile *profile, GError **error)
+{
+	const struct source_request request = {
+		.location = run_options__source(options),
+		.rev = options->rev,
+		.project = planning->worker.project,
+		.cache = call->cache,
+		.results = call->results,
+	};
 	g_autoptr(GPtrArray) kernels = NULL;
 	g_autoptr(fleet_t) fleet = NULL;
 
 	cache__enter(call->cache);
 	kernels = find_kernels(profile, call->cache, error);
-	fleet = kernels ? gather_source_and_images(planning, options, call, profile, error) : NULL;
+	fleet = kernels ? gather_source_and_images(planning, options, call, &request, profile,
+						   error) :
+			  NULL;
 	if (!fleet)
 		return false;
 	if (planning->plan->source.name)
 		planning->plan->rerun = run_options__rerun(options, planning->plan);
+	apply_sources(planning, &request, matrix);
 	fleet__prepare(fleet, !options->dry_run);
-	if (interrupted(error) ||
+	if (interrupted(error) || !find_source_variants(planning, profile, fleet, error) ||
 	    (!options->dry_run && !planning__survey(planning, fleet->images, error)) ||
 	    !add_cells(planning, profile, fleet, kernels, error))
 		return false;
@@ -261,7 +326,7 @@ bool planning__make(struct planning *planning, const struct run_options *options
 	    !read_number("--timeout", options->timeout, G_MAXINT, &plan->timeout, error) ||
 	    !read_build_cmd(planning, options, &choices, error))
 		return false;
-	matrix = run_options__matrix(options, error);
+	matrix = load_matrix(options->matrix, error);
 	profile = matrix ? profile__new(matrix, &choices, error) : NULL;
 	if (!profile || !run_options__hosts(options, matrix, &planning->hosts, error))
 		return false;
@@ -272,7 +337,7 @@ bool planning__make(struct planning *planning, const struct run_options *options
 	plan->emulated_timeout = plan->timeout * (options->timeout ? 1 : EMULATION_SLOWDOWN);
 	plan->emulated_test_timeout =
 		test_seconds(matrix, EMULATION_SLOWDOWN, plan->emulated_timeout);
-	if (!plan_profile(planning, options, call, profile, error))
+	if (!plan_profile(planning, options, call, matrix, profile, error))
 		return false;
 	worker__measure(&planning->worker);
 	plan->dm = g_strdup(self__version());

@@ -12,6 +12,8 @@ struct planning {
 	unsigned int slots; /* of those too */
 	unsigned int keep_days;
 	GStrv test_names; /* from --tests, or NULL */
+	const char
+		*base; /* set by the caller: the commit that the source is compared with, or NULL */
 };
 
 /* Those of the options that are no part of a plan. */

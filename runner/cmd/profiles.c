@@ -17,8 +17,7 @@ static int profiles_main(const struct subcommand *self, char **argv, GError **er
 
 	if (!invocation__parse(&call, self, argv, options, 0, 0, error))
 		return EXIT_USAGE;
-	path = path ?: default_matrix();
-	matrix = matrix__load(path, error);
+	matrix = load_matrix(path, error);
 	if (!matrix)
 		return EXIT_USAGE;
 	json_object_foreach(json_object_get(matrix->json, variants ? "variants" : "profiles"), name,

@@ -72,7 +72,7 @@ static bool prepare(struct planning *planning, const struct plan *plan,
 		.results = call->results,
 	};
 	struct worker *worker = &planning->worker;
-	g_autoptr(matrix_t) matrix = run_options__matrix(options, error);
+	g_autoptr(matrix_t) matrix = load_matrix(options->matrix, error);
 
 	if (!matrix || !run_options__hosts(options, matrix, &planning->hosts, error) ||
 	    !planning__survey(planning, NULL, error))

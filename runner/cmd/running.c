@@ -141,6 +141,10 @@ static bool has_name(const struct record *record, const char *part)
 	for_each(const struct test, test, record->tests) {
 		if (strcasestr(test->name, part) || strcasestr(test->suite, part))
 			return true;
+		for_each_string(other, test->other_names) {
+			if (strcasestr(other, part))
+				return true;
+		}
 	}
 	for_each(const struct check, check, record->checks) {
 		if (strcasestr(check->name, part))
@@ -168,8 +172,10 @@ void running__tidy(const struct planning *planning, const struct report *report,
 {
 	const struct run *run = report->run;
 
-	for_each_string(part, planning->test_names)
-		say_if_unmatched(report->verdict, part);
+	for_each_string(part, planning->test_names) {
+		if (*part != '!' && !g_str_has_prefix(part, BY_SOURCE))
+			say_if_unmatched(report->verdict, part);
+	}
 	if (run->complete && !run->plan->untrusted)
 		prune(results, planning->keep_days);
 	publish__index(results);

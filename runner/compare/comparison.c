@@ -175,6 +175,20 @@ static void judge_sign(const struct look *look, const struct sign *sign)
 		    NULL, NULL);
 }
 
+/* Does the test @old still run, though it has moved to another suite or has another name? */
+static bool has_moved(const struct look *look, const struct outcome *was, const struct sign *old)
+{
+	g_autofree char *name = g_strconcat("\n", old->name, "\n", NULL);
+
+	for_each_sign(sign, look->is) {
+		if (old->kind == SIGN_TEST && sign->status != STATUS_SKIP &&
+		    !outcome__find(was, sign->key) &&
+		    (!strcmp(sign->name, old->name) || strstr(sign->other_names, name)))
+			return true;
+	}
+	return false;
+}
+
 /* A failure that became a skip is not mended, and one whose test is gone is a loss. */
 static void judge_old_sign(const struct look *look, const struct outcome *was,
 			   const struct sign *old)
@@ -188,7 +202,8 @@ static void judge_old_sign(const struct look *look, const struct outcome *was,
 	    (new && !(failed && new->status == STATUS_PASS)))
 		return;
 	presence = symptom__in(&symptom, look->is);
-	if (presence == PRESENCE_UNKNOWN || last_word(look, &symptom) != was)
+	if (presence == PRESENCE_UNKNOWN || last_word(look, &symptom) != was ||
+	    (!new &&has_moved(look, was, old)))
 		return;
 	if (!new && old->kind != SIGN_CAUSE)
 		add_loss(look, &(struct symptom){ .seen = was, .sign = old, .loss = true }, was);

@@ -38,7 +38,7 @@ static void add_sign(struct still *still, struct sign sign)
 		g_hash_table_insert(still->indexes, g_steal_pointer(&whole), index);
 		g_variant_builder_add(&still->signs, SIGN_TYPE, sign.kind, sign.status,
 				      sign.expected, sign.flaky, key, sign.group ?: key, sign.name,
-				      sign.reason, gist);
+				      sign.reason, gist, sign.other_names ?: "");
 	}
 	g_tree_insert(still->cell, key, index);
 }
@@ -121,6 +121,9 @@ static void add_probe(struct still *still, const struct cell_verdict *cell, enum
 {
 	g_autofree char *name = g_strconcat(fault_kind__name(kind), " ", probe->name, NULL);
 	g_autofree char *key = g_strconcat(name, "\t", probe->suite, NULL);
+	g_autofree char *list =
+		probe->other_names ? g_strjoinv("\ntest ", probe->other_names) : NULL;
+	g_autofree char *others = list ? g_strconcat("\ntest ", list, "\n", NULL) : NULL;
 	const struct sign sign = {
 		.kind = kind == FAULT_TEST ? SIGN_TEST : SIGN_CHECK,
 		.status = probe->status,
@@ -130,6 +133,7 @@ static void add_probe(struct still *still, const struct cell_verdict *cell, enum
 		.key = key,
 		.name = name,
 		.reason = probe->reason,
+		.other_names = others,
 	};
 
 	if (probe->status != STATUS_SKIP || cell->test->status <= STATUS_PASS)

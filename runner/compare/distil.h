@@ -4,9 +4,9 @@
 #include "store/run.h"
 
 /* Change this with the types, or with what goes into them. */
-#define SUMMARY_VERSION 1
+#define SUMMARY_VERSION 2
 
-#define SIGN_TYPE "(yybbsssss)"
+#define SIGN_TYPE "(yybbssssss)"
 #define OUTCOME_TYPE "(sssssssyyybbuxdduau)"
 #define SUMMARY_TYPE "(uxssssssssybbbbda" SIGN_TYPE "a" OUTCOME_TYPE ")"
 

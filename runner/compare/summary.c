@@ -19,8 +19,9 @@ static void read_signs(struct summary *summary, GVariantIter *signs)
 	guint8 kind, status;
 	struct sign sign;
 
-	while (g_variant_iter_next(signs, "(yybb&s&s&s&s&s)", &kind, &status, &expected, &flaky,
-				   &sign.key, &sign.group, &sign.name, &sign.reason, &sign.gist)) {
+	while (g_variant_iter_next(signs, "(yybb&s&s&s&s&s&s)", &kind, &status, &expected, &flaky,
+				   &sign.key, &sign.group, &sign.name, &sign.reason, &sign.gist,
+				   &sign.other_names)) {
 		sign.kind = MIN(kind, SIGN_CHECK);
 		sign.status = to_status(status);
 		sign.expected = expected;

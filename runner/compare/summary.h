@@ -27,6 +27,7 @@ struct sign {
 	const char *name; /* "test Sums" */
 	const char *reason;
 	const char *gist; /* of a failure's reason: without what changes from try to try */
+	const char *other_names; /* of a test, as @name would be, each between newlines */
 };
 
 /* One cell of one run. */

@@ -9,7 +9,7 @@
 #include "util/text.h"
 
 /* Change this with what is measured, so that stored facts are measured again. */
-#define FACTS_DIR "facts-2"
+#define FACTS_DIR "facts-3"
 #define PROBE_SECONDS 300
 #define VERSION "(\\d+(?:\\.\\d+)+)"
 
@@ -62,6 +62,20 @@ static void learn_environment(struct probe *probe)
 	learn(probe, "os", "^PRETTY_NAME=\"?([^\"\\n]*)", STRV("cat", "/etc/os-release"));
 }
 
+/* clang-N goes with LLVM's other tools of that version: an older linker cannot read its bitcode. */
+static void learn_llvm_tools(struct probe *probe, const char *suffix)
+{
+	g_autofree char *cxx = g_strconcat("clang++", suffix, NULL);
+	g_autofree char *program = image__program(probe->image, cxx);
+
+	learn(probe, cxx, VERSION, STRV(program, "--version"));
+	for_each_string(tool, STRV("ld.lld", "llvm-ar", "llvm-config")) {
+		g_autofree char *name = g_strconcat(tool, suffix, NULL);
+
+		learn(probe, name, VERSION, STRV(name, "--version"));
+	}
+}
+
 static void learn_compiler(struct probe *probe, const char *name)
 {
 	g_autofree char *program = image__program(probe->image, name);
@@ -72,6 +86,8 @@ static void learn_compiler(struct probe *probe, const char *name)
 	set(probe, name, "^.*?(?:gcc|clang) version (\\d+(?:\\.\\d+)*)", verbose);
 	set(probe, identity, "^(.*(?:gcc|clang) version .*)", verbose);
 	learn(probe, banner, "(.+)", STRV(program, "--version"));
+	if (compiler__is_clang(name))
+		learn_llvm_tools(probe, name + strlen("clang"));
 }
 
 static void learn_compilers(struct probe *probe)
@@ -123,7 +139,7 @@ static void learn_tools(struct probe *probe)
 	g_autofree char *ld = image__program(probe->image, "ld");
 
 	learn(probe, "binutils", "\\A.* " VERSION, STRV(ld, "--version"));
-	for_each_string(tool, STRV("make", "flex", "bison", "python3", "ld.lld", "llvm-ar"))
+	for_each_string(tool, STRV("make", "flex", "bison", "python3"))
 		learn(probe, tool, VERSION, STRV(tool, "--version"));
 }
 

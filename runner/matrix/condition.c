@@ -1,6 +1,7 @@
 #include "matrix/condition.h"
 
 #include "util/args.h"
+#include "util/file.h"
 #include "util/text.h"
 
 #define SOURCE_VERSION "version"
@@ -77,4 +78,25 @@ bool conditions__hold(json_t *when, const struct image *image, const char *versi
 	g_autofree char *unmet = conditions__unmet(when, image, version);
 
 	return !unmet;
+}
+
+static bool holds_in_source(const json_t *condition, const char *dir)
+{
+	g_autofree char *text = file__read_beneath(dir, json__string(condition, "file"));
+	const char *has = json__string(condition, "has"), *lacks = json__string(condition, "lacks");
+
+	return (!has || (text && strstr(text, has))) && !(lacks && text && strstr(text, lacks));
+}
+
+bool conditions__hold_in_source(const json_t *entry, const char *dir)
+{
+	json_t *source = json_object_get(entry, "source");
+	json_t *condition;
+	size_t i;
+
+	json_array_foreach(source, i, condition) {
+		if (!holds_in_source(condition, dir))
+			return false;
+	}
+	return !json_is_object(source) || holds_in_source(source, dir);
 }

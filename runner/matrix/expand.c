@@ -2,6 +2,7 @@
 
 #include "matrix/condition.h"
 #include "matrix/pick.h"
+#include "util/args.h"
 #include "util/text.h"
 
 /* The cells of one image, as they are made. */
@@ -45,7 +46,8 @@ static bool rule_matches(const json_t *rule, const struct cell *cell, const char
 	return axis_allows(rule, "image", cell->image->name, false) &&
 	       axis_allows(rule, "compiler", cell->compiler, false) &&
 	       axis_allows(rule, "lto", NULL, cell->lto) &&
-	       axis_allows(rule, "variant", cell->variant, false) &&
+	       (axis_allows(rule, "variant", cell->variant, false) ||
+		(cell->from_source && axis_allows(rule, "variant", FROM_SOURCE, false))) &&
 	       (!json_object_get(rule, "kernel") ||
 		(cell->kernel && axis_allows(rule, "kernel", cell->kernel, false))) &&
 	       conditions__hold(json_object_get(rule, "when"), cell->image, version);
@@ -56,14 +58,38 @@ static json_t *rule_axis(const struct expansion *expansion, const json_t *rule, 
 	return json_object_get(rule, key) ?: json_object_get(expansion->profile->settings, key);
 }
 
+/*
+ * The names on a variant @axis, as cells spell them. If no image could be asked for the source's,
+ * the default stands in for them, so that each image still has a cell to show its error.
+ */
+static args_t *name_variants(const struct profile *profile, const json_t *axis)
+{
+	g_auto(GStrv) words = json__to_strv(axis);
+	args_t *names = args__new(NULL);
+
+	for_each_string(word, words) {
+		g_autofree char *lower = g_ascii_strdown(word, -1);
+
+		if (matrix__get(profile->matrix, "variants", word))
+			args__add(names, lower);
+		else if (!strcmp(lower, FROM_SOURCE))
+			args__extend(names,
+				     const_strv(profile->source_variants) ?: STRV(DEFAULT_VARIANT));
+		else
+			args__add(names, profile__source_variant(profile, word) ?: lower);
+	}
+	return names;
+}
+
 /* Add the product of @rule's axes and, for those that it leaves open, the profile's. */
 static void include(struct expansion *expansion, const json_t *rule)
 {
 	const json_t *scope = json_object_get(rule, "image") ? rule : expansion->profile->settings;
 	json_t *compilers = rule_axis(expansion, rule, "compiler");
 	json_t *ltos = rule_axis(expansion, rule, "lto");
-	json_t *variants = rule_axis(expansion, rule, "variant");
-	size_t per_compiler = axis_size(variants);
+	g_autoptr(args_t) variants =
+		name_variants(expansion->profile, rule_axis(expansion, rule, "variant"));
+	size_t per_compiler = variants->len - 1;
 	size_t per_lto = axis_size(compilers) * per_compiler;
 
 	if (!axis_allows(scope, "image", expansion->image->name, false))
@@ -72,11 +98,11 @@ static void include(struct expansion *expansion, const json_t *rule)
 	     i++, expansion->budget--) {
 		g_autofree char *compiler = g_ascii_strdown(
 			json_string_value(axis_value(compilers, i % per_lto / per_compiler)), -1);
-		g_autofree char *variant = g_ascii_strdown(
-			json_string_value(axis_value(variants, i % per_compiler)), -1);
+		const char *variant = args__strv(variants)[i % per_compiler];
 		struct cell *cell = cell__new(expansion->image, compiler,
 					      json_is_true(axis_value(ltos, i / per_lto)), variant);
 
+		cell->from_source = !matrix__get(expansion->profile->matrix, "variants", variant);
 		if (rule_matches(expansion->profile->overrides, cell, expansion->version) &&
 		    conditions__hold(json_object_get(rule, "when"), cell->image,
 				     expansion->version) &&
@@ -110,16 +136,48 @@ static void apply(struct expansion *expansion, const json_t *layer, const char *
 		action(expansion, rule);
 }
 
+/*
+ * @words, and the other names of each test that one of them names: as a part of its name, or if
+ * @globs as a glob for it.
+ */
+static GStrv with_other_names(const struct matrix *matrix, const char *const *words, bool globs)
+{
+	json_t *groups = json_object_get(matrix->known, "other_names");
+	g_autoptr(args_t) all = args__new(words);
+	json_t *group;
+	size_t i;
+
+	json_array_foreach(groups, i, group) {
+		g_auto(GStrv) names = json__to_strv(group);
+
+		for_each_string(word, words) {
+			const char *mark = !globs && *word == '!' ? "!" : "";
+			g_autoptr(args_t) others = args__new(NULL);
+
+			for_each_string(name, names) {
+				if (!(globs ? text__matches(word, name) :
+					      !!strcasestr(name, word + strlen(mark))))
+					args__printf(others, "%s%s", mark, name);
+			}
+			if (others->len - 1 < g_strv_length(names))
+				args__extend(all, args__strv(others));
+		}
+	}
+	return g_strdupv((char **)all->pdata);
+}
+
 static void choose_tests(struct cell *cell, const struct profile *profile, const json_t *variant)
 {
 	const char *choice = json__string(profile->settings, "tests");
+	g_auto(GStrv) set = NULL;
 
 	if (cell->kernel)
 		choice =
 			json__string(json_object_get(profile->settings, "boot"), "tests") ?: choice;
 	if (profile->test_names) {
 		cell->tests = TESTS_SOME;
-		cell->test_names = g_strdupv(profile->test_names);
+		cell->test_names =
+			with_other_names(profile->matrix, const_strv(profile->test_names), false);
 		return;
 	}
 	if (cell->kernel || !profile__says(profile, "tests", "none"))
@@ -127,8 +185,9 @@ static void choose_tests(struct cell *cell, const struct profile *profile, const
 				 (strcmp(cell->variant, DEFAULT_VARIANT) != 0 ? "smoke" : choice);
 	if (cell->kernel && text__matches("none", choice)) /* it was asked for, and is only tests */
 		choice = "all";
-	cell->test_names = json__to_strv(matrix__get(profile->matrix, "test_sets", choice));
-	if (cell->test_names)
+	set = json__to_strv(matrix__get(profile->matrix, "test_sets", choice));
+	cell->test_names = set ? with_other_names(profile->matrix, const_strv(set), false) : NULL;
+	if (set)
 		cell->tests = TESTS_SOME;
 	else if (text__matches("all", choice))
 		cell->tests = TESTS_ALL;
@@ -136,11 +195,19 @@ static void choose_tests(struct cell *cell, const struct profile *profile, const
 		cell->tests = text__matches("smoke", choice) ? TESTS_SMOKE : TESTS_NONE;
 }
 
-static void expect(struct cell *cell, const json_t *entry)
+/* The globs of an expected failure or flaky test for a @kind of subject. */
+static GStrv subjects(const struct matrix *matrix, const json_t *entry, enum fault_kind kind)
+{
+	g_auto(GStrv) globs = json__to_strv(json_object_get(entry, fault_kind__name(kind)));
+
+	return kind == FAULT_TEST ? with_other_names(matrix, const_strv(globs), true) :
+				    g_steal_pointer(&globs);
+}
+
+static void expect(struct cell *cell, const struct matrix *matrix, const json_t *entry)
 {
 	for (enum fault_kind kind = 0; kind < FAULT_STEP; kind++) {
-		g_auto(GStrv) patterns =
-			json__to_strv(json_object_get(entry, fault_kind__name(kind)));
+		g_auto(GStrv) patterns = subjects(matrix, entry, kind);
 
 		for_each_string(pattern, patterns)
 			cell__expect(cell, kind, pattern, json__string(entry, "detail"),
@@ -166,13 +233,18 @@ static void describe(struct cell *cell, const struct profile *profile, const cha
 	choose_tests(cell, profile, variant);
 	json_array_foreach(entries, i, entry) {
 		if (rule_matches(entry, cell, version))
-			expect(cell, entry);
+			expect(cell, profile->matrix, entry);
 	}
 	entries = json_object_get(profile->matrix->json, "flaky");
 	json_array_foreach(entries, i, entry) {
-		if (rule_matches(entry, cell, version))
-			json_object_set(cell->tries, json__string(entry, "test"),
-					json_object_get(entry, "tries"));
+		g_auto(GStrv) globs = rule_matches(entry, cell, version) ?
+					      subjects(profile->matrix, entry, FAULT_TEST) :
+					      NULL;
+
+		for_each_string(glob, globs) {
+			if (!json_object_get(cell->tries, glob))
+				json_object_set(cell->tries, glob, json_object_get(entry, "tries"));
+		}
 	}
 }
 

@@ -2,9 +2,12 @@
 
 #include <errno.h>
 
+#include "matrix/condition.h"
 #include "matrix/schema.h"
 #include "util/args.h"
 #include "util/file.h"
+#include "util/self.h"
+#include "util/text.h"
 
 #define MEGABYTES_MAX 1
 
@@ -60,31 +63,83 @@ static json_t *fold_keys(json_t *value, const char **clash)
 	return copy;
 }
 
-static bool parse(struct matrix *matrix, const char *text, size_t length, GError **error)
+static json_t *read_json(const char *path, GError **error)
 {
-	json_error_t problem;
-	g_autoptr(json_t) json = json_loadb(text, length, JSON_REJECT_DUPLICATES, &problem);
-	const char *clash = NULL;
-
-	if (!json)
-		return bad_input(error, "%s:%d: %s", matrix->path, MAX(problem.line, 1),
-				 problem.text);
-	matrix->json = fold_keys(json, &clash);
-	if (clash)
-		return bad_input(error, "%s: the key \"%s\" comes twice, in different letter cases",
-				 matrix->path, clash);
-	return schema__check(matrix, error);
-}
-
-struct matrix *matrix__load(const char *path, GError **error)
-{
-	g_autoptr(matrix_t) matrix = g_new0(struct matrix, 1);
 	gsize length;
 	g_autofree char *text = read_text(path, &length, error);
+	json_error_t problem;
+	g_autoptr(json_t) json =
+		text ? json_loadb(text, length, JSON_REJECT_DUPLICATES, &problem) : NULL;
+	const char *clash = NULL;
+	g_autoptr(json_t) folded = json ? fold_keys(json, &clash) : NULL;
 
-	matrix->path = g_strdup(path);
-	if (!text || !parse(matrix, text, length, error))
+	if (text && !json)
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s:%d: %s", path,
+			    MAX(problem.line, 1), problem.text);
+	else if (clash)
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
+			    "%s: the key \"%s\" comes twice, in different letter cases", path,
+			    clash);
+	return clash ? NULL : g_steal_pointer(&folded);
+}
+
+/* Add @layer's @key to @json. Entries replace those of their names, and rules come after. */
+static void merge(json_t *json, const json_t *layer, const char *key)
+{
+	json_t *old = json_object_get(json, key), *new = json_object_get(layer, key);
+
+	if (json_is_object(old) && json_is_object(new))
+		json_object_update(old, new);
+	else if (json_is_array(old) && json_is_array(new) && strcmp(key, "hosts") != 0)
+		json_array_extend(old, new);
+	else if (new)
+		json_object_set_new(json, key, json_copy(new));
+}
+
+static void merge_all(json_t *json, json_t *layer)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(layer, key, value)
+		merge(json, layer, key);
+}
+
+static struct matrix *load(const char *path, json_t *known, GError **error)
+{
+	g_autoptr(matrix_t) matrix = g_new(struct matrix, 1);
+	g_autoptr(json_t) own = read_json(path, error);
+	g_autofree char *shipped = self__shipped(MATRIX_FILE);
+
+	*matrix = (struct matrix){
+		.path = g_strdup(path),
+		.json = json_object(),
+		.known = json_incref(known),
+	};
+	if (!own)
 		return NULL;
+	if (json_object_get(own, "extends") && strcmp(path, shipped) != 0) {
+		matrix->shipped = load(shipped, known, error);
+		if (!matrix->shipped)
+			return NULL;
+		merge_all(matrix->json, matrix->shipped->json);
+	} else {
+		merge(matrix->json, known, "test_sets");
+	}
+	merge_all(matrix->json, own);
+	return schema__check(matrix, own, error) ? g_steal_pointer(&matrix) : NULL;
+}
+
+struct matrix *matrix__load(const char *path, const char *known, GError **error)
+{
+	g_autofree char *known_path = self__shipped(known);
+	g_autoptr(json_t) json = read_json(known_path, error);
+	g_autoptr(matrix_t) matrix = json ? load(path, json, error) : NULL;
+
+	if (!matrix || !schema__check_known(matrix, known_path, error))
+		return NULL;
+	merge(matrix->json, json, "expect");
+	merge(matrix->json, json, "flaky");
 	return g_steal_pointer(&matrix);
 }
 
@@ -94,6 +149,8 @@ void matrix__free(struct matrix *matrix)
 		return;
 	g_free(matrix->path);
 	json_decref(matrix->json);
+	json_decref(matrix->known);
+	matrix__free(matrix->shipped);
 	g_free(matrix);
 }
 
@@ -102,6 +159,16 @@ json_t *matrix__get(const struct matrix *matrix, const char *section, const char
 	g_autofree char *lower = g_ascii_strdown(name, -1);
 
 	return json_object_get(json_object_get(matrix->json, section), lower);
+}
+
+json_t *matrix__parent(const struct matrix *matrix, const json_t *profile)
+{
+	const char *name = json__string(profile, "extends");
+	json_t *parent = name ? matrix__get(matrix, "profiles", name) : NULL;
+
+	if (parent && parent == profile && matrix->shipped)
+		return matrix__get(matrix->shipped, "profiles", name) ?: parent;
+	return parent;
 }
 
 char *matrix__choices(const struct matrix *matrix, const char *section)
@@ -113,4 +180,24 @@ char *matrix__choices(const struct matrix *matrix, const char *section)
 	json_object_foreach(json_object_get(matrix->json, section), name, entry)
 		args__add(names, name);
 	return args__join(names, ", ");
+}
+
+bool matrix__leaves_to_source(const struct matrix *matrix, const char *name)
+{
+	g_auto(GStrv) globs = json__to_strv(json_object_get(matrix->known, "source_variants"));
+
+	return !matrix__get(matrix, "variants", name) &&
+	       (text__matches(FROM_SOURCE, name) || text__matches_any(const_strv(globs), name));
+}
+
+void matrix__apply_source(struct matrix *matrix, const char *dir)
+{
+	for_each_string(key, STRV("expect", "flaky")) {
+		json_t *entries = json_object_get(matrix->json, key);
+
+		for (size_t i = json_array_size(entries); i--;) {
+			if (!conditions__hold_in_source(json_array_get(entries, i), dir))
+				json_array_remove(entries, i);
+		}
+	}
 }

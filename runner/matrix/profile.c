@@ -13,15 +13,16 @@ void profile__free(struct profile *profile)
 	g_ptr_array_unref(profile->layers);
 	g_strfreev(profile->test_names);
 	g_strfreev(profile->kernels);
+	g_strfreev(profile->source_variants);
 	g_free(profile);
 }
 
 static void inherit(struct profile *profile, json_t *layer)
 {
-	const char *parent = json__string(layer, "extends");
+	json_t *parent = matrix__parent(profile->matrix, layer);
 
 	if (parent)
-		inherit(profile, matrix__get(profile->matrix, "profiles", parent));
+		inherit(profile, parent);
 	profile->clean |= layer == matrix__get(profile->matrix, "profiles", "nightly");
 	json_object_update(profile->settings, layer);
 	g_ptr_array_add(profile->layers, layer);
@@ -61,7 +62,9 @@ static bool choose_variants(struct profile *profile, const char *list, GError **
 	g_autofree char *choices = matrix__choices(profile->matrix, "variants");
 
 	for_each_string(name, names) {
-		if (!matrix__get(profile->matrix, "variants", name))
+		if (!matrix__get(profile->matrix, "variants", name) &&
+		    !matrix__leaves_to_source(profile->matrix, name) &&
+		    !profile__needs_source_variants(profile))
 			return bad_input(error, "%s has no variant \"%s\"; choose from %s",
 					 profile->matrix->path, name, choices);
 	}
@@ -158,10 +161,11 @@ bool profile__says(const struct profile *profile, const char *key, const char *v
 	return !g_ascii_strcasecmp(json__string(profile->settings, key), value);
 }
 
-GStrv profile__images(const struct profile *profile)
+/* All that the profile and its includes have on the axis @key. */
+static GStrv axis_values(const struct profile *profile, const char *key)
 {
-	g_auto(GStrv) own = json__to_strv(json_object_get(profile->settings, "image"));
-	g_autoptr(args_t) globs = args__new(const_strv(own));
+	g_auto(GStrv) own = json__to_strv(json_object_get(profile->settings, key));
+	g_autoptr(args_t) values = args__new(const_strv(own));
 
 	for_each(json_t, layer, profile->layers) {
 		json_t *rules = json_object_get(layer, "include");
@@ -169,10 +173,50 @@ GStrv profile__images(const struct profile *profile)
 		size_t i;
 
 		json_array_foreach(rules, i, rule) {
-			g_auto(GStrv) more = json__to_strv(json_object_get(rule, "image"));
+			g_auto(GStrv) more = json__to_strv(json_object_get(rule, key));
 
-			args__extend(globs, const_strv(more));
+			args__extend(values, const_strv(more));
 		}
 	}
-	return g_strdupv((char **)globs->pdata);
+	return g_strdupv((char **)values->pdata);
+}
+
+GStrv profile__images(const struct profile *profile)
+{
+	return axis_values(profile, "image");
+}
+
+bool profile__needs_source_variants(const struct profile *profile)
+{
+	g_auto(GStrv) names = axis_values(profile, "variant");
+
+	for_each_string(name, names) {
+		if (!matrix__get(profile->matrix, "variants", name))
+			return true;
+	}
+	return false;
+}
+
+const char *profile__source_variant(const struct profile *profile, const char *name)
+{
+	for_each_string(own, profile->source_variants) {
+		if (!g_ascii_strcasecmp(own, name))
+			return own;
+	}
+	return NULL;
+}
+
+bool profile__set_source_variants(struct profile *profile, GStrv names, GError **error)
+{
+	g_auto(GStrv) chosen = json__to_strv(json_object_get(profile->overrides, "variant"));
+	g_autofree char *choices = g_strjoinv(", ", names);
+
+	profile->source_variants = names;
+	for_each_string(name, chosen) {
+		if (!matrix__get(profile->matrix, "variants", name) &&
+		    strcmp(name, FROM_SOURCE) != 0 && !profile__source_variant(profile, name))
+			return bad_input(error, "the source has no variant \"%s\"; choose from %s",
+					 name, choices);
+	}
+	return true;
 }

@@ -18,6 +18,7 @@ struct profile {
 	GPtrArray *layers; /* objects with "exclude" and "include", in the order they apply */
 	GStrv test_names; /* from --tests, or NULL */
 	GStrv kernels; /* as --kernel names them; may be NULL */
+	GStrv source_variants; /* those that the source defines, once it has been asked */
 	bool images_named;
 	bool clean; /* it is "nightly", or extends that */
 };
@@ -34,3 +35,12 @@ bool profile__says(const struct profile *profile, const char *key, const char *v
 
 /* The globs of the images that the profile and its includes name. */
 GStrv profile__images(const struct profile *profile);
+
+/* Has it a variant that only the source can define? */
+bool profile__needs_source_variants(const struct profile *profile);
+
+/* Take the @names of the source's variants. It is an error if --variant named another. */
+bool profile__set_source_variants(struct profile *profile, GStrv names, GError **error);
+
+/* The source's own spelling of its variant @name, or NULL. */
+const char *profile__source_variant(const struct profile *profile, const char *name);

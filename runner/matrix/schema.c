@@ -84,7 +84,8 @@ static bool is_booleans(const struct spot *spot)
 
 static bool is_variant_name(const struct spot *spot)
 {
-	return is_named_in(spot, "variants", NULL, takes_globs(spot));
+	return matrix__leaves_to_source(spot->matrix, json_string_value(spot->value) ?: "") ||
+	       is_named_in(spot, "variants", NULL, takes_globs(spot));
 }
 
 static bool is_variant_names(const struct spot *spot)
@@ -110,6 +111,22 @@ static bool is_condition(const struct spot *spot)
 static bool is_conditions(const struct spot *spot)
 {
 	return spot__each_member(spot, is_condition);
+}
+
+static bool is_source_condition(const struct spot *spot)
+{
+	const struct field fields[] = {
+		{ "file", is_text }, { "has", is_text }, { "lacks", is_text }, {}
+	};
+
+	return spot__has_fields(spot, fields) && spot__has_keys(spot, STRV("file")) &&
+	       (json_object_size(spot->value) > 1 ||
+		spot__wrong(spot, "needs \"has\" or \"lacks\""));
+}
+
+static bool is_source_conditions(const struct spot *spot)
+{
+	return spot__one_or_more(spot, is_source_condition);
 }
 
 #define FIELD(key, check) ((struct field){ key, check })
@@ -149,9 +166,16 @@ static bool is_subjects(const struct spot *spot)
 static bool is_expectation(const struct spot *spot)
 {
 	const struct field fields[] = {
-		{ "test", is_subjects }, { "check", is_subjects },  { "cause", is_subjects },
-		{ "detail", is_text },	 { "reason", is_text },	    AXES,
-		{ "kernel", is_texts },	 { "when", is_conditions }, {},
+		{ "test", is_subjects },
+		{ "check", is_subjects },
+		{ "cause", is_subjects },
+		{ "detail", is_text },
+		{ "reason", is_text },
+		AXES,
+		{ "kernel", is_texts },
+		{ "when", is_conditions },
+		{ "source", is_source_conditions },
+		{},
 	};
 	unsigned int subjects = 0;
 
@@ -187,6 +211,7 @@ static bool is_flaky_test(const struct spot *spot)
 		AXES,
 		{ "kernel", is_texts },
 		{ "when", is_conditions },
+		{ "source", is_source_conditions },
 		{},
 	};
 
@@ -211,9 +236,25 @@ static bool is_test_choice(const struct spot *spot)
 	return is_named_in(spot, "test_sets", STRV("all", "smoke", "none"), false);
 }
 
+static bool compiles(const struct spot *spot, const char *pattern)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, &error);
+
+	return regex || spot__wrong(spot, "%s", error->message);
+}
+
+static bool is_test_word(const struct spot *spot)
+{
+	const char *word = json_string_value(spot->value);
+
+	return is_text(spot) &&
+	       (!g_str_has_prefix(word, BY_SOURCE) || compiles(spot, word + strlen(BY_SOURCE)));
+}
+
 static bool is_test_set(const struct spot *spot)
 {
-	return has_plain_name(spot) && is_texts(spot);
+	return has_plain_name(spot) && spot__one_or_more(spot, is_test_word);
 }
 
 static bool is_test_sets(const struct spot *spot)
@@ -238,20 +279,21 @@ static bool is_variant(const struct spot *spot)
 
 static bool is_variants(const struct spot *spot)
 {
-	return spot__each_member(spot, is_variant) && spot__has_keys(spot, STRV(DEFAULT_VARIANT));
+	return spot__each_member(spot, is_variant) &&
+	       (spot->matrix->shipped || spot__has_keys(spot, STRV(DEFAULT_VARIANT)));
 }
 
 static bool is_parent(const struct spot *spot)
 {
-	const char *name = json_string_value(spot->value);
+	const json_t *profile = matrix__parent(spot->matrix, spot->parent->value);
 
 	if (!is_named_in(spot, "profiles", NULL, false))
 		return false;
-	for (int depth = 0; name; depth++) {
+	for (int depth = 0; profile; depth++) {
 		if (depth == EXTENDS_MAX)
 			return spot__wrong(spot, "goes round in a circle, or more than %d deep",
 					   EXTENDS_MAX);
-		name = json__string(matrix__get(spot->matrix, "profiles", name), "extends");
+		profile = matrix__parent(spot->matrix, profile);
 	}
 	return true;
 }
@@ -313,22 +355,79 @@ static bool is_hosts(const struct spot *spot)
 	return spot__each_item(spot, is_text);
 }
 
-bool schema__check(const struct matrix *matrix, GError **error)
+static bool is_shipped(const struct spot *spot)
+{
+	return is_named_in(spot, "", STRV("shipped"), false) &&
+	       (spot->matrix->shipped || spot__wrong(spot, "this is the shipped matrix itself"));
+}
+
+bool schema__check(const struct matrix *matrix, json_t *own, GError **error)
 {
 	const struct field fields[] = {
-		{ "format", is_format },
-		{ "variants", is_variants },
+		{ "format", is_format },       { "variants", is_variants },
+		{ "test_sets", is_test_sets }, { "test_timeout", is_seconds },
+		{ "profiles", is_profiles },   { "exclude", is_rules },
+		{ "include", is_rules },       { "expect", is_expectations },
+		{ "flaky", is_flaky_tests },   { "hosts", is_hosts },
+		{ "extends", is_shipped },     {},
+	};
+	const struct spot top = {
+		.matrix = matrix, .path = matrix->path, .value = own, .error = error
+	};
+
+	return spot__has_fields(&top, fields) &&
+	       (matrix->shipped || spot__has_keys(&top, STRV("variants", "profiles")));
+}
+
+static bool is_pattern(const struct spot *spot)
+{
+	return is_text(spot) && compiles(spot, json_string_value(spot->value));
+}
+
+static bool is_patterns(const struct spot *spot)
+{
+	return spot__one_or_more(spot, is_pattern);
+}
+
+static bool is_exception(const struct spot *spot)
+{
+	const struct field fields[] = {
+		{ "test", is_subjects },   { "needs", is_texts },
+		{ "says", is_patterns },   { "then", is_patterns },
+		{ "not_run", is_boolean }, { "skips", is_boolean },
+		{ "when", is_conditions }, { "source", is_source_conditions },
+		{ "reason", is_text },	   {},
+	};
+
+	return spot__has_fields(spot, fields) && spot__has_keys(spot, STRV("test", "reason")) &&
+	       (json_object_get(spot->value, "not_run") || json_object_get(spot->value, "skips") ||
+		spot__has_keys(spot, STRV("needs", "says")));
+}
+
+static bool is_exceptions(const struct spot *spot)
+{
+	return spot__each_item(spot, is_exception);
+}
+
+static bool is_name_groups(const struct spot *spot)
+{
+	return spot__each_item(spot, is_texts);
+}
+
+bool schema__check_known(const struct matrix *matrix, const char *path, GError **error)
+{
+	const struct field fields[] = {
+		{ "source_variants", is_texts },
 		{ "test_sets", is_test_sets },
-		{ "test_timeout", is_seconds },
-		{ "profiles", is_profiles },
-		{ "exclude", is_rules },
-		{ "include", is_rules },
+		{ "other_names", is_name_groups },
+		{ "exceptions", is_exceptions },
 		{ "expect", is_expectations },
 		{ "flaky", is_flaky_tests },
-		{ "hosts", is_hosts },
 		{},
 	};
-	const struct spot top = { .matrix = matrix, .value = matrix->json, .error = error };
 
-	return spot__has_fields(&top, fields) && spot__has_keys(&top, STRV("variants", "profiles"));
+	return spot__has_fields(
+		&(struct spot){
+			.matrix = matrix, .path = path, .value = matrix->known, .error = error },
+		fields);
 }

@@ -23,7 +23,7 @@ bool spot__wrong(const struct spot *spot, const char *format, ...)
 	va_start(args, format);
 	g_string_append_vprintf(message, format, args);
 	va_end(args);
-	return bad_input(spot->error, "%s: %s", spot->matrix->path, message->str);
+	return bad_input(spot->error, "%s: %s", spot->path, message->str);
 }
 
 static bool descend(const struct spot *parent, const char *key, size_t index, json_t *value,
@@ -31,6 +31,7 @@ static bool descend(const struct spot *parent, const char *key, size_t index, js
 {
 	return check(&(struct spot){
 		.matrix = parent->matrix,
+		.path = parent->path,
 		.parent = parent,
 		.key = key,
 		.index = index,

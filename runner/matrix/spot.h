@@ -5,7 +5,8 @@
 
 /* A value under examination, and the way to it. */
 struct spot {
-	const struct matrix *matrix;
+	const struct matrix *matrix; /* in which names are looked up */
+	const char *path; /* of the file that is walked */
 	const struct spot *parent;
 	const char *key; /* NULL in an array */
 	size_t index;

@@ -41,6 +41,7 @@ struct cell *cell__new_booted(const struct cell *host, const char *kernel)
 	struct cell *cell = cell__new(host->image, host->compiler, host->lto, host->variant);
 
 	text__set(&cell->name, g_strconcat(host->name, "@", kernel, NULL));
+	cell->from_source = host->from_source;
 	cell->host = host;
 	cell->kernel = g_strdup(kernel);
 	return cell;
@@ -94,13 +95,31 @@ const char *cell__short_name(const struct cell *cell)
 	return cell->name + strlen(cell->image->name) + 1;
 }
 
-bool cell__wants(const struct cell *cell, const char *name)
+static bool is_in_name(const char *part, const char *suite, const char *name)
+{
+	return strcasestr(name, part) || (suite && strcasestr(suite, part));
+}
+
+bool cell__leaves_out(const struct cell *cell, const char *suite, const char *name)
 {
 	for_each_string(part, cell->test_names) {
-		if (strcasestr(name, part))
+		if (*part == '!' && is_in_name(part + 1, suite, name))
 			return true;
 	}
-	return cell->tests == TESTS_ALL;
+	return false;
+}
+
+bool cell__wants(const struct cell *cell, const char *suite, const char *name)
+{
+	bool named = false, any_named = false;
+
+	for_each_string(part, cell->test_names) {
+		any_named |= *part != '!';
+		named |= *part != '!' && is_in_name(part, suite, name);
+	}
+	if (cell->tests != TESTS_SOME)
+		return cell->tests == TESTS_ALL;
+	return (named || !any_named) && !cell__leaves_out(cell, suite, name);
 }
 
 unsigned int cell__tries(const struct cell *cell, const char *name)
@@ -166,14 +185,15 @@ json_t *cell__to_json(const struct cell *cell)
 				      json_pack("{ss ss ss* ss}", "kind", kind_names[one->kind],
 						"pattern", one->pattern, "detail", one->detail,
 						"reason", one->reason));
-	return json_pack("{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss*}", "image",
+	return json_pack("{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so*}", "image",
 			 cell->image->name, "compiler", cell->compiler, "lto", cell->lto, "variant",
 			 cell->variant, "make", json__from_strv(cell->make_args), "absent",
 			 json__from_strv(cell->absent), "present", json__from_strv(cell->present),
 			 "links", cell->link_flags, "tests", level_names[cell->tests], "test_names",
 			 json__from_strv(cell->test_names), "expect", expect, "tries", cell->tries,
 			 "skip", cell->skip, "kernel", cell->kernel, "kernel_id", cell->kernel_id,
-			 "kernel_option", cell->kernel_option);
+			 "kernel_option", cell->kernel_option, "from_source",
+			 cell->from_source ? json_true() : NULL);
 }
 
 /* The index in @names of the string at @key, or -1. */
@@ -235,6 +255,7 @@ struct cell *cell__from_json(json_t *json, const GPtrArray *images, const GPtrAr
 		cell = boot_namesake(cell, earlier, json__string(json, "kernel"));
 	if (!cell)
 		return NULL;
+	cell->from_source = json_is_true(json_object_get(json, "from_source"));
 	cell->kernel_id = g_strdup(json__string(json, "kernel_id"));
 	cell->kernel_option = g_strdup(json__string(json, "kernel_option"));
 	cell->present = json__to_strv(json_object_get(json, "present"));

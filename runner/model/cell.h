@@ -5,6 +5,9 @@
 #include "model/status.h"
 
 #define DEFAULT_VARIANT "default"
+/* Among a cell's test_names, this starts a pattern for the files that define the tests. */
+#define BY_SOURCE "source:"
+
 #define TRIES_USUAL 2
 #define TRIES_MAX 50
 
@@ -41,6 +44,7 @@ struct cell {
 	char *compiler;
 	bool lto;
 	char *variant;
+	bool from_source; /* the variant is the source's own, and its build reads what it means */
 	GStrv make_args;
 	GStrv absent; /* globs for libraries, symbols and features that the binary must not have */
 	GStrv present; /* the same for those that it must have */
@@ -71,8 +75,14 @@ const char *kernel__path(const char *word);
 /* "clang+lto/default": the name without its image. It belongs to @cell. */
 const char *cell__short_name(const struct cell *cell);
 
-/* Does @cell ask for the test or check called @name? */
-bool cell__wants(const struct cell *cell, const char *name);
+/*
+ * Does @cell ask for the test or check called @name, of @suite, which may be NULL? An element of
+ * its test_names that starts with "!" leaves out what it names.
+ */
+bool cell__wants(const struct cell *cell, const char *suite, const char *name);
+
+/* Is it left out in that way? */
+bool cell__leaves_out(const struct cell *cell, const char *suite, const char *name);
 
 /* How many times the test @name must fail before that counts. */
 unsigned int cell__tries(const struct cell *cell, const char *name);

@@ -68,6 +68,7 @@ void test__free(void *data)
 	g_free(test->id);
 	g_free(test->suite);
 	g_free(test->name);
+	g_strfreev(test->other_names);
 	g_free(test->reason);
 	g_free(test->output);
 	g_free(test);
@@ -107,6 +108,7 @@ struct record *record__new(unsigned int step)
 	record->tests = g_ptr_array_new_with_free_func(test__free);
 	record->checks = g_ptr_array_new_with_free_func(check__free);
 	record->features = json_object();
+	record->features_off = json_object();
 	return record;
 }
 
@@ -128,6 +130,8 @@ void record__free(void *data)
 	g_ptr_array_unref(record->tests);
 	g_ptr_array_unref(record->checks);
 	json_decref(record->features);
+	json_decref(record->features_off);
+	g_strfreev(record->unknown_options);
 	g_free(record);
 }
 
@@ -213,9 +217,10 @@ static json_t *test__to_json(const struct test *test)
 
 	for (unsigned int try = 0; try < test->tries; try++)
 		json_array_append_new(output, span__to_json(test->output[try]));
-	return json_pack("{ss ss ss ss ss sb so}", "id", test->id, "suite", test->suite, "name",
+	return json_pack("{ss ss ss ss ss sb so so*}", "id", test->id, "suite", test->suite, "name",
 			 test->name, "status", status__name(test->status), "reason",
-			 test->reason ?: "", "flaky", test->flaky, "output", output);
+			 test->reason ?: "", "flaky", test->flaky, "output", output, "other_names",
+			 test->other_names ? json__from_strv(test->other_names) : NULL);
 }
 
 json_t *tests__to_json(const GPtrArray *tests)
@@ -242,7 +247,7 @@ json_t *checks__to_json(const GPtrArray *checks)
 
 json_t *record__to_json(const struct record *record)
 {
-	return json_pack("{si ss ss* sf si ss* sb ss* sb ss* ss* ss* ss* sI so so* so so sO}",
+	return json_pack("{si ss ss* sf si ss* sb ss* sb ss* ss* ss* ss* sI so so* so so sO sO so}",
 			 "step", record->step, "status", status__name(record->status), "reason",
 			 record->reason, "seconds", record->seconds, "slots", record->slots,
 			 "guest", record->guest, "cached", record->cached, "origin", record->origin,
@@ -252,7 +257,8 @@ json_t *record__to_json(const struct record *record)
 			 causes__to_json(record->causes), "warnings",
 			 record->warnings ? causes__to_json(record->warnings) : NULL, "tests",
 			 tests__to_json(record->tests), "checks", checks__to_json(record->checks),
-			 "features", record->features);
+			 "features", record->features, "features_off", record->features_off,
+			 "unknown_options", json__from_strv(record->unknown_options));
 }
 
 static bool add_cause(GPtrArray *causes, json_t *json)
@@ -292,6 +298,7 @@ static bool read_test(struct record *record, json_t *json)
 	g_ptr_array_add(record->tests, test);
 	test__conclude(test, status, *reason ? reason : NULL);
 	test->flaky = flaky;
+	test->other_names = json__lines(json, "other_names");
 	while (test->tries < json_array_size(output)) {
 		struct span span;
 
@@ -331,6 +338,19 @@ static bool read_all(struct record *record, json_t *json, const char *key,
 	return json_is_array(array);
 }
 
+static void read_features_off(struct record *record, json_t *reasons)
+{
+	const char *feature;
+	json_t *value;
+
+	json_object_foreach(reasons, feature, value) {
+		g_autofree char *name = text__one_line(feature);
+		g_autofree char *reason = json__line(reasons, feature);
+
+		json_object_set_new(record->features_off, name, json_string(reason));
+	}
+}
+
 struct record *record__from_json(json_t *json)
 {
 	struct record *record = record__new(0);
@@ -361,5 +381,7 @@ struct record *record__from_json(json_t *json)
 	record->incremental = json_is_true(json_object_get(json, "incremental"));
 	record->made_from = json__line(json, "made_from");
 	record->differs = json__line(json, "differs");
+	record->unknown_options = json__lines(json, "unknown_options");
+	read_features_off(record, json_object_get(json, "features_off"));
 	return record;
 }

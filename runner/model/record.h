@@ -17,6 +17,7 @@ struct test {
 	char *id; /* "4.2"; it shifts between versions, so compare suite and name */
 	char *suite;
 	char *name;
+	GStrv other_names; /* those that it has in other versions; may be NULL */
 	enum status status;
 	char *reason; /* may be NULL */
 	bool flaky; /* it failed, then passed */
@@ -56,7 +57,12 @@ struct record {
 	GPtrArray *tests;
 	GPtrArray *checks;
 	json_t *features; /* name: bool */
+	json_t *features_off; /* name: why it is off */
+	GStrv unknown_options; /* make variables that a build was given, and its source lacks */
 };
+
+/* How a feature's reason starts if the image is at fault, and not the build's arguments. */
+#define FEATURE_TEST "its feature test "
 
 struct cause *cause__new(const char *text, const char *file, unsigned int line);
 void cause__free(void *cause);

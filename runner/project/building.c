@@ -37,8 +37,9 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 	stamp = listing__stamp(job->rebuild->old_output);
 	trace = g_strcmp0(stamp, notes->stamp) ? NULL : trace__load(trace_path);
 	source = cache__source_dir(worker->cache, notes->snapshot);
+	job->rebuild->old_command = notes->command;
 	if (trace)
-		rebuild__choose(job->rebuild, trace, notes->features, source, job->source);
+		rebuild__choose(job->rebuild, trace, notes->record, source, job->source);
 	else
 		rebuild__remark(job->rebuild, FROM_SCRATCH
 				"has been changed since, as by a make in dm shell, or is damaged");
@@ -59,6 +60,19 @@ static void build(const struct worker *worker, struct job *job)
 	}
 }
 
+/* Where the Makefiles were not run, what they said of a feature in the @last build still holds. */
+static void inherit_reasons(struct record *record, json_t *last)
+{
+	const char *feature;
+	json_t *reason;
+
+	json_object_foreach(json_object_get(last, "features_off"), feature, reason) {
+		if (json_is_string(reason) &&
+		    !json_is_true(json_object_get(record->features, feature)))
+			json_object_set(record->features_off, feature, reason);
+	}
+}
+
 static void leave_notes(const struct worker *worker, const struct job *job, char *recipe,
 			const char *dir)
 {
@@ -67,6 +81,7 @@ static void leave_notes(const struct worker *worker, const struct job *job, char
 	g_autofree char *stamp = listing__stamp(job->output);
 	g_autofree char *result =
 		key__step(&worker->site, worker->plan, job->cell->build, record->made_from);
+	g_autoptr(json_t) passed = record->status == STATUS_PASS ? record__to_json(record) : NULL;
 	bool warm = job->rebuild->trace && !worker->plan->network &&
 		    trace__save(job->rebuild->trace, trace_path);
 
@@ -78,7 +93,8 @@ static void leave_notes(const struct worker *worker, const struct job *job, char
 			.result = result,
 			.stamp = stamp,
 			.origin = record->origin ?: (char *)worker->run_id,
-			.features = record->status == STATUS_PASS ? record->features : NULL,
+			.command = job->rebuild->command ?: (char *)job->rebuild->old_command,
+			.record = passed,
 			.bytes = listing__bytes(dir),
 		},
 		dir);
@@ -105,12 +121,15 @@ void building__run(const struct worker *worker, struct job *job, const char *dir
 	if (!plan->clean && file__make_dir(dir, NULL))
 		start_from_last(worker, job, recipe, old, &last);
 	if (rebuild.way == REBUILD_NOTHING) {
-		json_object_update(job->record->features, last.features);
+		json_object_update(job->record->features, json_object_get(last.record, "features"));
+		job->record->unknown_options = json__lines(last.record, "unknown_options");
 		job->record->cached = true;
 		job->record->origin = g_strdup(last.origin);
 	} else {
 		build(worker, job);
 	}
+	if (rebuild.way <= REBUILD_REPLAY)
+		inherit_reasons(job->record, last.record);
 	job->record->incremental = rebuild__is_incremental(&rebuild);
 	if (job->record->incremental)
 		g_clear_pointer(&job->record->warnings, g_ptr_array_unref);
@@ -127,7 +146,7 @@ bool building__is_whole(const char *dir)
 	g_autofree char *stamp = listing__stamp(output);
 	g_auto(build_notes_t) notes = { 0 };
 
-	return build_notes__read(&notes, dir) && notes.features && !g_strcmp0(stamp, notes.stamp);
+	return build_notes__read(&notes, dir) && notes.record && !g_strcmp0(stamp, notes.stamp);
 }
 
 void building__keep(const struct worker *worker, const struct cell *cell, const char *dir)

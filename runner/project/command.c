@@ -1,8 +1,6 @@
 /* The project of classic dm's BUILD_CMD: any source, any command, and its exit status. */
 #include "project/project.h"
 
-#define COPY_DIR WORK_DIR "/source"
-
 static bool select_all(const char *top G_GNUC_UNUSED, struct selection *selection G_GNUC_UNUSED,
 		       GError **error G_GNUC_UNUSED)
 {
@@ -47,18 +45,13 @@ static void build(struct job *job)
 		strcmp(job->cell->compiler, "gcc") != 0 ? g_strconcat("CC=", compiler, NULL) : NULL;
 	g_autoptr(args_t) args = command_line(job, cc);
 	g_autoptr(args_t) env = args__new(STRV(cc));
-	const struct command copy = { .argv = STRV("cp", "-Rp", SOURCE_DIR, COPY_DIR) };
 
-	if (!args)
+	if (!args || !job__copy_source(job))
 		return;
-	if (!job__build(job, &copy)) {
-		job->record->status = STATUS_ERROR;
-		return;
-	}
 	args__printf(env, "JOBS=%u", job->slots);
 	job__build(job, &(struct command){ .argv = args__strv(args),
 					   .env = args__strv(env),
-					   .dir = COPY_DIR });
+					   .dir = SOURCE_COPY });
 }
 
 const struct project command_project = {

@@ -8,6 +8,7 @@
 #include "util/text.h"
 
 #define FULL_BYTES (1 << 20)
+#define MAKE_WARNINGS_MAX 1000
 
 void job__fail(struct job *job, const char *format, ...)
 {
@@ -28,6 +29,17 @@ void job__blame_machine(struct job *job, const GError *error)
 	record__spoil(job->record, error->message);
 }
 
+static void keep_make_warning(struct job *job, const char *line)
+{
+	static GRegex *slot;
+	const char *text = job->make_warnings && job->make_warnings->len < MAKE_WARNINGS_MAX ?
+				   text__skip(&slot, "^Makefile[\\w.]*:\\d+: (?!\\*\\*\\*)", line) :
+				   line;
+
+	if (text != line)
+		args__add(job->make_warnings, text);
+}
+
 bool job__build(struct job *job, const struct command *command)
 {
 	g_autoptr(buildlog_t) reader = buildlog__new();
@@ -37,8 +49,10 @@ bool job__build(struct job *job, const struct command *command)
 	int status;
 
 	sandbox__begin(job->sandbox, command);
-	while (sandbox__next(job->sandbox, G_MAXINT64, &line) == COMMAND_LINE)
+	while (sandbox__next(job->sandbox, G_MAXINT64, &line) == COMMAND_LINE) {
 		buildlog__feed(reader, line);
+		keep_make_warning(job, line);
+	}
 	status = sandbox__status(job->sandbox);
 	g_clear_pointer(&record->warnings, g_ptr_array_unref);
 	if (!status) {
@@ -70,6 +84,15 @@ bool job__make(struct job *job, const char *const *argv)
 	g_autofree char *shown = text__command(argv);
 
 	return job__build(job, &(struct command){ .argv = args__strv(args), .shown = shown });
+}
+
+bool job__copy_source(struct job *job)
+{
+	if (job__build(job,
+		       &(struct command){ .argv = STRV("cp", "-Rp", SOURCE_DIR, SOURCE_COPY) }))
+		return true;
+	job->record->status = STATUS_ERROR;
+	return false;
 }
 
 void job__settle_panic(struct job *job)

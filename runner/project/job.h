@@ -6,6 +6,9 @@
 #include "model/record.h"
 #include "reuse/rebuild.h"
 
+/* Where job__copy_source() puts a writable copy of the source. */
+#define SOURCE_COPY WORK_DIR "/source"
+
 struct job {
 	const struct plan *plan;
 	const struct cell *cell;
@@ -19,6 +22,7 @@ struct job {
 	struct sandbox *sandbox;
 	struct log *log;
 	struct record *record;
+	args_t *make_warnings; /* unless NULL, it gets the text of each $(warning) of a build */
 	bool cut_short;
 };
 
@@ -27,6 +31,9 @@ bool job__build(struct job *job, const struct command *command);
 
 /* The same for a make that writes only to OUTPUT_DIR, of which only what is needed is done. */
 bool job__make(struct job *job, const char *const *argv);
+
+/* If this fails, the job is an error. */
+bool job__copy_source(struct job *job);
 
 /* Fail with a cause that no log shows. */
 void job__fail(struct job *job, const char *format, ...) G_GNUC_PRINTF(2, 3);

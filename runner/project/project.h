@@ -15,6 +15,12 @@ struct project {
 	/* Why @cell cannot be built from the snapshot in @dir, or NULL. */
 	char *(*obstacle)(const struct cell *cell, const char *dir);
 
+	/*
+	 * The names of the variants that the snapshot in @dir defines. That may run the source's
+	 * code, so it is done in @sandbox, which has @dir as its source. May be NULL.
+	 */
+	GStrv (*list_variants)(struct sandbox *sandbox, const char *dir, GError **error);
+
 	/* Each of these leaves its verdict in the job's record. */
 	void (*build)(struct job *job);
 	/* After a build that passed, with its container gone. May be NULL. */
@@ -24,6 +30,7 @@ struct project {
 
 	bool build_uses_perf_events;
 	const char *shipped; /* the folder of dm's own files that its steps use; may be NULL */
+	const char *known; /* the shipped file of its known faults and test sets; likewise */
 };
 
 /* Runs $BUILD_CMD. */

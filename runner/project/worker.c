@@ -26,7 +26,8 @@ struct made {
 void worker__measure(struct worker *worker)
 {
 	site__measure(&worker->site, worker->engine,
-		      STRV(SHIM_SOURCES, "images/kernels", worker->project->shipped));
+		      STRV(SHIM_SOURCES, "images/kernels", worker->project->shipped,
+			   worker->project->known));
 	worker->quota.cache = worker->cache;
 	worker->quota.since = g_get_real_time();
 }

@@ -82,6 +82,8 @@ static json_t *cell_to_json(const struct cell_verdict *verdict)
 	}
 	set(json, "causes", build ? causes__to_json(build->causes) : json_array());
 	set(json, "features", build ? json_incref(build->features) : json_object());
+	set(json, "features_off", build ? json_incref(build->features_off) : json_object());
+	set(json, "unknown_options", json__from_strv(build ? build->unknown_options : NULL));
 	set(json, "tests", tests_of(verdict));
 	set(json, "checks", checks_of(verdict));
 	return json;

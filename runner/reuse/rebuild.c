@@ -5,6 +5,7 @@
 #include "reuse/replay.h"
 #include "reuse/shim.h"
 #include "reuse/stale.h"
+#include "util/digest.h"
 #include "util/file.h"
 #include "util/listing.h"
 #include "util/text.h"
@@ -15,6 +16,7 @@ void rebuild__clear(struct rebuild *rebuild)
 {
 	trace__free(rebuild->old);
 	trace__free(rebuild->trace);
+	g_free(rebuild->command);
 	g_clear_pointer(&rebuild->before, g_tree_unref);
 }
 
@@ -70,6 +72,16 @@ void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool passed, co
 	}
 }
 
+/* The number of jobs changes nothing that is built. */
+static char *digest_command(const char *const *make)
+{
+	g_autoptr(args_t) words = args__new(NULL);
+
+	for_each_string(word, make)
+		args__add(words, g_str_has_prefix(word, "JOBS=") ? NULL : word);
+	return digest__of(args__strv(words));
+}
+
 /* What cannot be staged is run in full, or fails; rebuild__settle() sees to both. */
 args_t *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox, const char *const *make,
 			 unsigned int slots)
@@ -77,6 +89,14 @@ args_t *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox, const
 	args_t *args = shim__prepare(sandbox, rebuild->work);
 
 	rebuild->traced = true;
+	text__set(&rebuild->command, digest_command(make));
+	/* The arguments may come from the source. A replay that fails leads to the real make. */
+	if (rebuild->way == REBUILD_REPLAY &&
+	    g_strcmp0(rebuild->command, rebuild->old_command) != 0) {
+		rebuild__remark(rebuild, "the make command is not the last build's");
+		g_ptr_array_unref(args);
+		return args__new(STRV("false"));
+	}
 	if (rebuild->way == REBUILD_REPLAY) {
 		rebuild__remark(
 			rebuild,

@@ -18,6 +18,8 @@ struct rebuild {
 	struct log *log;
 	struct trace *old; /* of the old output */
 	GTree *before; /* its listing */
+	const char *old_command; /* a digest of the make command that made it; may be NULL */
+	char *command; /* the same of this build's, once rebuild__command() has been called */
 	bool traced; /* rebuild__command() has been called */
 	struct trace
 		*trace; /* of the output, once it is settled; NULL if that cannot be built on */

@@ -17,7 +17,8 @@ bool build_notes__read(struct build_notes *notes, const char *dir)
 		.result = g_strdup(json__string(json, "result")),
 		.stamp = g_strdup(json__string(json, "stamp")),
 		.origin = g_strdup(json__string(json, "origin")),
-		.features = json_incref(json_object_get(json, "features")),
+		.command = g_strdup(json__string(json, "command")),
+		.record = json_incref(json_object_get(json, "record")),
 		.bytes = json_integer_value(json_object_get(json, "bytes")),
 	};
 	return notes->image_id && notes->snapshot;
@@ -26,11 +27,11 @@ bool build_notes__read(struct build_notes *notes, const char *dir)
 bool build_notes__write(const struct build_notes *notes, const char *dir)
 {
 	g_autofree char *path = g_build_filename(dir, NOTES_FILE, NULL);
-	g_autoptr(json_t) json =
-		json_pack("{ss ss ss* ss* ss* ss* sO* sI}", "image", notes->image_id, "snapshot",
-			  notes->snapshot, "recipe", notes->recipe, "result", notes->result,
-			  "stamp", notes->stamp, "origin", notes->origin, "features",
-			  notes->features, "bytes", (json_int_t)notes->bytes);
+	g_autoptr(json_t) json = json_pack(
+		"{ss ss ss* ss* ss* ss* ss* sO* sI}", "image", notes->image_id, "snapshot",
+		notes->snapshot, "recipe", notes->recipe, "result", notes->result, "stamp",
+		notes->stamp, "origin", notes->origin, "command", notes->command, "record",
+		notes->record, "bytes", (json_int_t)notes->bytes);
 
 	return json__save(json, path, NULL);
 }
@@ -43,7 +44,8 @@ void build_notes__clear(struct build_notes *notes)
 	g_free(notes->result);
 	g_free(notes->stamp);
 	g_free(notes->origin);
-	json_decref(notes->features);
+	g_free(notes->command);
+	json_decref(notes->record);
 }
 
 char *builds__dir(const char *cache, const char *name)

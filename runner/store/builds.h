@@ -17,7 +17,8 @@ struct build_notes {
 	char *result; /* the key of its step */
 	char *stamp; /* of its output, by which any later change to that shows */
 	char *origin; /* the id of the run that made it */
-	json_t *features; /* NULL unless it passed */
+	char *command; /* a digest of its make command; may be NULL */
+	json_t *record; /* NULL unless it passed */
 	guint64 bytes;
 };
 

@@ -27,6 +27,15 @@ GStrv json__to_strv(const json_t *value)
 	return g_strv_builder_end(strv);
 }
 
+GStrv json__lines(const json_t *object, const char *key)
+{
+	GStrv lines = json__to_strv(json_object_get(object, key));
+
+	for (char **line = lines; line && *line; line++)
+		text__set(line, text__one_line(*line));
+	return lines;
+}
+
 json_t *json__from_strv(char *const *strv)
 {
 	json_t *array = json_array();

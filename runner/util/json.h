@@ -16,6 +16,9 @@ static inline const char *json__string(const json_t *object, const char *key)
 /* A copy of that as one printable line, or NULL. */
 char *json__line(const json_t *object, const char *key);
 
+/* The same for each string of the array at @key. NULL if there are none. */
+GStrv json__lines(const json_t *object, const char *key);
+
 /* A string or an array of them, to a vector; NULL for anything else. And back. */
 GStrv json__to_strv(const json_t *value);
 json_t *json__from_strv(char *const *strv);

@@ -53,6 +53,13 @@ hit_by() {
 	same "$(json '[.cells[].incremental] | unique[]')" true
 }
 
+@test "the newest perf builds for MIPS, and runs under qemu-user" {
+	need_image debian:13-x-mips
+	need_image debian:13-x-mips64el
+	run -0 dm -s "$(kernel_source debian:13)" -p quick --cc gcc 'debian:13-x-mips*'
+	same "$(json '.cells[] | .build_status, .checks[0].status')" "pass pass pass pass"
+}
+
 @test "a cross-built perf that fails only when it runs big-endian fails its smoke test" {
 	need_image debian:13-x-s390x
 	need_image debian:13-x-arm64

@@ -41,11 +41,3 @@ outcome() {
 	same "$(json '.cells[] | .features.libelf, .features.bpf, .checks[0].detail')" \
 		"false false perf runs, records and reports true false perf runs, records and reports"
 }
-
-@test "6.1 is green on debian:12, and its LTO cells are Skips" {
-	run -0 dm -s "$(kernel_source debian:12 6.1)" --cc gcc --variant default debian:12
-	printf '# %s\n' "${lines[@]}" >&3
-	same "$(json '.cells[].status')" "pass skip"
-	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 70 ]
-	same "$(json '.cells[0].checks[].status')" "pass skip pass pass pass"
-}

@@ -1,5 +1,6 @@
 /* The words from which cells are named, a line each, and a name to look for among those cells. */
 #include "matrix/expand.h"
+#include "profiler/perf.h"
 #include "store/run.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -38,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(profile_t) profile = NULL;
 	g_autoptr(GPtrArray) cells = NULL;
 
-	matrix = matrix ?: matrix__load(CHECKOUT "/" MATRIX_FILE, NULL);
+	matrix = matrix ?: matrix__load(CHECKOUT "/" MATRIX_FILE, KNOWN_FILE, NULL);
 	json_object_update_new(image->facts, json_pack("{ss ss}", "gcc", "14.2", "native", "yes"));
 	g_ptr_array_add(plan->images, image);
 	plan->source =

@@ -1,4 +1,5 @@
 #include "matrix/expand.h"
+#include "profiler/perf.h"
 #include "model/plan.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -36,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int fd = file_of(data, size);
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 	g_autoptr(GError) error = NULL;
-	g_autoptr(matrix_t) matrix = matrix__load(path, &error);
+	g_autoptr(matrix_t) matrix = matrix__load(path, KNOWN_FILE, &error);
 	const char *name;
 	json_t *entry;
 

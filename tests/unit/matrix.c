@@ -1,5 +1,6 @@
 #include "matrix/condition.h"
 #include "matrix/expand.h"
+#include "profiler/perf.h"
 #include "model/plan.h"
 #include "tests/unit/random.h"
 #include "util/file.h"
@@ -94,7 +95,7 @@ static void a_changed_matrix_is_refused_by_name_or_works(void)
 
 		mutate(json);
 		g_assert_cmpint(json_dump_file(json, path, 0), ==, 0);
-		matrix = matrix__load(path, &error);
+		matrix = matrix__load(path, KNOWN_FILE, &error);
 		if (matrix)
 			assert_plans_are_plain_data(matrix);
 		else
@@ -107,7 +108,7 @@ static void a_changed_matrix_is_refused_by_name_or_works(void)
 
 static void assert_cells(const char *profile, const char *wanted)
 {
-	g_autoptr(matrix_t) matrix = matrix__load(CHECKOUT "/" MATRIX_FILE, NULL);
+	g_autoptr(matrix_t) matrix = matrix__load(CHECKOUT "/" MATRIX_FILE, KNOWN_FILE, NULL);
 	g_autoptr(plan_t) plan = make_plan(matrix, profile);
 	g_autoptr(GString) names = g_string_new(NULL);
 

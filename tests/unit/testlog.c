@@ -150,6 +150,19 @@ static void a_list_gives_its_leaves(void)
 	g_assert_cmpstr(second->suite, ==, "c");
 }
 
+static void rows_inside_an_output_are_not_results(void)
+{
+	g_autoptr(GPtrArray) tests = parse("  7: Outer:\n--- start ---\n"
+					   "  1: Inner:\n--- start ---\n---- end(-1) ----\n"
+					   "  1: Inner     : FAILED!\n  7: Another   : Skip\n"
+					   "---- end(0) ----\n  7: Outer     : Ok\n",
+					   -1);
+
+	g_assert_cmpuint(tests->len, ==, 1);
+	g_assert_cmpstr(((struct test *)tests->pdata[0])->name, ==, "Outer");
+	g_assert_cmpint(((struct test *)tests->pdata[0])->status, ==, STATUS_PASS);
+}
+
 int main(int argc, char **argv)
 {
 	init_seeded(&argc, &argv);
@@ -157,5 +170,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/testlog/cut", a_cut_log_gains_no_pass);
 	g_test_add_func("/testlog/bytes", any_bytes_give_printable_tests);
 	g_test_add_func("/testlog/list", a_list_gives_its_leaves);
+	g_test_add_func("/testlog/nested", rows_inside_an_output_are_not_results);
 	return g_test_run();
 }

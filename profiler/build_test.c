@@ -1,0 +1,362 @@
+#include "profiler/build_test.h"
+
+#include "profiler/features.h"
+#include "profiler/perf.h"
+#include "util/file.h"
+#include "util/process.h"
+#include "util/text.h"
+
+#define TESTS_MAKE PERF_DIR "/tests/make"
+#define ASK_SECONDS 600
+#define ENTRY_NAME "\\b(make_\\w{1,59}|tarpkg)\\b"
+
+/* Inside the output, so that an incremental build knows what was installed. */
+#define DEST_DIR OUTPUT_DIR "/dest"
+
+/* This entry builds the tarball that MANIFEST describes, and a snapshot is just that. */
+#define TARBALL_ENTRY "tarpkg"
+
+void build_test__clear(struct build_test *entry)
+{
+	g_clear_pointer(&entry->arguments, g_ptr_array_unref);
+	g_free(entry->check);
+	g_free(entry->link_flags);
+}
+
+/*
+ * Have make read tests/make in @dir with @options, and print each of @expressions as a line that
+ * starts with "dm: ". Returns their values, or NULL and *@complaint.
+ */
+static GStrv evaluate(struct sandbox *sandbox, const char *dir, const args_t *options,
+		      const char *const *expressions, char **complaint)
+{
+	g_autoptr(args_t) args = args__new(STRV("make", "-s", "-f", "tests/make", "MK=Makefile"));
+	g_autoptr(GString) rule = g_string_new("--eval=dm-values: ; @:");
+	g_autoptr(GStrvBuilder) values = g_strv_builder_new();
+	g_autofree char *output = NULL;
+	g_auto(GStrv) lines = NULL;
+	unsigned int due = 0;
+	int status;
+
+	for_each_string(expression, expressions) {
+		g_string_append_printf(rule, "$(info dm: $(strip %s))", expression);
+		due++;
+	}
+	args__extend(args, args__strv(options));
+	args__add(args, rule->str, "dm-values");
+	status = sandbox__run(sandbox,
+			      &(struct command){ .argv = args__strv(args),
+						 .dir = dir,
+						 .shown = "(dm reads " TESTS_MAKE ")" },
+			      ASK_SECONDS, &output);
+	lines = g_strsplit(output, "\n", -1);
+	for_each_string(line, lines) {
+		if (g_str_has_prefix(line, "dm: ")) {
+			g_strv_builder_add(values, line + strlen("dm: "));
+			due--;
+		}
+	}
+	if (!status && !due)
+		return g_strv_builder_end(values);
+	*complaint = process__complaint(output);
+	return NULL;
+}
+
+static void add_names(args_t *names, const char *text, const char *pattern)
+{
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_autofree char *name = g_match_info_fetch(match, 1);
+
+		args__add(names, g_strv_contains(args__strv(names), name) ? NULL : name);
+	}
+}
+
+/* Add the entries that are named in the lines of the source's @file that match @pattern. */
+static void add_names_in_lines(args_t *names, const char *dir, const char *file,
+			       const char *pattern)
+{
+	g_autofree char *text = file__read_beneath(dir, file) ?: g_strdup("");
+	g_auto(GStrv) lines = text__lines(text);
+
+	for_each_string(line, lines) {
+		g_autofree char *words = text__capture(pattern, line);
+
+		add_names(names, words ?: "", ENTRY_NAME);
+	}
+}
+
+/*
+ * $(run) has the entries that apply in this image. Those that it leaves out for want of a tool,
+ * and those that "make build-test" and "all" add to it, show only in the files' text.
+ */
+GStrv build_test__list(struct sandbox *sandbox, const char *dir, GError **error)
+{
+	g_autofree char *path = file__beneath(dir, TESTS_MAKE);
+	/* The file runs $(MAKE) as it is read, which takes seconds and tells nothing of the list.
+	 */
+	g_autoptr(args_t) options = args__new(STRV("MAKE=:"));
+	g_autoptr(args_t) names = args__new(NULL);
+	g_autofree char *complaint = NULL;
+	g_auto(GStrv) values = path ? evaluate(sandbox, SOURCE_DIR "/" PERF_DIR, options,
+					       STRV("$(run)"), &complaint) :
+				      NULL;
+
+	if (values)
+		add_names(names, values[0], "(?<!\\S)(\\w[\\w.-]{0,63})(?!\\S)");
+	if (args__empty(names)) {
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "the source's " TESTS_MAKE " %s%s",
+			    !path     ? "is missing" :
+			    complaint ? "cannot be read: " :
+					"has no entry",
+			    complaint ?: "");
+		return NULL;
+	}
+	add_names_in_lines(names, dir, TESTS_MAKE, "^run *[+:]?=([^#$]*)");
+	add_names_in_lines(names, dir, PERF_DIR "/Makefile", "-f tests/make(.*)");
+	add_names_in_lines(names, dir, TESTS_MAKE, "^all:([^#]*)");
+	return g_strdupv((char **)names->pdata);
+}
+
+/* The condition under which the file adds the entry @name to $(run); or NULL. */
+static char *find_condition(const struct job *job, const char *name)
+{
+	g_autofree char *text = file__read_beneath(job->source, TESTS_MAKE) ?: g_strdup("");
+	g_autofree char *pattern = g_strdup_printf(
+		"^\\s*(if.*)\\n(?:(?!\\s*(?:if|endif)).*\\n)*?\\s*run *\\+=.*(?<!\\S)\\Q%s\\E(?!\\S)",
+		name);
+
+	return text__capture(pattern, text);
+}
+
+enum value {
+	IN_RUN,
+	IN_RUN_O,
+	ORIGIN,
+	ARGUMENTS,
+	CHECK,
+	CHECK_O
+};
+
+/* Returns the values of the enum above, or fails the job. */
+static GStrv read_entry(struct job *job, const args_t *toolchain, bool in_tree)
+{
+	const char *name = job->cell->variant;
+	g_autoptr(args_t) options = args__new(args__strv(toolchain));
+	g_autoptr(args_t) expressions = args__new(NULL);
+	g_autofree char *complaint = NULL;
+	GStrv values;
+
+	if (!in_tree)
+		args__add(options, "MAKE=:", "O=" OUTPUT_DIR);
+	args__printf(expressions, "$(filter %s,$(run))", name);
+	args__printf(expressions, "$(filter %s_O,$(run_O))", name);
+	args__printf(expressions, "$(origin %s)", name);
+	args__printf(expressions, "$(%s)", name);
+	args__printf(expressions, "$(call test,%s)", name);
+	args__printf(expressions, "$(call test_O,%s_O)", name);
+	values =
+		evaluate(job->sandbox, in_tree ? SOURCE_COPY "/" PERF_DIR : SOURCE_DIR "/" PERF_DIR,
+			 options, args__strv(expressions), &complaint);
+	if (!values && sandbox__live(job->sandbox))
+		job__fail(job, TESTS_MAKE " cannot be read: %s", complaint);
+	return values;
+}
+
+/* Why an entry with these @values is not to be built here, or NULL. */
+static char *skip_reason(const struct job *job, char *const *values)
+{
+	const char *name = job->cell->variant;
+	g_autofree char *condition = *values[IN_RUN] ? NULL : find_condition(job, name);
+	g_autoptr(args_t) targets = args__new(NULL);
+
+	if (condition)
+		return g_strconcat(
+			TESTS_MAKE " leaves it out in this image, by its line: ", condition, NULL);
+	if (*values[IN_RUN] || strcmp(values[ORIGIN], "undefined") != 0 ||
+	    !strcmp(name, TARBALL_ENTRY))
+		return NULL;
+	add_names_in_lines(targets, job->source, TESTS_MAKE, "^(\\w+):");
+	return g_strdup(
+		g_strv_contains(args__strv(targets), name) ?
+			"it runs a Makefile of the whole kernel, and dm keeps only what MANIFEST names" :
+			"this source's " TESTS_MAKE " has no such entry");
+}
+
+/* A check that looks in neither the output nor DESTDIR looks in the source, as that of "tags" does.
+ */
+static bool writes_in_tree(const struct job *job, char *const *values)
+{
+	const char *check = values[CHECK_O];
+
+	if (!*values[IN_RUN_O])
+		return *values[IN_RUN] || !strcmp(job->cell->variant, TARBALL_ENTRY);
+	return !strstr(check, "TMP_O") && !strstr(check, "TMP_DEST") && strcmp(check, "true") != 0;
+}
+
+static bool run_own(struct job *job, const char *const *argv)
+{
+	g_autofree char *output = NULL;
+	bool done = !sandbox__run(job->sandbox, &(struct command){ .argv = argv }, ASK_SECONDS,
+				  &output);
+
+	if (!done && sandbox__live(job->sandbox))
+		record__conclude(job->record, STATUS_ERROR, "%s failed: %s", argv[0], output);
+	return done;
+}
+
+bool build_test__prepare(struct build_test *entry, struct job *job, const args_t *options)
+{
+	g_auto(GStrv) values = read_entry(job, options, false);
+	g_autofree char *skip = values ? skip_reason(job, values) : NULL;
+	g_autoptr(GError) error = NULL;
+
+	if (skip)
+		record__conclude(job->record, STATUS_SKIP, "%s", skip);
+	if (!values || skip)
+		return false;
+	entry->in_tree = writes_in_tree(job, values);
+	if (entry->in_tree) {
+		g_strfreev(values);
+		values = job__copy_source(job) ? read_entry(job, options, true) : NULL;
+		if (!values)
+			return false;
+	}
+	entry->check = g_strdup(values[*values[IN_RUN_O] && !entry->in_tree ? CHECK_O : CHECK]);
+	entry->arguments = args__new(NULL);
+	if (!args__split(entry->arguments, values[ARGUMENTS], &error)) {
+		job__fail(job, TESTS_MAKE ": %s: %s", job->cell->variant, error->message);
+		return false;
+	}
+	args__add(entry->arguments, "?DESTDIR=" DEST_DIR);
+	for_each_string(word, args__strv(entry->arguments)) {
+		if (g_str_has_prefix(word, "LDFLAGS="))
+			text__set(&entry->link_flags, g_strdup(word + strlen("LDFLAGS=")));
+	}
+	return true;
+}
+
+/* Does the entry turn on the feature with @stem, as LIBCAPSTONE_DLOPEN=1 does capstone? */
+static bool asks_for(const struct build_test *entry, const char *stem)
+{
+	for_each_string(word, args__strv(entry->arguments)) {
+		g_autofree char *option = text__capture("\\A(\\w+)=(?!0?\\z)", word);
+		g_autofree char *own = option ? feature__stem(option) : NULL;
+
+		if (own && g_str_has_prefix(own, stem))
+			return true;
+	}
+	return false;
+}
+
+/* The message of the $(error) that stopped the job's make, or "". */
+static const char *stop_message(const struct job *job)
+{
+	for_each(const struct cause, cause, job->record->causes) {
+		if (strstr(cause->text, ": *** ") && g_str_has_suffix(cause->text, "Stop."))
+			return strstr(cause->text, ": *** ");
+	}
+	return "";
+}
+
+static char *missing_library(const struct build_test *entry, const struct job *job)
+{
+	g_autoptr(GPtrArray) tests = feature_tests__read(job->output);
+
+	for_each(const struct feature_test, test, tests) {
+		g_autofree char *stem = feature__stem(test->name);
+
+		/* "all" is the first try at every feature together. */
+		if (test->lacks && strcmp(stem, "all") != 0 &&
+		    (asks_for(entry, stem) || feature__is_named_in(stem, stop_message(job))))
+			return g_strdup_printf("the image lacks %s: " FEATURE_TEST "%s", test->name,
+					       test->failure);
+	}
+	return NULL;
+}
+
+static bool succeeds(struct job *job, const char *const *argv)
+{
+	g_autofree char *output = NULL;
+
+	return sandbox__run(job->sandbox, &(struct command){ .argv = argv, .shown = "" },
+			    ASK_SECONDS, &output) != 1;
+}
+
+/* The Makefile's word that something is missing is not enough: the container is asked too. */
+static char *missing_input(struct job *job)
+{
+	const char *stop = stop_message(job);
+	g_autofree char *list =
+		text__capture("need to install +(.+?) for", stop) ?:
+			text__capture("(\\S+) (?:needed by \\S+ )?is missing on", stop);
+	g_auto(GStrv) programs = text__split(list ?: "", " ");
+
+	for_each_string(program, programs) {
+		if (!succeeds(job, STRV("sh", "-c", "command -v \"$0\" || exit 1", program)))
+			return g_strconcat("the image has no ", program, NULL);
+	}
+	if (strstr(stop, "input for generating vmlinux.h") &&
+	    !succeeds(job, STRV("test", "-r", "/sys/kernel/btf/vmlinux")))
+		return g_strdup("the host's kernel has no BTF, from which to generate vmlinux.h");
+	return NULL;
+}
+
+bool build_test__skip_for_lack(const struct build_test *entry, struct job *job)
+{
+	g_autofree char *lack = job->record->status != STATUS_ERROR && sandbox__live(job->sandbox) ?
+					missing_library(entry, job) ?: missing_input(job) :
+					NULL;
+
+	if (!lack)
+		return false;
+	g_ptr_array_set_size(job->record->causes, 0);
+	record__conclude(job->record, STATUS_SKIP, "%s", lack);
+	return true;
+}
+
+/*
+ * The check of an installed file only prints "failed to find", and does so too for one that is
+ * there but is rightly not executable, such as the bash completion.
+ */
+static bool find_installed(struct job *job, const char *output)
+{
+	g_auto(GStrv) lines = text__lines(output);
+
+	for_each_string(line, lines) {
+		g_autofree char *file = text__capture("^failed to find: (.+)", line);
+		g_autofree char *path = g_strconcat(DEST_DIR "/", file, NULL);
+
+		if (file && !succeeds(job, STRV("test", "-f", path)))
+			job__fail(job, "make succeeded, but did not install %s", file);
+	}
+	return job->record->status == STATUS_PASS;
+}
+
+bool build_test__check(struct build_test *entry, struct job *job)
+{
+	const struct command command = {
+		.argv = STRV("sh", "-c", entry->check),
+		.env = STRV("TMP_O=" OUTPUT_DIR, "TMP_DEST=" DEST_DIR),
+		.dir = entry->in_tree ? SOURCE_COPY "/" PERF_DIR : SOURCE_DIR "/" PERF_DIR,
+	};
+	g_autofree char *output = NULL;
+	g_autofree char *built = NULL;
+
+	if (sandbox__run(job->sandbox, &command, ASK_SECONDS, &output)) {
+		job__fail(job, "make succeeded, but the entry's own check failed: %s",
+			  entry->check);
+		return false;
+	}
+	if (!find_installed(job, output))
+		return false;
+	if (entry->in_tree && succeeds(job, STRV("test", "-f", SOURCE_COPY "/" PERF_DIR "/perf")) &&
+	    !run_own(job, STRV("cp", SOURCE_COPY "/" PERF_DIR "/perf", PERF_BINARY)))
+		return false;
+	built = file__beneath(job->output, "perf");
+	entry->makes_perf = built;
+	return true;
+}

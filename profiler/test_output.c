@@ -1,0 +1,321 @@
+/*
+ * An output is read as a row of parts. Each line that is no part of a refusal, such as the heading
+ * of the next step, ends a part. A failure is put down to a missing need only if each report of a
+ * failure is in a part with a refusal, and the test's last words belong to one too.
+ */
+#include "profiler/test_output.h"
+
+#include "util/text.h"
+
+#define BYTES_KEPT (16 << 20)
+
+/* What stands in the text for lines that an exception says are a refusal. No output has it. */
+#define REFUSAL_MARK '\1'
+
+#define PRIVILEGE (NEED(EVENTS) | NEED(SYSTEM_WIDE) | NEED(KERNEL_EVENTS) | NEED(KERNEL_CALLCHAINS))
+#define NOT "(?:\\b(?:no|not|cannot|unable|fail\\w*|denied|missing|needs?|requires?)\\b|n't\\b)"
+#define EPERM_TEXT "(?:Permission denied|Operation not permitted)"
+
+/* The messages of perf, libc and the shell that say what was refused. They fit any test. */
+static const struct {
+	need_set needs;
+	const char *pattern;
+} refusals[] = {
+	{ NEED(TRACEFS),
+	  "(?i)^(?=.*(?:tracefs|debugfs|/sys/kernel/(?:debug|tracing)))(?=.*" NOT ")|"
+	  "can't access trace events|unknown tracepoint|evsel__newtp|evsel__new\\(sys_enter|"
+	  "Failed to (?:parse tracepoint|(?:add|delete) events)" },
+	{ PRIVILEGE,
+	  "Access to performance monitoring|You may not have permission to collect|"
+	  "No permission to enable|in per-thread mode, enable system wide|not enough rights|"
+	  "perf_event_open.*(?:error -(?:1|13)$|" EPERM_TEXT
+	  ")|(?:ev(?:list|sel)|event).*: " EPERM_TEXT },
+	/* If no event opens at all, a recording needs no more words to have failed for that. */
+	{ NEED(EVENTS),
+	  "(?i)perf_event_open.*(?:error -38|not implemented)|failed opening event|Failed to open evsel|"
+	  "fail(?:ed)?:? (?:to )?(?:perf )?(?:record|stat)\\b|(?:record|stat) failed" },
+	{ NEED(COUNTERS),
+	  "on a PMU of '(?!UNC_)[A-Z][\\w.]+'|unknown term '\\w+' for pmu 'cpu'|event is not supported|"
+	  "for PMU \\w+ \\[Failed to open evsel|perf_event_open.*(?:error -(?:2|95)$|No such file|not supported)" },
+	{ NEED(UNCORE), "on a PMU of '(?:UNC_|unc_|uncore_)" },
+	{ NEED(KALLSYMS),
+	  "(?i)^(?=.*(?:load_|/proc/)kallsyms)(?=.*" NOT ")|Kernel address maps .* restricted" },
+	{ NEED(KERNEL_HEADERS), "kernel building directory" },
+	{ NEED(FUNCTION_TRACER), "^ftrace is not supported on this system" },
+	{ NEED(BTF), "(?i)^(?=.*(?:kernel BTF|vmlinux BTF|/sys/kernel/btf))(?=.*" NOT ")" },
+	{ NEED(BPF), "libbpf: .*(?:EPERM|" EPERM_TEXT ")|--setup-filter pin|\\bCAP_BPF\\b" },
+	{ NEED(ROOT),
+	  "(?i)\\b(?:needs?|requires?|must be|no|not|only works for|try use|run as) root\\b|"
+	  "(?:/proc|/sys|/dev)/.*" EPERM_TEXT "|Operation not permitted" },
+	{ NEED(LIBPYTHON), "No module named 'perf'" },
+};
+
+static GRegex *compiled_refusals[G_N_ELEMENTS(refusals)];
+
+/* A program that the test ran has died. */
+static const char crash[] =
+	"Segmentation fault|Bus error|Illegal instruction|Floating point exception|"
+	"\\bAborted\\b|core dumped|Sanitizer|stack smashing|double free|"
+	"Assertion .* failed|: line \\d+: +\\d+ Killed|^Traceback \\(|"
+	"(?:error|status|code) '?1(?:3[2-9])\\b";
+
+/* The test has seen a result, and it was not the right one. */
+static const char wrong_value[] =
+	"(?i)\\bexpected\\b.*\\b(?:got|but|found|actual)\\b|[,(] ?(?:but )?(?:expected|wanted|want)\\b|"
+	"mismatch|\\bwrong\\b|incorrect|\\bdiffers?\\b| != |\\binstead of\\b|should (?:be|have)|"
+	"does(?: not|n't) match|too (?:large|small|big|high|low|many|few)|corrupt|"
+	"(?:invalid|unexpected|bad) (?:output|value|count|result|number)";
+
+/* The test says that one of its steps has failed. */
+static const char report[] =
+	"\\[Fail|\\bFAIL(?:ED|URE)?\\b|^(?:Fail|ERROR)\\b|(?i:test fail(?:ed|ure))|"
+	"^Metric group \\S+ failed$";
+
+/* The test says that one of its steps has passed or was left out. */
+static const char step_done[] =
+	"(?i)\\[ ?(?:success|skip|pass|ok|ignored)|^\\W*(?:skip\\w*|ok|pass(?:ed)?)\\b|: Ok$";
+
+/* What comes of a command that could not do its work: nothing in it speaks of a result. */
+static const char effect[] =
+	"(?i)(?:fail(?:ed|ure)?|cannot|can't|could ?n[o']t|unable)\\b.{0,30}\\b(?:record|stat|open|read|"
+	"run|start|add|delete|collect|enable|attach|access|mount|find|get|create|load|list|trace|"
+	"parse event)|(?:record|recording|stat|trace|probe|command|open\\S*) failed|"
+	"missing output|\\bno (?:output|samples?|data|supported events)\\b|zero-sized data|"
+	"incompatible file format|No such file or directory|^event syntax error|"
+	"\\[Failed\\]$|^fail(?:ed)?\\W*$|test failed\\W*$";
+
+/* perf's own frame around an output, tidying up, and the advice that comes with a refusal. */
+static const char routine[] =
+	"^(?:\\W*$|-+ start -+$|test child (?:forked|finished)|Using CPUID|Couldn't bump rlimit|"
+	"\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Running .*)?$|\\W*(?i:clean(?:ing)? ?up)|"
+	"Test failed! Preserving|Unexpected termination$|(?:Initial )?[Ee]rror:$|Hint:|Please try |"
+	"Run 'perf list'|valid terms:|Consider (?:adjusting|tweaking)|access to performance monitoring|"
+	"without CAP_PERFMON|More information can be found|https?://|perf_event_paranoid setting|"
+	">= \\d: Disallow|To make (?:the adjusted|this setting)|in /etc/sysctl|which controls use of|"
+	"unprivileged users \\(|The current value is|/bin/dmesg|\\[ perf record: )";
+
+/* Under "set -e", this is what a test's trap says of any command that fails. */
+#define TRAPPED "Unexpected signal in "
+
+void test_output__feed(struct test_output *output, const char *whole_line)
+{
+	static GRegex *slot;
+	const char *end =
+		strstr(whole_line, "---- end") ?: strstr(whole_line, "test child finished");
+	g_autofree char *line =
+		g_strndup(whole_line, end ? (size_t)(end - whole_line) : strlen(whole_line));
+	g_autoptr(GMatchInfo) match = text__match(
+		&slot, "---- unexpected signal \\((\\d+)\\)|^test child interrupted$", line);
+	g_autofree char *number = match ? g_match_info_fetch(match, 1) : NULL;
+	g_autofree char *leak = NULL;
+
+	output->text = output->text ?: g_string_new(NULL);
+	if (output->text->len > BYTES_KEPT) {
+		const char *half = strchr(output->text->str + BYTES_KEPT / 2, '\n');
+
+		g_string_erase(output->text, 0, half + 1 - output->text->str);
+		output->cut = true;
+	}
+	if (!match) {
+		g_string_append_printf(output->text, "%s\n", line);
+		return;
+	}
+	/* perf aborts a test that has left a file open. */
+	leak = text__capture("^(Leak of file descriptor .*)", output->text->str);
+	if (number && *number)
+		text__set(&output->crash,
+			  g_strconcat(
+				  "crashed: ", g_strsignal((int)g_ascii_strtoll(number, NULL, 10)),
+				  leak ? ", after: " : NULL, leak, NULL));
+	else
+		text__set(&output->crash, g_strdup("crashed"));
+}
+
+void test_output__clear(struct test_output *output)
+{
+	if (output->text)
+		g_string_free(output->text, true);
+	g_free(output->crash);
+	*output = (struct test_output){ 0 };
+}
+
+/* What has been found so far. The strings point into the lines. */
+struct reading {
+	const struct needs *needs;
+	/* In the part that is being read */
+	need_set refused;
+	const char *report;
+	/* In the whole output */
+	need_set cause; /* what the last part with a refusal was refused */
+	const char *fault; /* the first line that no refusal explains */
+	bool excused_report;
+	bool ends_well; /* the last part is a step that is done */
+	const char *complaint, *skip, *last, *trap;
+};
+
+static need_set read_refusal(const struct needs *needs, const char *line)
+{
+	if (*line == REFUSAL_MARK)
+		return g_ascii_strtoull(line + 1, NULL, 10);
+	for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++) {
+		need_set missing = needs__missing(needs, refusals[i].needs);
+
+		if (missing && text__has(&compiled_refusals[i], refusals[i].pattern, line))
+			return missing;
+	}
+	return 0;
+}
+
+static void end_part(struct reading *reading)
+{
+	if (reading->report && reading->refused)
+		reading->excused_report = true;
+	else if (reading->report)
+		reading->fault = reading->fault ?: reading->report;
+	reading->cause = reading->refused ?: reading->cause;
+	reading->refused = 0;
+	reading->report = NULL;
+}
+
+/* Keep the lines that would best tell a person what happened. */
+static void note_words(struct reading *reading, const char *line)
+{
+	static GRegex *complaint, *skip;
+
+	if (*line == REFUSAL_MARK)
+		return;
+	if (text__has(&complaint, "(?i)fail|error|assert|unexpected|cannot|unable|denied", line))
+		reading->complaint = line;
+	if (text__has(&skip, "(?i)skip|not (?:supported|found)|permission", line))
+		reading->skip = line;
+	reading->last = line;
+}
+
+static void read_line(struct reading *reading, const char *line)
+{
+	static GRegex *routines, *wrong_values, *reports, *steps_done, *effects;
+	bool done, is_report;
+	need_set refused;
+
+	if (g_str_has_prefix(line, TRAPPED)) {
+		reading->trap = line + strlen(TRAPPED);
+		return;
+	}
+	if (*line != REFUSAL_MARK && text__has(&routines, routine, line))
+		return;
+	is_report = text__has(&reports, report, line);
+	done = !is_report && text__has(&steps_done, step_done, line);
+	refused = read_refusal(reading->needs, line);
+	if (done) {
+		reading->refused |= refused;
+		if (reading->refused) /* the test has got over it */
+			reading->complaint = NULL;
+		end_part(reading);
+		reading->skip = strcasestr(line, "skip") ? line : reading->skip;
+		reading->last = line;
+		reading->ends_well = true;
+		return;
+	}
+	if (text__has(&wrong_values, wrong_value, line)) {
+		reading->fault = reading->fault ?: line;
+	} else if (refused || text__has(&effects, effect, line)) {
+		reading->refused = reading->refused ?: refused;
+		reading->report = reading->report ?: is_report ? line : NULL;
+		reading->excused_report |= *line == REFUSAL_MARK;
+	} else if (is_report) {
+		reading->fault = reading->fault ?: line;
+	} else if (g_ascii_isspace(*line)) { /* a message goes on */
+		reading->last = reading->last ?: line;
+		return;
+	} else {
+		end_part(reading);
+	}
+	reading->ends_well = false;
+	note_words(reading, line);
+}
+
+static char *replace(const GRegex *regex, const char *text, const char *with)
+{
+	return g_regex_replace_literal(regex, text, -1, 0, with, 0, NULL) ?: g_strdup(text);
+}
+
+/* The lines of @text, with a mark for each refusal that an exception names, and not its sequel. */
+static GStrv apply_exceptions(const char *text, const GPtrArray *exceptions)
+{
+	g_autofree char *marked = g_strdup(text);
+
+	for_each(const struct exception, exception, exceptions) {
+		g_autofree char *mark = g_strdup_printf("%c%u", REFUSAL_MARK, exception->needs);
+
+		if (!exception->says || !g_regex_match(exception->says, marked, 0, NULL))
+			continue;
+		text__set(&marked, replace(exception->says, marked, mark));
+		if (exception->then)
+			text__set(&marked, replace(exception->then, marked, ""));
+	}
+	return g_strsplit(marked, "\n", -1);
+}
+
+static char *failure_reason(const struct reading *reading)
+{
+	const char *words = reading->fault ?: reading->complaint;
+
+	if (words)
+		return g_strdup(words);
+	if (reading->trap)
+		return g_strconcat("a command failed without a word in ", reading->trap,
+				   reading->last ? ", after: " : NULL, reading->last, NULL);
+	if (reading->ends_well)
+		return g_strconcat("it failed without a word, after: ", reading->last, NULL);
+	return g_strdup(reading->last ?: NO_REASON);
+}
+
+/* @said is what perf gave for a reason, or NULL. */
+static char *skip_reason(const struct reading *reading, const char *said,
+			 const GPtrArray *exceptions)
+{
+	g_autofree char *need =
+		reading->cause ? needs__describe(reading->needs, reading->cause) : NULL;
+	const char *words = said ?: reading->skip;
+	static GRegex *denial;
+
+	for_each(const struct exception, exception, exceptions) {
+		if (exception->skips && !words)
+			return g_strdup(exception->reason);
+	}
+	if (need)
+		return g_strconcat(words ?: "", words ? "; " : "", need, NULL);
+	if (words || text__has(&denial, "(?i)\\bnot?\\b", reading->last ?: ""))
+		return g_strdup(words ?: reading->last);
+	return g_strconcat(NO_REASON, reading->last ? ", after: " : NULL, reading->last, NULL);
+}
+
+void test_output__judge(const struct test_output *output, struct test *test, enum status status,
+			const char *reason, const struct needs *needs, const GPtrArray *exceptions)
+{
+	const char *text = output->text ? output->text->str : "";
+	g_autofree char *pattern = g_strdup_printf("^(.*(?:%s).*)", crash);
+	g_autofree char *crashed = g_strdup(output->crash) ?: text__capture(pattern, text);
+	g_auto(GStrv) lines = apply_exceptions(text, exceptions);
+	struct reading reading = { .needs = needs };
+	g_autofree char *words = NULL;
+	bool gave_up;
+
+	for_each_string(line, lines)
+		read_line(&reading, line);
+	gave_up = reading.refused;
+	end_part(&reading);
+	gave_up |= reading.excused_report && reading.ends_well;
+	if (crashed) {
+		test__conclude(test, STATUS_FAIL, crashed);
+	} else if (status == STATUS_SKIP) {
+		words = skip_reason(&reading, reason, exceptions);
+		test__conclude(test, STATUS_SKIP, words);
+	} else if (gave_up && !reading.fault && !output->cut && !reason) {
+		words = needs__describe(needs, reading.cause);
+		test__conclude(test, STATUS_SKIP, words);
+	} else {
+		words = failure_reason(&reading);
+		test__conclude(test, STATUS_FAIL, reason ?: words);
+	}
+}

@@ -1,0 +1,27 @@
+/*
+ * What a test printed, and what that shows: perf itself seldom says why a test failed or skipped,
+ * and many tests fail where they should skip. docs/perf-tests.md gives the rules.
+ */
+#pragma once
+
+#include "model/record.h"
+#include "profiler/known.h"
+
+struct test_output {
+	GString *text; /* NULL if there was none */
+	bool cut; /* its start was dropped */
+	char *crash; /* how the test died, or NULL */
+};
+
+/* How the reason of a test starts if it printed nothing of use. */
+#define NO_REASON "perf gave no reason"
+
+void test_output__feed(struct test_output *output, const char *line);
+void test_output__clear(struct test_output *output);
+
+/*
+ * Give @test its verdict. perf has called it a Skip or a failure, by @status, and may have given
+ * a @reason. @exceptions are the test's own.
+ */
+void test_output__judge(const struct test_output *output, struct test *test, enum status status,
+			const char *reason, const struct needs *needs, const GPtrArray *exceptions);

@@ -1,0 +1,13 @@
+/* The files in which a source defines its tests. */
+#pragma once
+
+#include "profiler/session.h"
+
+/* Read them from the snapshot in @dir. Each path, below tools/perf, maps to the file's text. */
+GTree *test_sources__read(const char *dir);
+
+/* The path of the file that defines @test, or NULL. It belongs to @sources. */
+const char *test_sources__find(GTree *sources, const struct test *test);
+
+/* The line by which the test at @path skips itself, with its place; or NULL. */
+char *test_source__skipping_line(struct session *session, const char *path);

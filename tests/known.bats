@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# Verdicts from evidence, and what profiler/known.json adds. tests/perf.bats does it in real perf.
+# shellcheck disable=SC2016 # for the container's shell
+load helpers
+
+setup() {
+	common_setup
+	: >src/tools/perf/suite
+}
+
+statuses() {
+	json '.cells[0].tests[].status'
+}
+
+names() {
+	json '[.cells[0].tests[].name] | join(",")'
+}
+
+# script FILE NAME LINE...: a shell test, as perf has them.
+script() {
+	mkdir -p src/tools/perf/tests/shell
+	plant "tests/shell/$1" '#!/bin/bash' "# $2" "${@:3}"
+	plant suite "$(($(wc -l <src/tools/perf/suite) + 1))|$2|bash tests/shell/$1"
+}
+
+@test "a new test is excused for what it was refused, and for nothing else" {
+	matrix '.test_timeout = 2'
+	refusal='cat /sys/kernel/tracing/available_events'
+	plant suite "1|Refused|$refusal" "2|Wrong|$refusal; echo the sum is 5; false" \
+		"3|Crashes|$refusal; kill -SEGV \$\$" "4|Hangs|$refusal; sleep 600" \
+		"5|Child crashes|$refusal; bash -c 'sh -c \"kill -SEGV \\\$\\\$\"; exit 2'" \
+		'6|Claims what is not so|echo No module named \\'"'perf\\'"'; false'
+	run -1 one_cell
+	same "$(statuses)" "skip fail fail fail fail fail"
+	has "$(json '.cells[0].tests[0].reason')" "needs tracefs ("
+	same "$(json '.cells[0].tests[1].reason')" "the sum is 5"
+}
+
+@test "an exception holds under any matrix, for its own test and its own message" {
+	metric='echo Testing a; echo Metric group a failed; echo "no event on a PMU of '"'UNC_X'"'"'
+	plant suite '1|Object code reading|echo map__load failed; false' \
+		'2|Object code reading|echo Bytes read differ; false' \
+		'3|Other code reading|echo map__load failed; false' \
+		"4|perf all metricgroups test|$metric; echo Testing b; false" \
+		"5|perf all metricgroups test|$metric; echo Testing b; echo Metric group b failed; false" \
+		'6|Setup struct perf_event_attr|echo expected exclude_hv=0, got 1; echo FAILED x - match failure; false'
+	run -1 one_cell -m "$TOP/tests/stored/matrix-1.json"
+	same "$(statuses)" "skip fail fail skip fail skip"
+}
+
+@test "a script that skips without a word is explained by its line" {
+	script shy.sh 'Shy test' 'echo looking' 'if [ ! -d /no/such/pmu ]; then' 'exit 2' fi
+	run -0 one_cell
+	same "$(json '.cells[0].tests[].reason')" \
+		"tests/shell/shy.sh:5 skips it: if [ ! -d /no/such/pmu ]; then ... exit 2"
+}
+
+@test "the rows of a perf test inside a test are not results" {
+	inner='echo "  1: Inner:"; echo --- start ---; echo ---- end\(-1\) ----; echo "  1: Inner      : FAILED!"'
+	plant suite "1|Outer|$inner; echo '  2: Next       : FAILED!'" '2|Next|true' \
+		"3|Sour outer|echo '  3: Inner      : Ok'; false"
+	run -1 one_cell
+	same "$(names) $(statuses)" "Outer,Next,Sour outer pass pass fail"
+}
+
+@test "fast leaves out the metric subtests, and privileged finds a new test by its source" {
+	script new.sh 'Brand new' '[ "$(id -u)" = 0 ] || echo not root'
+	script plain.sh 'Plain' true
+	plant suite '3|Parsing of terms|true' '4|PMU JSON event tests|' '4.1|PMU metric parsing: cpu|true'
+	for set in fast privileged; do
+		echo '{"extends": "shipped", "profiles": {"quick": {"tests": "'$set'"}}}' >matrix.json
+		run -0 one_cell
+		chosen+=("$(names)")
+	done
+	same "${chosen[*]}" "Parsing of terms Brand new"
+}
+
+@test "a test is chosen, expected and followed under its other names" {
+	plant suite '1|DWARF unwind|true' '2|Moves|true' '3|Goes|true'
+	run -0 one_cell
+	printf '%s\n' '1|Test dwarf unwind|true' '2|Suite|' '2.1|Moves|true' >src/tools/perf/suite
+	run -0 one_cell
+	same "$(changes .text)" "test Goes is gone"
+	matrix '.expect = [{test: "maps__merge_in", reason: "known"}]'
+	plant suite '3|Test merge_in interface|false'
+	run -0 one_cell --tests maps__merge
+	has "$output" "1 xfail"
+	lacks "$output" "no test or check"
+}
+
+@test "an expected failure holds by what the source contains" {
+	matrix '.expect = [{test: "Sour", reason: "lemons", source: {file: "tools/perf/plant.h", has: "lemon", lacks: "sugar"}}]'
+	plant suite '1|Sour|false'
+	run -1 one_cell
+	plant plant.h '/* lemon */'
+	run -0 one_cell
+	plant plant.h '/* sugar */'
+	run -1 one_cell
+}
