@@ -8,7 +8,7 @@ setup() { common_setup; }
 # green IMAGE VERSION OPTION...: the run passes, and its first cell really ran tests.
 green() {
 	need_image "$1"
-	run -0 dm -s "$(kernel_source "$1" "$2")" --variant default --cc gcc "${@:3}" "$1"
+	run -0 dm -s "$(kernel_source "$1" "$2")" --variant default --cc "${COMPILER:-gcc}" "${@:3}" "$1"
 	printf '# %s\n' "${lines[@]}" >&3
 	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 50 ]
 }
@@ -24,9 +24,8 @@ green() {
 }
 
 @test "6.12, where clang's LTO splits the data symbol, as expected" {
-	green debian:13 6.12 --cc clang --lto on
-	same "$(json '.cells[] | select(.compiler == "clang") | .checks[0].detail')" \
-		"split into buf1.0 and buf1.1 in .bss"
+	COMPILER=clang green debian:13 6.12 --lto on
+	same "$(json '.cells[0].checks[0].detail')" "split into buf1.0 and buf1.1 in .bss"
 }
 
 @test "7.2" {
@@ -35,7 +34,9 @@ green() {
 
 @test "the newest, with LTO on and off, three times in a row" {
 	green debian:13 '' --lto both
-	for _ in 2 3; do
-		green debian:13 '' --lto both --retest
+	for seconds in 301 302; do
+		matrix ".test_timeout = $seconds" # so that no test is taken from the cache
+		green debian:13 '' --lto both
+		same "$(json '[.cells[].cached] | any')" false
 	done
 }
