@@ -239,12 +239,23 @@ bool build_test__prepare(struct build_test *entry, struct job *job, const args_t
 	return true;
 }
 
+/* The stem of the feature that an entry's argument turns on, or NULL. */
+static char *wanted_feature(const char *word)
+{
+	g_autofree char *option = text__capture("\\A(\\w+)=(?!0?\\z)", word);
+
+	if (g_str_has_prefix(word, "python/"))
+		return g_strdup("python");
+	if (!g_strcmp0(option, "BUILD_NONDISTRO"))
+		return g_strdup("bfd-threadsafe");
+	return option ? feature__stem(option) : NULL;
+}
+
 /* Does the entry turn on the feature with @stem, as LIBCAPSTONE_DLOPEN=1 does capstone? */
 static bool asks_for(const struct build_test *entry, const char *stem)
 {
 	for_each_string(word, args__strv(entry->arguments)) {
-		g_autofree char *option = text__capture("\\A(\\w+)=(?!0?\\z)", word);
-		g_autofree char *own = option ? feature__stem(option) : NULL;
+		g_autofree char *own = wanted_feature(word);
 
 		if (own && g_str_has_prefix(own, stem))
 			return true;
@@ -265,12 +276,13 @@ static const char *stop_message(const struct job *job)
 static char *missing_library(const struct build_test *entry, const struct job *job)
 {
 	g_autoptr(GPtrArray) tests = feature_tests__read(job->output);
+	bool too_old = strstr(stop_message(job), " or later is required");
 
 	for_each(const struct feature_test, test, tests) {
 		g_autofree char *stem = feature__stem(test->name);
 
 		/* "all" is the first try at every feature together. */
-		if (test->lacks && strcmp(stem, "all") != 0 &&
+		if ((test->lacks || (test->failure && too_old)) && strcmp(stem, "all") != 0 &&
 		    (asks_for(entry, stem) || feature__is_named_in(stem, stop_message(job))))
 			return g_strdup_printf("the image lacks %s: " FEATURE_TEST "%s", test->name,
 					       test->failure);
@@ -286,13 +298,24 @@ static bool succeeds(struct job *job, const char *const *argv)
 			    ASK_SECONDS, &output) != 1;
 }
 
+/* The tool that the shell did not find, if the build's root cause is that; or NULL. */
+static char *tool_not_found(const struct job *job)
+{
+	const struct cause *root = job->record->causes->len ? job->record->causes->pdata[0] : NULL;
+
+	return root ? text__capture("\\b(asciidoc|xmlto|[ce]tags|cscope): (?:command )?not found",
+				    root->text) :
+		      NULL;
+}
+
 /* The Makefile's word that something is missing is not enough: the container is asked too. */
 static char *missing_input(struct job *job)
 {
 	const char *stop = stop_message(job);
 	g_autofree char *list =
-		text__capture("need to install +(.+?) for", stop) ?:
-			text__capture("(\\S+) (?:needed by \\S+ )?is missing on", stop);
+		text__capture("need to install +(.+?) for", stop)			?:
+			text__capture("(\\S+) (?:needed by \\S+ )?is missing on", stop) ?:
+			tool_not_found(job);
 	g_auto(GStrv) programs = text__split(list ?: "", " ");
 
 	for_each_string(program, programs) {

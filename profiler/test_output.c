@@ -1,7 +1,8 @@
 /*
- * An output is read as a row of parts. Each line that is no part of a refusal, such as the heading
- * of the next step, ends a part. A failure is put down to a missing need only if each report of a
- * failure is in a part with a refusal, and the test's last words belong to one too.
+ * An output is read as a row of parts. Each line that neither is a refusal nor comes of one, such
+ * as the heading of the next step, ends a part. A failure is put down to a missing need only if
+ * each report of a failure is in a part with a refusal, and the test's last words belong to one
+ * too.
  */
 #include "profiler/test_output.h"
 
@@ -24,29 +25,32 @@ static const struct {
 	{ NEED(TRACEFS),
 	  "(?i)^(?=.*(?:tracefs|debugfs|/sys/kernel/(?:debug|tracing)))(?=.*" NOT ")|"
 	  "can't access trace events|unknown tracepoint|evsel__newtp|evsel__new\\(sys_enter|"
-	  "Failed to (?:parse tracepoint|(?:add|delete) events)" },
+	  "Failed to (?:parse tracepoint|(?:add|delete) events)|tracepoint \\S+ is not enabled" },
 	{ PRIVILEGE,
 	  "Access to performance monitoring|You may not have permission to collect|"
 	  "No permission to enable|in per-thread mode, enable system wide|not enough rights|"
 	  "perf_event_open.*(?:error -(?:1|13)$|" EPERM_TEXT
-	  ")|(?:ev(?:list|sel)|event).*: " EPERM_TEXT },
+	  ")|^[^/]*(?:ev(?:list|sel)|event)[^/]*: " EPERM_TEXT "|^Error:\\s+Permission denied|"
+	  "only works for users with the CAP_" },
 	/* If no event opens at all, a recording needs no more words to have failed for that. */
 	{ NEED(EVENTS),
 	  "(?i)perf_event_open.*(?:error -38|not implemented)|failed opening event|Failed to open evsel|"
 	  "fail(?:ed)?:? (?:to )?(?:perf )?(?:record|stat)\\b|(?:record|stat) failed" },
 	{ NEED(COUNTERS),
-	  "on a PMU of '(?!UNC_)[A-Z][\\w.]+'|unknown term '\\w+' for pmu 'cpu'|event is not supported|"
+	  "on a PMU of '(?!UNC_)[A-Z][\\w.]+'|unknown term '\\w+' for pmu 'cpu'|"
+	  "The (?!\\S*(?:-clock|-faults|-switches|dummy))\\S+ event is not supported|"
 	  "for PMU \\w+ \\[Failed to open evsel|perf_event_open.*(?:error -(?:2|95)$|No such file|not supported)" },
 	{ NEED(UNCORE), "on a PMU of '(?:UNC_|unc_|uncore_)" },
-	{ NEED(KALLSYMS),
-	  "(?i)^(?=.*(?:load_|/proc/)kallsyms)(?=.*" NOT ")|Kernel address maps .* restricted" },
+	{ NEED(KALLSYMS), "(?i)^(?=.*(?:load_|/proc/)kallsyms)(?=.*" NOT ")" },
 	{ NEED(KERNEL_HEADERS), "kernel building directory" },
 	{ NEED(FUNCTION_TRACER), "^ftrace is not supported on this system" },
 	{ NEED(BTF), "(?i)^(?=.*(?:kernel BTF|vmlinux BTF|/sys/kernel/btf))(?=.*" NOT ")" },
-	{ NEED(BPF), "libbpf: .*(?:EPERM|" EPERM_TEXT ")|--setup-filter pin|\\bCAP_BPF\\b" },
+	{ NEED(BPF),
+	  "libbpf: .*(?:EPERM|" EPERM_TEXT ")|BPF setup failed|--setup-filter pin|\\bCAP_BPF\\b" },
 	{ NEED(ROOT),
-	  "(?i)\\b(?:needs?|requires?|must be|no|not|only works for|try use|run as) root\\b|"
-	  "(?:/proc|/sys|/dev)/.*" EPERM_TEXT "|Operation not permitted" },
+	  "(?i)\\b(?:needs?|requires?|must be|only works for|try use|be run as) root\\b|"
+	  "\\bno root (?:perm|priv)|(?:^\\W*|are |and |: )not root\\b|"
+	  "(?:/proc|/sys|/dev)/.*" EPERM_TEXT "|Operation not permitted|Permission error mapping" },
 	{ NEED(LIBPYTHON), "No module named 'perf'" },
 };
 
@@ -56,38 +60,49 @@ static GRegex *compiled_refusals[G_N_ELEMENTS(refusals)];
 static const char crash[] =
 	"Segmentation fault|Bus error|Illegal instruction|Floating point exception|"
 	"\\bAborted\\b|core dumped|Sanitizer|stack smashing|double free|"
-	"Assertion .* failed|: line \\d+: +\\d+ Killed|^Traceback \\(|"
+	"Assertion .* failed|: line \\d+: +\\d+ (?:Killed|Trace/)|: runtime error: |^(?:free|malloc)\\(\\): |"
 	"(?:error|status|code) '?1(?:3[2-9])\\b";
 
-/* The test has seen a result, and it was not the right one. */
+/* The test has seen a result that was not the right one, or has waited for one in vain. */
 static const char wrong_value[] =
 	"(?i)\\bexpected\\b.*\\b(?:got|but|found|actual)\\b|[,(] ?(?:but )?(?:expected|wanted|want)\\b|"
 	"mismatch|\\bwrong\\b|incorrect|\\bdiffers?\\b| != |\\binstead of\\b|should (?:be|have)|"
 	"does(?: not|n't) match|too (?:large|small|big|high|low|many|few)|corrupt|"
-	"(?:invalid|unexpected|bad) (?:output|value|count|result|number)";
+	"(?:invalid|unexpected|bad) (?:output|value|count|result|number)|timed out|timeout waiting|"
+	"^(?-i:(?!ModuleNotFound|Permission)[A-Z]\\w+Error\\b)";
 
 /* The test says that one of its steps has failed. */
 static const char report[] =
-	"\\[Fail|\\bFAIL(?:ED|URE)?\\b|^(?:Fail|ERROR)\\b|(?i:test fail(?:ed|ure))|"
-	"^Metric group \\S+ failed$";
+	"\\[Fail|\\bFAIL(?:ED|URE)?\\b|^(?:Fail|ERROR)\\b|^Error: |^Metric group \\S+ failed$|"
+	"(?i:(?:test|check) fail(?:ed|ure)|\\[(?!skip|success)[^[]*fail(?:ed|ure)\\])";
 
 /* The test says that one of its steps has passed or was left out. */
 static const char step_done[] =
 	"(?i)\\[ ?(?:success|skip|pass|ok|ignored)|^\\W*(?:skip\\w*|ok|pass(?:ed)?)\\b|: Ok$";
 
-/* What comes of a command that could not do its work: nothing in it speaks of a result. */
-static const char effect[] =
+/* A command could not do its work. Its own message may come before this, or after. */
+static const char not_done[] =
 	"(?i)(?:fail(?:ed|ure)?|cannot|can't|could ?n[o']t|unable)\\b.{0,30}\\b(?:record|stat|open|read|"
-	"run|start|add|delete|collect|enable|attach|access|mount|find|get|create|load|list|trace|"
-	"parse event)|(?:record|recording|stat|trace|probe|command|open\\S*) failed|"
-	"missing output|\\bno (?:output|samples?|data|supported events)\\b|zero-sized data|"
-	"incompatible file format|No such file or directory|^event syntax error|"
-	"\\[Failed\\]$|^fail(?:ed)?\\W*$|test failed\\W*$";
+	"run|start|add|delete|collect|count|enable|attach|access|mount|create|load|list|trace|parse event)|"
+	"(?:record|recording|stat|trace|probe|command|open\\S*) failed|^event syntax error|"
+	"\\bno samples?\\b";
 
-/* perf's own frame around an output, tidying up, and the advice that comes with a refusal. */
+/* What else may follow from a refusal: that there is no result, but never that one is wrong. */
+static const char effect[] =
+	"(?i)missing output|\\bno (?:output|data|(?:supported )?events?)\\b|zero-sized data|"
+	"(?:fail(?:ed)? to|cannot|could ?n[o']t|unable to) (?:find|get)\\b|"
+	"^(?:exiting|terminated)\\W*$|support missing|not (?:available|supported)|"
+	"incompatible file format|No such file or directory|(?:\\[|^|: |test )fail(?:ed)?\\W*$";
+
+/* From here on, what is refused is not why the test failed. */
+static const char tidying[] = "(?i)^\\W*(?:cleanup|(?:cleaning up|removing temp)[\\w ]*)\\W*$";
+
+/* perf's own frame around an output, and the advice that comes with a refusal. */
 static const char routine[] =
 	"^(?:\\W*$|-+ start -+$|test child (?:forked|finished)|Using CPUID|Couldn't bump rlimit|"
-	"\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Running .*)?$|\\W*(?i:clean(?:ing)? ?up)|"
+	"\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Running .*)?$|"
+	"\\s+(?:-|\\\\_|Usage:|or: |Ignore mlock|File \"|\\s{20})|Traceback \\(|Enforced MAC|"
+	"monitoring and observability|(?:more )?perf_event access control|Please run this command|"
 	"Test failed! Preserving|Unexpected termination$|(?:Initial )?[Ee]rror:$|Hint:|Please try |"
 	"Run 'perf list'|valid terms:|Consider (?:adjusting|tweaking)|access to performance monitoring|"
 	"without CAP_PERFMON|More information can be found|https?://|perf_event_paranoid setting|"
@@ -149,6 +164,7 @@ struct reading {
 	need_set cause; /* what the last part with a refusal was refused */
 	const char *fault; /* the first line that no refusal explains */
 	bool excused_report;
+	bool tidying;
 	bool ends_well; /* the last part is a step that is done */
 	const char *complaint, *skip, *last, *trap;
 };
@@ -191,47 +207,59 @@ static void note_words(struct reading *reading, const char *line)
 	reading->last = line;
 }
 
-static void read_line(struct reading *reading, const char *line)
+static void read_done_step(struct reading *reading, const char *line)
 {
-	static GRegex *routines, *wrong_values, *reports, *steps_done, *effects;
-	bool done, is_report;
-	need_set refused;
+	need_set refused = read_refusal(reading->needs, line);
 
-	if (g_str_has_prefix(line, TRAPPED)) {
-		reading->trap = line + strlen(TRAPPED);
-		return;
-	}
-	if (*line != REFUSAL_MARK && text__has(&routines, routine, line))
-		return;
-	is_report = text__has(&reports, report, line);
-	done = !is_report && text__has(&steps_done, step_done, line);
-	refused = read_refusal(reading->needs, line);
-	if (done) {
-		reading->refused |= refused;
-		if (reading->refused) /* the test has got over it */
-			reading->complaint = NULL;
-		end_part(reading);
-		reading->skip = strcasestr(line, "skip") ? line : reading->skip;
-		reading->last = line;
-		reading->ends_well = true;
-		return;
-	}
-	if (text__has(&wrong_values, wrong_value, line)) {
-		reading->fault = reading->fault ?: line;
-	} else if (refused || text__has(&effects, effect, line)) {
+	if (reading->refused || refused) /* the test has got over it */
+		reading->complaint = NULL;
+	end_part(reading);
+	reading->cause = refused ?: reading->cause;
+	reading->skip = strcasestr(line, "skip") ? line : reading->skip;
+	reading->last = line;
+	reading->ends_well = true;
+}
+
+static void read_words(struct reading *reading, const char *line, bool is_report)
+{
+	static GRegex *not_dones, *effects;
+	need_set refused = read_refusal(reading->needs, line);
+
+	if (refused || text__has(&not_dones, not_done, line) ||
+	    (reading->refused && text__has(&effects, effect, line))) {
+		if (reading->tidying)
+			return;
 		reading->refused = reading->refused ?: refused;
 		reading->report = reading->report ?: is_report ? line : NULL;
 		reading->excused_report |= *line == REFUSAL_MARK;
 	} else if (is_report) {
 		reading->fault = reading->fault ?: line;
-	} else if (g_ascii_isspace(*line)) { /* a message goes on */
-		reading->last = reading->last ?: line;
-		return;
 	} else {
 		end_part(reading);
 	}
 	reading->ends_well = false;
 	note_words(reading, line);
+}
+
+static void read_line(struct reading *reading, const char *line)
+{
+	static GRegex *routines, *tidyings, *wrong_values, *reports, *steps_done;
+	bool is_report = text__has(&reports, report, line);
+
+	if (g_str_has_prefix(line, TRAPPED))
+		reading->trap = line + strlen(TRAPPED);
+	else if (g_str_has_prefix(line, "[ perf record: Captured")) /* it has fallen back */
+		end_part(reading);
+	else if (text__has(&tidyings, tidying, line))
+		reading->tidying = true;
+	else if (*line != REFUSAL_MARK && text__has(&routines, routine, line))
+		return;
+	else if (!is_report && text__has(&steps_done, step_done, line))
+		read_done_step(reading, line);
+	else if (text__has(&wrong_values, wrong_value, line))
+		reading->fault = reading->fault ?: line;
+	else
+		read_words(reading, line, is_report);
 }
 
 static char *replace(const GRegex *regex, const char *text, const char *with)

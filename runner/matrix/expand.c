@@ -241,10 +241,8 @@ static void describe(struct cell *cell, const struct profile *profile, const cha
 					      subjects(profile->matrix, entry, FAULT_TEST) :
 					      NULL;
 
-		for_each_string(glob, globs) {
-			if (!json_object_get(cell->tries, glob))
-				json_object_set(cell->tries, glob, json_object_get(entry, "tries"));
-		}
+		for_each_string(glob, globs)
+			json_object_set(cell->tries, glob, json_object_get(entry, "tries"));
 	}
 }
 

@@ -84,6 +84,9 @@ static bool is_booleans(const struct spot *spot)
 
 static bool is_variant_name(const struct spot *spot)
 {
+	/* What is known of a shipped variant is no mistake under a matrix that lacks it. */
+	if (strcmp(spot->path, spot->matrix->path) != 0)
+		return is_text(spot);
 	return matrix__leaves_to_source(spot->matrix, json_string_value(spot->value) ?: "") ||
 	       is_named_in(spot, "variants", NULL, takes_globs(spot));
 }

@@ -52,6 +52,8 @@ static const struct {
 	{ NEED(EVENTS), "sys_perf_event_open failed, error -1\n" },
 	{ NEED(COUNTERS), "Error:\nThe cycles:u event is not supported.\n" },
 	{ NEED(BPF), "libbpf: failed to load object: Operation not permitted\n" },
+	{ NEED(LIBPYTHON), "Traceback (most recent call last):\n  File \"<stdin>\", line 1\n"
+			   "ModuleNotFoundError: No module named 'perf'\n" },
 	{ NEED(ROOT), "This test needs root\n" },
 };
 
@@ -68,7 +70,8 @@ static void a_refusal_excuses_only_where_its_need_is_missing(void)
 
 static void a_refusal_excuses_nothing_else(void)
 {
-	const char *const *faults = STRV("expected 4, got 5", "the sum is 5", "wrong count: 3",
+	const char *const *faults = STRV("expected 4, got 5", "the sum is 5", "  the sum is 5",
+					 "Error: Timeout waiting for perf", "wrong count: 3",
 					 "FAILED tests/sum.c:12 bad sum", "Step two [Failed sum]",
 					 "x.sh: line 3: 77 Segmentation fault perf stat",
 					 "perf: sum.c:3: add: Assertion `n' failed.");
@@ -82,6 +85,17 @@ static void a_refusal_excuses_nothing_else(void)
 		}
 	}
 	assert_verdict("one [Failed sum]\n" NO_TRACEFS, STATUS_FAIL, ~0U, "FAIL: one [Failed sum]");
+	assert_verdict("one [Failed]\n" NO_TRACEFS, STATUS_FAIL, ~0U, "FAIL: one [Failed]");
+	assert_verdict("one [Failed record]\n[Skip] No root permission", STATUS_FAIL, NEED(ROOT),
+		       "FAIL: one [Failed record]");
+	assert_verdict("Error: odd sum\ntwo\n" NO_TRACEFS, STATUS_FAIL, ~0U,
+		       "FAIL: Error: odd sum");
+	assert_verdict("odd sum\n--- Cleaning up ---\n" NO_TRACEFS, STATUS_FAIL, ~0U,
+		       "FAIL: odd sum");
+	assert_verdict(PARANOID "[ perf record: Captured and wrote 1 MB ]\n[Failed missing output]",
+		       STATUS_FAIL, ~0U, "FAIL: [Failed missing output]");
+	assert_verdict("The task-clock event is not supported.", STATUS_FAIL, ~0U,
+		       "FAIL: The task-clock event is not supported.");
 	assert_verdict(NO_TRACEFS "two\ntwo [Failed record]", STATUS_FAIL, NEED(TRACEFS),
 		       "FAIL: two [Failed record]");
 	assert_verdict(NO_TRACEFS "one [Skipped]", STATUS_FAIL, ~0U,
