@@ -62,9 +62,9 @@ in_box() {
 @test "there is a recipe for each of the fleet, and the list says which have never been built" {
 	run -0 dm images list
 	same "$(grep -v -e 'never built' -e ' lacks ' <<<"$output" | cut -d' ' -f1 | sed 's/^debian://' | paste -sd ' ')" \
-		"IMAGE 13 11 12 13-i386 13-musl 13-x-arm64 13-x-armhf 13-x-ppc64el 13-x-riscv64 13-x-s390x"
+		"IMAGE 13 11 12 13-i386 13-musl 13-x-arm64 13-x-armhf 13-x-mips 13-x-mips64el 13-x-ppc64el 13-x-riscv64 13-x-s390x"
 	same "$(grep 'never built' <<<"$output" | cut -d: -f1 | uniq | paste -sd ' ')" \
-		"almalinux alpine amazonlinux archlinux centos fedora gentoo manjaro opensuse oraclelinux rockylinux ubuntu"
+		"almalinux alpine amazonlinux archlinux centos debian fedora gentoo manjaro opensuse oraclelinux rockylinux ubuntu"
 }
 
 @test "a family of the user's takes the files that it lacks from the shipped one of its name" {
