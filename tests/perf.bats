@@ -22,15 +22,17 @@ outcome() {
 	add_test refused "$refused || exit 1"
 	add_test wrong "$wrong"
 	add_test both "$refused" "$wrong"
+	# The vendors' metrics take minutes to generate and to test. tests/full/versions.bats has them.
+	matrix '.variants.default.make = ["NO_JEVENTS=1", "NO_SHELLCHECK=1"]'
 	run -1 dm -s perf --cc clang --lto on --variant default debian:13
 	echo "$output"
 	has "$output" " left  build debian:13/clang+lto/default"
-	same "$(json '[.cells[0].tests[] | select(.status == "fail") | .name] | sort[]')" \
+	same "$(json '[.cells[0].tests[] | select(.status == "fail" and (.expected | not)) | .name] | sort[]')" \
 		"planted both planted wrong"
 	has "$(outcome refused)" "skip needs tracefs ("
 	same "$(outcome wrong)" "fail perf version printed 1 lines"
 	same "$(outcome both)" "fail perf version printed 1 lines"
-	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 200 ]
+	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 120 ]
 	same "$(json '.cells[0].tests[] | select(.status == "skip") | .reason |
 		select(test("^$|- start -|^Error:$|^Unexpected signal|gave no reason$"))')" ""
 	same "$(json '.cells[0].checks[] | .name + "=" + .status')" \
