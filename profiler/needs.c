@@ -23,6 +23,7 @@ static const struct {
 	[NEED_BTF] = { "btf", "the kernel's BTF" },
 	[NEED_BPF] = { "bpf", "the bpf system call" },
 	[NEED_ROOT] = { "root", "root" },
+	[NEED_BUILD_ID] = { "build-id", "a compiler that links with --build-id" },
 	[NEED_LIBELF] = { "libelf", "a perf with libelf" },
 	[NEED_LIBPYTHON] = { "libpython", "a perf with libpython" },
 };

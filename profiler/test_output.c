@@ -51,6 +51,7 @@ static const struct {
 	  "(?i)\\b(?:needs?|requires?|must be|only works for|try use|be run as) root\\b|"
 	  "\\bno root (?:perm|priv)|(?:^\\W*|are |and |: )not root\\b|"
 	  "(?:/proc|/sys|/dev)/.*" EPERM_TEXT "|Operation not permitted|Permission error mapping" },
+	{ NEED(BUILD_ID), "^Failed to read build id of " },
 	{ NEED(LIBPYTHON), "No module named 'perf'" },
 };
 

@@ -98,11 +98,6 @@ results() {
 	has "$output" "the image has no no-such-tool"
 	sed -i 's/install no-such-tool/install sed/' src/tools/perf/plant.mk
 	run -1 entries --variant make_doc
-	derive debian:13-bare 'rm /usr/bin/asciidoc'
-	sed -i 's/$(error .*/asciidoc --version/' src/tools/perf/plant.mk
-	run -3 dm -s src --variant make_doc debian:13-bare
-	podman rmi localhost/dm/debian:13-bare
-	has "$output" "the image has no asciidoc"
 }
 
 @test "an entry is built incrementally, and anew when its arguments change" {

@@ -89,3 +89,17 @@ in_box() {
 	one_cell --no-tests
 	same "$(json '.images[0].packages.make')" "$(dm shell debian:13 -- dpkg-query -W -f '${Version}' make </dev/null)"
 }
+
+@test "an image that lacks build ids or asciidoc gives Skips, where debian:13 gives failures" {
+	derive box:bare 'rm /usr/bin/asciidoc; specs=$(gcc -dumpspecs | sed "s/--build-id//")
+		printf "%s\n\n" "$specs" >"$(gcc -print-file-name=)specs"'
+	mkdir src/tools/perf/tests
+	plant tests/make 'make_doc := doc' 'run := make_doc' 'run_O := make_doc_O' 'test_O = true'
+	plant plant.mk 'doc:' $'\tasciidoc --no-such-option'
+	plant suite '4|Probes|echo Failed to read build id of perf; false'
+	run -1 dm -s src -p quick --cc gcc --variant default,make_doc debian:13
+	same "$(json '.cells[].status')" "fail fail"
+	run -0 dm -s src -p quick --cc gcc --variant default,make_doc box:bare
+	has "$(json '.cells[0].tests[-1].reason')" "needs a compiler that links with --build-id"
+	same "$(json '.cells[1] | .status, .reason')" "skip the image has no asciidoc"
+}

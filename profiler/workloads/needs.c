@@ -1,6 +1,10 @@
 /* Tries each thing that some of perf's tests need, and prints "NAME: yes" or "NAME: no: WHY". */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#endif
 #include <errno.h>
 #include <glob.h>
+#include <link.h>
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
@@ -103,6 +107,28 @@ static int be_root(void)
 	return geteuid() ? -1 : 0;
 }
 
+/* Returns 1 if the first object, which is this program, has a build id, and -1 if not. */
+static int find_build_id(struct dl_phdr_info *object, size_t size, void *unused)
+{
+	(void)size;
+	(void)unused;
+	for (int i = 0; i < object->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+		ElfW(Addr) at = object->dlpi_addr + segment->p_vaddr, end = at + segment->p_memsz;
+
+		while (segment->p_type == PT_NOTE && at + sizeof(ElfW(Nhdr)) <= end) {
+			const ElfW(Nhdr) *note = (void *)at; /* NOLINT(performance-no-int-to-ptr) */
+
+			if (note->n_type == NT_GNU_BUILD_ID)
+				return 1;
+			at += sizeof(*note) + ((note->n_namesz + 3) & ~3U) +
+			      ((note->n_descsz + 3) & ~3U);
+		}
+	}
+	errno = ENODATA;
+	return -1;
+}
+
 int main(void)
 {
 	report("events", open_event(PERF_TYPE_SOFTWARE, 0, 0, -1, false));
@@ -118,5 +144,6 @@ int main(void)
 	report("headers", find_headers());
 	report("functions", access("/sys/kernel/tracing/set_ftrace_pid", F_OK));
 	report("btf", access("/sys/kernel/btf/vmlinux", R_OK));
+	report("build-id", dl_iterate_phdr(find_build_id, NULL));
 	return 0;
 }

@@ -5,7 +5,7 @@ load real
 
 setup() {
 	common_setup
-	echo $'FROM localhost/dm/debian:13\nENV EXTRA_MAKE_ARGS="DEBUG=1 NO_SHELLCHECK=1"' |
+	echo $'FROM localhost/dm/debian:13\nENV EXTRA_MAKE_ARGS="DEBUG=1 NO_JEVENTS=1 NO_SHELLCHECK=1"' |
 		podman build --layers=false --tag localhost/dm/debian:13-quick -
 }
 
