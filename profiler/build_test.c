@@ -303,8 +303,9 @@ static char *tool_not_found(const struct job *job)
 {
 	const struct cause *root = job->record->causes->len ? job->record->causes->pdata[0] : NULL;
 
-	return root ? text__capture("\\b(asciidoc|xmlto|[ce]tags|cscope): (?:command )?not found",
-				    root->text) :
+	return root ? text__capture(
+			      "\\b(asciidoc|xmlto|[ce]tags|cscope): (?:(?:command )?not found|No such file)",
+			      root->text) :
 		      NULL;
 }
 
