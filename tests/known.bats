@@ -29,7 +29,7 @@ script() {
 	plant suite "1|Refused|$refusal" "2|Wrong|$refusal; echo the sum is 5; false" \
 		"3|Crashes|$refusal; kill -SEGV \$\$" "4|Hangs|$refusal; sleep 600" \
 		"5|Child crashes|$refusal; bash -c 'sh -c \"kill -SEGV \\\$\\\$\"; exit 2'" \
-		'6|Claims what is not so|echo No module named \\'"'perf\\'"'; false'
+		"6|Claims what is not so|echo \"No module named 'perf'\"; false"
 	run -1 one_cell
 	same "$(statuses)" "skip fail fail fail fail fail"
 	has "$(json '.cells[0].tests[0].reason')" "needs tracefs ("
@@ -49,7 +49,7 @@ script() {
 }
 
 @test "a script that skips without a word is explained by its line" {
-	script shy.sh 'Shy test' 'echo looking' 'if [ ! -d /no/such/pmu ]; then' 'exit 2' fi
+	script shy.sh 'Shy test' 'echo looking' 'if [ ! -d /no/such/pmu ]; then' 'exit 2' 'fi'
 	run -0 one_cell
 	same "$(json '.cells[0].tests[].reason')" \
 		"tests/shell/shy.sh:5 skips it: if [ ! -d /no/such/pmu ]; then ... exit 2"
