@@ -97,3 +97,15 @@ script() {
 	plant plant.h '/* sugar */'
 	run -1 one_cell
 }
+
+@test "the link of gcc's LTO is expected to stop at a known line, and at no other" {
+	mkdir src/tools/perf/util
+	plant util/drm_pmu.c $'\tif (type > PERF_PMU_TYPE_DRM_END) {' $'\t\tzfree(&drm);'
+	plant said "../lib/zalloc.c:13:9: error: ‘drm’ may be used uninitialized [-Werror=maybe-uninitialized]" \
+		'lto-wrapper: fatal error: make returned 2 exit status'
+	plant plant.mk 'all: link' 'link:' $'\t@cat said; false'
+	run -0 one_cell --lto on
+	has "$output" "frees a pointer that it has not set"
+	plant said "util/map.c:1:1: error: 'end' may be used uninitialized [-Werror=maybe-uninitialized]"
+	run -1 one_cell --lto on
+}

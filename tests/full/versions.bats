@@ -33,6 +33,7 @@ green() {
 }
 
 @test "the newest, with LTO on and off, three times in a row" {
+	COMPILER=gcc,clang
 	green debian:13 '' --lto both
 	for seconds in 301 302; do
 		matrix ".test_timeout = $seconds" # so that no test is taken from the cache

@@ -1,4 +1,4 @@
-#include "profiler/clues.h"
+#include "profiler/test_output.h"
 #include "profiler/testlog.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/lines.h"
@@ -11,15 +11,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(testlog_t) reader = testlog__new();
 	g_autofree char *text = text__printable((const char *)data, (gssize)size);
 	g_autoptr(GPtrArray) tests = NULL;
-	struct clues clues = { 0 };
+	g_autoptr(GPtrArray) exceptions = g_ptr_array_new();
+	struct test *judged = test__new("1", "", "any");
+	struct needs needs = { .missing[NEED_TRACEFS] = g_strdup("tracefs") };
+	struct test_output output = { 0 };
 	const char *line;
 
 	while (lines__next(lines, G_MAXINT64, &line) == LINES_LINE) {
 		if (!testlog__feed(reader, line))
-			clues__feed(&clues, line);
+			test_output__feed(&output, line);
 	}
-	assert_printable(clues__reason(&clues, STATUS_FAIL) ?: "", false);
-	clues__clear(&clues);
+	test_output__judge(&output, judged, STATUS_FAIL, NULL, &needs, exceptions);
+	assert_printable(judged->reason, true);
+	test_output__clear(&output);
+	needs__clear(&needs);
+	test__free(judged);
 	tests = testlog__finish(reader);
 	g_ptr_array_unref(testlog__read_list(text));
 	for_each(const struct test, test, tests) {
