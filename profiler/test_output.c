@@ -189,6 +189,8 @@ static void end_part(struct reading *reading)
 		reading->excused_report = true;
 	else if (reading->report)
 		reading->fault = reading->fault ?: reading->report;
+	if (reading->refused) /* if the test goes on, this is not what it fails of */
+		reading->complaint = NULL;
 	reading->cause = reading->refused ?: reading->cause;
 	reading->refused = 0;
 	reading->report = NULL;
@@ -212,8 +214,6 @@ static void read_done_step(struct reading *reading, const char *line)
 {
 	need_set refused = read_refusal(reading->needs, line);
 
-	if (reading->refused || refused) /* the test has got over it */
-		reading->complaint = NULL;
 	end_part(reading);
 	reading->cause = refused ?: reading->cause;
 	reading->skip = strcasestr(line, "skip") ? line : reading->skip;

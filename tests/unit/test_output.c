@@ -106,6 +106,7 @@ static void a_refusal_excuses_nothing_else(void)
 
 static void a_reason_is_never_a_frame(void)
 {
+	assert_verdict(NO_TRACEFS "the sum is 5", STATUS_FAIL, ~0U, "FAIL: the sum is 5");
 	assert_verdict("---- start ----\n", STATUS_SKIP, 0, "Skip: " NO_REASON);
 	assert_verdict("Error:\nThe sum is odd.\n", STATUS_FAIL, 0, "FAIL: The sum is odd.");
 	assert_verdict("cannot add\nUnexpected signal in test_fp", STATUS_FAIL, 0,
