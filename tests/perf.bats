@@ -35,8 +35,10 @@ outcome() {
 	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -ge 120 ]
 	same "$(json '.cells[0].tests[] | select(.status == "skip") | .reason |
 		select(test("^$|- start -|^Error:$|^Unexpected signal|gave no reason$"))')" ""
-	same "$(json '.cells[0].checks[] | .name + "=" + .status')" \
-		"data-symbol=pass data-type=pass call-graph=pass lbr-stitch=pass autofdo=pass"
+	same "$(json '.cells[0].checks[] | select(.name != "call-graph") | .name + "=" + .status')" \
+		"data-symbol=pass data-type=pass lbr-stitch=pass autofdo=pass"
+	# Frame pointers come first, and must work. DWARF may meet the known fault of libdw with lld.
+	same "$(json '.cells[0].checks[2] | .status == "pass" or .expected')" true
 	has "$(json '.cells[0].checks[3].detail')" "33 frames, and 44 with --stitch-lbr"
 	run -0 dm log debian:13/clang+lto/default call-graph
 	has "$output" "--call-graph fp"
