@@ -25,12 +25,12 @@ static const struct {
 	[NEED_BPF] = { "bpf", "the bpf system call" },
 	[NEED_ROOT] = { "root", "root" },
 	[NEED_BUILD_ID] = { "build-id", "a compiler that links with --build-id" },
+	[NEED_SPEED] = { "speed", "a CPU at full speed" },
 	[NEED_LIBELF] = { "libelf", "a perf with libelf" },
 	[NEED_LIBPYTHON] = { "libpython", "a perf with libpython" },
 };
 
-bool needs__measure(struct needs *needs, struct sandbox *sandbox, const char *cc, const char *work,
-		    GError **error)
+bool needs__measure(struct needs *needs, const struct job *job, const char *cc, GError **error)
 {
 	const struct command build = {
 		.argv = STRV(cc, "-o", "needs", "needs.c"),
@@ -40,10 +40,10 @@ bool needs__measure(struct needs *needs, struct sandbox *sandbox, const char *cc
 	g_autofree char *messages = NULL;
 	g_autofree char *answers = NULL;
 
-	if (!file__put_shipped(work, WORKLOADS "/needs.c", error))
+	if (!file__put_shipped(job->work, WORKLOADS "/needs.c", error))
 		return false;
-	if (sandbox__run(sandbox, &build, PROBE_SECONDS, &messages) ||
-	    sandbox__run(sandbox, &run, PROBE_SECONDS, &answers)) {
+	if (sandbox__run(job->toolchain, &build, PROBE_SECONDS, &messages) ||
+	    sandbox__run(job->sandbox, &run, PROBE_SECONDS, &answers)) {
 		g_autofree char *error_line = process__error_line(answers ?: messages);
 
 		return bad_machine(error, "what tests may do here could not be measured: %s",
@@ -57,6 +57,9 @@ bool needs__measure(struct needs *needs, struct sandbox *sandbox, const char *cc
 			needs->missing[need] =
 				g_strdup_printf("%s (%s)", abilities[need].what, why);
 	}
+	if (job->emulated)
+		needs->missing[NEED_SPEED] =
+			g_strdup_printf("%s (the guest is emulated)", abilities[NEED_SPEED].what);
 	return true;
 }
 
@@ -110,9 +113,10 @@ char *needs__describe(const struct needs *needs, need_set set)
 GStrv perf__missing_abilities(struct sandbox *sandbox, const struct image *image, const char *work)
 {
 	g_autoptr(GStrvBuilder) missing = g_strv_builder_new();
+	const struct job job = { .sandbox = sandbox, .toolchain = sandbox, .work = work };
 	struct needs needs = { 0 };
 
-	needs__measure(&needs, sandbox, image__has(image, "gcc") ? "gcc" : "clang", work, NULL);
+	needs__measure(&needs, &job, image__has(image, "gcc") ? "gcc" : "clang", NULL);
 	for (enum need need = 0; need < NEED_COUNT; need++) {
 		if (needs.missing[need])
 			g_strv_builder_add(missing, needs.missing[need]);

@@ -1,7 +1,7 @@
 /* What some tests need of the host or the build, and whether that has it. */
 #pragma once
 
-#include "sandbox/sandbox.h"
+#include "project/job.h"
 
 enum need {
 	NEED_EVENTS,
@@ -18,6 +18,7 @@ enum need {
 	NEED_BPF,
 	NEED_ROOT,
 	NEED_BUILD_ID,
+	NEED_SPEED,
 	NEED_LIBELF,
 	NEED_LIBPYTHON,
 };
@@ -33,9 +34,8 @@ struct needs {
 	char *missing[NEED_COUNT];
 };
 
-/* Build and run workloads/needs.c with @cc. */
-bool needs__measure(struct needs *needs, struct sandbox *sandbox, const char *cc, const char *work,
-		    GError **error);
+/* Build workloads/needs.c with @cc in the toolchain of @job, and run it in the job's sandbox. */
+bool needs__measure(struct needs *needs, const struct job *job, const char *cc, GError **error);
 /* Add the libraries that a build's @features say it was made without. */
 void needs__read_features(struct needs *needs, const json_t *features);
 void needs__clear(struct needs *needs);

@@ -1,196 +1,35 @@
 /*
- * The test step. It sets up a folder for the tests, lists them, runs "perf test" for one suite at a
- * time so that whatever one does to perf the others still run, and tries the failures again.
+ * The test step. It lists the tests, and calls "perf test" once for each suite, so that whatever one
+ * does to perf the others still run. Then it tries the failures again. attempt.c watches each call,
  * test_output.c judges what each test printed, and checks/ has dm's own checks.
  */
 #include "profiler/test_step.h"
 
+#include "profiler/attempt.h"
 #include "profiler/test_output.h"
 #include "profiler/test_source.h"
 #include "profiler/testlog.h"
-#include "util/clock.h"
+#include "project/lanes.h"
 #include "util/text.h"
 
-/* One try of one test or subtest. */
-struct attempt {
-	struct result *test; /* with one try */
-	bool final; /* it hung or took the kernel down, so is not to be tried again */
-};
-
-/* How long perf gets to report on a test that has been killed. */
-#define GRACE_SECONDS 3
-
-struct watch {
-	struct test_session *session;
-	GPtrArray *attempts;
-	struct test_output output;
-	unsigned int kills; /* since the last verdict */
-	bool panicked;
-	bool shown_failure; /* by perf, whatever dm has made of it */
-};
-
-static void attempt__free(void *data)
-{
-	struct attempt *attempt = data;
-
-	result__free(attempt->test);
-	g_free(attempt);
-}
-
-/* A test that is killed or dies may well be shown as a Skip. */
-static void add_attempt(struct watch *watch, const struct result *row, enum status status,
-			const char *reason)
-{
-	struct attempt *attempt = g_new(struct attempt, 1);
-	g_autofree char *late =
-		g_strdup_printf("timed out after %u s", watch->session->job->test_timeout);
-	g_autoptr(GPtrArray) exceptions = known__exceptions(&watch->session->known, row->name);
-
-	*attempt = (struct attempt){
-		.test = result__new_test(row->id, row->suite, row->name),
-		.final = watch->kills || watch->panicked,
-	};
-	if (attempt->final)
-		result__set_verdict(attempt->test, STATUS_FAIL,
-				    watch->panicked ? watch->output.crash : late);
-	else if (status == STATUS_PASS)
-		result__set_verdict(attempt->test, status, NULL);
-	else
-		test_output__judge(&watch->output, attempt->test, status, reason,
-				   &watch->session->needs, exceptions);
-	result__add_try(attempt->test, log__section(watch->session->job->log, LOG_KEEP_TEST));
-	g_ptr_array_add(watch->attempts, attempt);
-	test_output__clear(&watch->output);
-	watch->kills = 0;
-}
-
-static const struct result *first_without_verdict(const struct watch *watch, const GPtrArray *tests)
-{
-	for_each(const struct result, test, tests) {
-		bool judged = false;
-
-		for_each(const struct attempt, attempt, watch->attempts)
-			judged |= !strcmp(attempt->test->id, test->id);
-		if (!judged)
-			return test;
-	}
-	return NULL;
-}
-
-static void judge_exit(struct watch *watch, struct testlog *reader, const GPtrArray *due)
-{
-	struct job *job = watch->session->job;
-	g_autoptr(GPtrArray) rows = testlog__finish(reader);
-	int status = sandbox__status(job->sandbox);
-	char *panic = sandbox__take_panic(job->sandbox);
-	const struct result *culprit = first_without_verdict(watch, due ?: rows);
-
-	if (panic) {
-		text__set(&watch->output.crash, panic);
-		watch->panicked = true;
-	}
-	if (status > 128 && !watch->output.crash && !watch->kills)
-		watch->output.crash =
-			g_strdup_printf("perf crashed: %s", g_strsignal(status - 128));
-	if (status > 0 && !watch->output.crash && !watch->kills && !watch->shown_failure)
-		watch->output.crash = g_strdup_printf(
-			"perf test exited with status %d, though it showed no failure", status);
-	if (!culprit && watch->output.crash && watch->attempts->len) /* on its way out */
-		culprit =
-			((struct attempt *)watch->attempts->pdata[watch->attempts->len - 1])->test;
-	if (culprit && (!due || watch->kills || watch->output.crash))
-		add_attempt(watch, culprit, STATUS_FAIL, NO_RESULT);
-	else if (!due && watch->kills && !panic)
-		record__set_verdict(job->record, STATUS_FAIL, "perf test hung, and timed out");
-	else if (!due && watch->output.crash)
-		record__set_verdict(job->record, STATUS_FAIL, "perf test: %s", watch->output.crash);
-}
-
-#define SETUP_SECONDS 300
-
-/* Shell tests write beside themselves, and reach for their neighbours and for ./perf. */
-static const char set_up[] =
-	"mkdir \"$0\" && cd \"$0\" && ln -s \"$2\" perf && for path in \"$1\"/*; do "
-	"case ${path##*/} in perf) ;; tests) cp -R \"$path\" .;; "
-	"*) ln -s \"$path\" .;; esac || exit; done";
-
-/* Make TEST_DIR, unless it is there: a panic takes it away. If that fails, so does the step. */
-static bool prepare_test_dir(struct test_session *session)
-{
-	struct job *job = session->job;
-	const struct command command = {
-		.argv = STRV("sh", "-c", set_up, TEST_DIR, SOURCE_DIR "/" PERF_DIR, PERF_BINARY),
-	};
-	g_autofree char *output = NULL;
-
-	if (session->prepared > sandbox__panics(job->sandbox))
-		return true;
-	if (sandbox__run(job->sandbox, &command, SETUP_SECONDS, &output)) {
-		record__set_verdict(job->record, STATUS_ERROR, "the tests could not be set up: %s",
-				    output);
-		return false;
-	}
-	session->prepared = sandbox__panics(job->sandbox) + 1;
-	return true;
-}
-
-/*
- * Run @argv and return its attempts, in order. A test that hangs is killed. If that, or a crash,
- * ends perf itself, the test that had begun is blamed; if none had, the first of the tests @due
- * that has no verdict; and if @due is NULL, the step.
- */
-static GPtrArray *run_perf_test(struct test_session *session, const char *const *argv,
-				const GPtrArray *due)
-{
-	struct job *job = session->job;
-	struct watch watch = {
-		.session = session,
-		.attempts = g_ptr_array_new_with_free_func(attempt__free),
-	};
-	g_autoptr(testlog_t) reader = testlog__new();
-	gint64 deadline;
-	enum command_event event;
-	const struct result *row;
-	const char *line;
-
-	prepare_test_dir(session);
-	job__report_panic(job);
-	log__section(job->log, LOG_KEEP_TEST);
-	sandbox__begin(job->sandbox, &(struct command){ .argv = argv,
-							.env = strings__strv(session->env),
-							.dir = TEST_DIR });
-	deadline = seconds_from_now(job->test_timeout);
-	while ((event = sandbox__next(job->sandbox, deadline, &line)) != COMMAND_ENDED) {
-		if (event == COMMAND_LATE) {
-			/*
-			 * perf holds a test's output back until the test ends, so kill only the
-			 * test at first.
-			 */
-			(watch.kills++ ? sandbox__kill_all : sandbox__kill_children)(job->sandbox);
-			deadline = seconds_from_now(GRACE_SECONDS);
-			continue;
-		}
-		row = testlog__feed(reader, line);
-		if (row && !testlog__is_nested(reader)) {
-			watch.shown_failure |= row->status == STATUS_FAIL;
-			add_attempt(&watch, row, row->status, row->reason);
-			deadline = seconds_from_now(job->test_timeout);
-		} else {
-			test_output__feed(&watch.output, line);
-		}
-	}
-	if (sandbox__live(job->sandbox))
-		judge_exit(&watch, reader, due);
-	test_output__clear(&watch.output);
-	return watch.attempts;
-}
-
 #define TRIES_PER_PASS 5
+
+/* An emulated guest keeps about one CPU busy, and one more guest uses the time that they wait. */
+#define GUESTS_MAX 8
+/* Fewer suites than this are not worth a guest's boot. */
+#define SUITES_PER_GUEST 5
+
+/* The wanted tests of one suite. */
+struct suite {
+	char *number; /* NULL unless they are all of its tests, which one call can then run */
+	GPtrArray *tests;
+};
 
 struct test_runner {
 	struct test_session *session;
 	GPtrArray *command; /* "perf test" and its options */
-	GHashTable *final; /* the tests that are not to be tried again */
+	GPtrArray *suites; /* those to be run, in the order of the list */
+	GAsyncQueue *waiting; /* those that no lane has taken yet */
 };
 
 /* Run "perf test @word", and return its exit status. */
@@ -273,26 +112,24 @@ static bool has_passed_enough(const struct cell *cell, const struct result *test
  * A retry changes the verdict only if it is the last pass that was needed, or it hangs or panics.
  */
 static void add_attempt_to(struct test_runner *runner, struct result *test,
-			   const struct attempt *attempt)
+			   const struct result *result)
 {
-	const struct result *result = attempt->test;
 	bool retry = test->tries;
 
 	result__add_try(test, result->output[0]);
 	test->passes += result->status == STATUS_PASS;
 	test->flaky = retry && result->status == STATUS_PASS &&
 		      has_passed_enough(runner->session->job->cell, test);
-	if (!retry || test->flaky || attempt->final)
+	if (!retry || test->flaky || result->final)
 		result__set_verdict(test, result->status, result->reason);
-	if (attempt->final)
-		g_hash_table_add(runner->final, test);
+	test->final = result->final;
+	test->seconds = retry ? test->seconds : result->seconds;
 }
 
 /* Add the subtests of the suite @number that perf ran, but did not list. */
 static void add_unlisted(GPtrArray *due, const char *number, const GPtrArray *attempts)
 {
-	for_each(const struct attempt, attempt, attempts) {
-		const struct result *row = attempt->test;
+	for_each(const struct result, row, attempts) {
 		bool known = !covers(number, row);
 
 		for_each(const struct result, test, due)
@@ -309,14 +146,14 @@ static void run_filter(struct test_runner *runner, const char *filter, GPtrArray
 	g_autoptr(GPtrArray) attempts = NULL;
 
 	strings__add(command, filter);
-	attempts = run_perf_test(runner->session, strings__strv(command), due);
+	attempts = attempts__run(runner->session, strings__strv(command), due);
 	if (whole)
 		add_unlisted(due, filter, attempts);
 	for_each(struct result, test, due) {
-		const struct attempt *last = NULL;
+		const struct result *last = NULL;
 
-		for_each(const struct attempt, attempt, attempts)
-			last = covers(attempt->test->id, test) ? attempt : last;
+		for_each(const struct result, attempt, attempts)
+			last = covers(attempt->id, test) ? attempt : last;
 		if (last)
 			add_attempt_to(runner, test, last);
 	}
@@ -364,7 +201,7 @@ static void retry_and_record(struct test_runner *runner, const GPtrArray *tests)
 			run_one(runner, test);
 		for (unsigned int try = 1; try < cell__tries(job->cell, test->name); try++) {
 			if (test->tries && test->status == STATUS_FAIL &&
-			    !g_hash_table_contains(runner->final, test))
+			    !test->final)
 				run_one(runner, test);
 		}
 		if (!test->tries && !sandbox__live(job->sandbox))
@@ -404,6 +241,8 @@ static bool is_wanted(struct test_session *session, const struct result *test)
 	test_session__mark_matched(session, test->suite, test->name);
 	for_each_string(name, other_names)
 		test_session__mark_matched(session, NULL, name);
+	if (record__ran(session->job->followed, test))
+		return false;
 	return cell__wants(cell, test->suite, test->name) ||
 	       (!cell__leaves_out(cell, test->suite, test->name) &&
 		is_wanted_by_source(session, test));
@@ -426,12 +265,32 @@ static char *reason_not_to_run(const struct test_session *session, const struct 
 	return NULL;
 }
 
-/* Run the wanted tests of the first suite in @listed, and remove that suite from it. */
-static void run_next_suite(struct test_runner *runner, GPtrArray *listed)
+static void suite__free(void *data)
+{
+	struct suite *suite = data;
+
+	g_free(suite->number);
+	g_ptr_array_unref(suite->tests);
+	g_free(suite);
+}
+
+/* This takes @tests, whose results go to the record once they have run. */
+static void add_suite(struct test_runner *runner, const char *number, GPtrArray *tests)
+{
+	const struct suite suite = { .number = g_strdup(number), .tests = tests };
+
+	if (tests->len)
+		g_ptr_array_add(runner->suites, g_memdup2(&suite, sizeof(suite)));
+	else
+		suite__free(g_memdup2(&suite, sizeof(suite)));
+}
+
+/* Take the first suite from @listed, and plan to run those of its tests that are wanted. */
+static void take_suite(struct test_runner *runner, GPtrArray *listed)
 {
 	const char *first = ((struct result *)listed->pdata[0])->id;
 	g_autofree char *number = g_strndup(first, strcspn(first, "."));
-	g_autoptr(GPtrArray) due = g_ptr_array_new();
+	GPtrArray *due = g_ptr_array_new();
 	bool whole = true;
 
 	while (listed->len && covers(number, listed->pdata[0])) {
@@ -449,25 +308,74 @@ static void run_next_suite(struct test_runner *runner, GPtrArray *listed)
 			g_ptr_array_add(due, test);
 		}
 	}
-	if (whole)
-		run_filter(runner, number, due, true);
-	retry_and_record(runner, due);
+	add_suite(runner, whole ? number : NULL, due);
+}
+
+/* Give each test of the waiting suites its first try, in the sandbox of @job. */
+static void run_lane(struct job *job, void *data)
+{
+	struct test_runner runner = *(const struct test_runner *)data;
+	struct test_session *first = runner.session, own;
+	const struct suite *suite;
+
+	if (job != first->job) {
+		own = *first;
+		own.job = job;
+		own.prepared = job->sandbox == first->job->sandbox ? first->prepared : 0;
+		runner.session = &own;
+	}
+	while (sandbox__live(job->sandbox) && test_session__prepare_dir(runner.session) &&
+	       (suite = g_async_queue_try_pop(runner.waiting))) {
+		if (suite->number)
+			run_filter(&runner, suite->number, suite->tests, true);
+		for_each(struct result, test, suite->tests) {
+			if (!suite->number)
+				run_one(&runner, test);
+		}
+	}
+}
+
+static unsigned int count_lanes(const struct test_runner *runner)
+{
+	const struct job *job = runner->session->job;
+
+	if (!job->cell->kernel || job->cell->on_host)
+		return 1;
+	return MIN(MIN(job->slots + 1, GUESTS_MAX), runner->suites->len / SUITES_PER_GUEST);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return strverscmp((*(struct result *const *)a)->id, (*(struct result *const *)b)->id);
+}
+
+/* Failures are tried again after all the first tries, so that no other guest competes with them. */
+static void run_suites(struct test_runner *runner)
+{
+	struct job *job = runner->session->job;
+
+	for_each(struct suite, suite, runner->suites)
+		g_async_queue_push(runner->waiting, suite);
+	job__run_lanes(job, count_lanes(runner), run_lane, runner);
+	for_each(const struct suite, suite, runner->suites)
+		retry_and_record(runner, suite->tests);
+	g_ptr_array_sort(job->record->results, compare_ids);
 }
 
 /* For a perf that has no list of its tests. */
 static void run_unlisted(struct test_runner *runner)
 {
 	g_autoptr(GPtrArray) attempts =
-		run_perf_test(runner->session, strings__strv(runner->command), NULL);
+		attempts__run(runner->session, strings__strv(runner->command), NULL);
 	g_autoptr(GPtrArray) tests = g_ptr_array_new();
 
-	for_each(const struct attempt, attempt, attempts) {
+	for_each(const struct result, attempt, attempts) {
 		struct result *test;
 
-		if (!is_wanted(runner->session, attempt->test))
+		if (!is_wanted(runner->session, attempt))
 			continue;
-		test = result__new_test(attempt->test->id, attempt->test->suite,
-					attempt->test->name);
+		test = result__new_test(attempt->id, attempt->suite,
+					attempt->name);
 		add_attempt_to(runner, test, attempt);
 		g_ptr_array_add(tests, test);
 	}
@@ -475,37 +383,45 @@ static void run_unlisted(struct test_runner *runner)
 }
 
 /* The same binary has the same tests, so those of the cached step are the list. */
-static void run_what_is_not_cached(struct test_runner *runner)
+static void plan_what_is_not_cached(struct test_runner *runner)
 {
 	struct job *job = runner->session->job;
 
 	for_each(const struct result, old, job->cached_tests->results) {
-		g_autoptr(GPtrArray) due = g_ptr_array_new();
+		GPtrArray *due;
 
 		if (old->kind != RESULT_TEST || job__reuse_result(job, old))
 			continue;
+		due = g_ptr_array_new();
 		g_ptr_array_add(due, result__new_test(old->id, old->suite, old->name));
-		retry_and_record(runner, due);
+		add_suite(runner, NULL, due);
 	}
 }
 
-static void run_all(struct test_runner *runner)
+static void plan_from_list(struct test_runner *runner)
 {
 	g_autoptr(GPtrArray) listed = list_tests(runner->session);
 
 	if (!listed->len)
 		run_unlisted(runner);
 	while (listed->len)
-		run_next_suite(runner, listed);
+		take_suite(runner, listed);
 }
 
 static void run_perf_tests(struct test_session *session)
 {
 	g_autoptr(GPtrArray) command = base_command(session);
-	g_autoptr(GHashTable) final = g_hash_table_new(NULL, NULL);
-	struct test_runner runner = { .session = session, .command = command, .final = final };
+	g_autoptr(GPtrArray) suites = g_ptr_array_new_with_free_func(suite__free);
+	g_autoptr(GAsyncQueue) waiting = g_async_queue_new();
+	struct test_runner runner = {
+		.session = session,
+		.command = command,
+		.suites = suites,
+		.waiting = waiting,
+	};
 
-	(session->job->cached_tests ? run_what_is_not_cached : run_all)(&runner);
+	(session->job->cached_tests ? plan_what_is_not_cached : plan_from_list)(&runner);
+	run_suites(&runner);
 }
 
 static GPtrArray *environment(const struct image *image)
@@ -539,14 +455,19 @@ void test_session__mark_matched(struct test_session *session, const char *runner
 }
 
 /* A step in which no test or check ran must not pass. */
-static bool has_tested(const struct cell *cell, struct record *record)
+static bool has_tested(const struct job *job)
 {
+	const struct cell *cell = job->cell;
+	struct record *record = job->record;
+	bool followed = job->followed && record__count(job->followed, RESULT_TEST);
 	g_autofree char *wanted = cell->test_names ? g_strjoinv(",", cell->test_names) : NULL;
 	enum status worst = STATUS_SKIP;
 
 	for_each(const struct result, test, record->results)
 		worst = MAX(worst, test->status);
-	if (cell->tests == TESTS_ALL && image__is_native(cell->image) &&
+	if (followed && !record->results->len)
+		record__set_verdict(record, STATUS_SKIP, "the container left no test for it to run");
+	else if (cell->tests == TESTS_ALL && cell__runs_natively(cell) && !followed &&
 	    !record__count(record, RESULT_TEST))
 		record__set_verdict(record, STATUS_FAIL, "perf test ran no test");
 	else if (!record->results->len)
@@ -564,12 +485,12 @@ static void test_native(struct test_session *session)
 	g_autoptr(GError) error = NULL;
 
 	needs__read_features(&session->needs, job->built->features);
-	if (!needs__measure(&session->needs, job->sandbox, cc, job->work, &error) ||
+	if (!needs__measure(&session->needs, job, cc, &error) ||
 	    !known__load(&session->known, job, &session->needs, &error)) {
 		job__set_error(job, error);
 		return;
 	}
-	if (job->cell->tests != TESTS_SMOKE && prepare_test_dir(session))
+	if (job->cell->tests != TESTS_SMOKE && test_session__prepare_dir(session))
 		run_perf_tests(session);
 	checks__run(session);
 	if (session->unmatched->len > 0)
@@ -588,7 +509,7 @@ bool perf__test(struct job *job)
 	if (cell->is_build_test && !record->binary)
 		record__set_verdict(record, STATUS_SKIP,
 				    "the variant builds no perf binary to test");
-	else if (image__is_native(cell->image))
+	else if (cell__runs_natively(cell))
 		test_native(&session);
 	else if (image__has(cell->image, "emulator"))
 		checks__run(&session);
@@ -600,5 +521,5 @@ bool perf__test(struct job *job)
 	needs__clear(&session.needs);
 	known__clear(&session.known);
 	g_clear_pointer(&session.test_sources, g_tree_unref);
-	return !record->has_verdict && sandbox__live(job->sandbox) && has_tested(cell, record);
+	return !record->has_verdict && sandbox__live(job->sandbox) && has_tested(job);
 }

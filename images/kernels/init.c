@@ -5,13 +5,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <net/if.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/reboot.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -19,7 +22,7 @@
 
 #define SHARE "trans=virtio,version=9p2000.L,msize=512000,cache="
 
-/* The shares' places are those of runner/exec/container.h. The host writes to "work". */
+/* The shares' places are those of runner/sandbox/container.h. The host writes to "work". */
 static const struct place {
 	const char *source, *dir, *type, *options;
 	bool needed;
@@ -33,7 +36,7 @@ static const struct place {
 	{ "debugfs", "/sys/kernel/debug", "debugfs", "", false },
 	{ "cgroup2", "/sys/fs/cgroup", "cgroup2", "", false },
 	{ "bpf", "/sys/fs/bpf", "bpf", "", false },
-	{ "tmpfs", "/lib/modules", "tmpfs", "", true },
+	{ "tmpfs", "/root", "tmpfs", "", false },
 	{ "tmpfs", "/run", "tmpfs", "", true },
 	{ "tmpfs", "/var/tmp", "tmpfs", "", true },
 	{ "tmpfs", "/tmp", "tmpfs", "", true },
@@ -59,8 +62,6 @@ static void make_link(const char *target, const char *path)
 
 static void mount_all(void)
 {
-	struct utsname kernel;
-
 	for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
 		const struct place *place = &places[i];
 
@@ -73,10 +74,28 @@ static void mount_all(void)
 	make_link("fd/0", "/dev/stdin");
 	make_link("fd/1", "/dev/stdout");
 	make_link("fd/2", "/dev/stderr");
-	if (uname(&kernel) || chdir("/lib/modules") || mkdir(kernel.release, 0755) ||
-	    chdir(kernel.release))
+}
+
+/* A stock kernel has modules, and one that dm has built has headers. */
+static void mount_modules(void)
+{
+	struct utsname kernel;
+
+	if (!mount("modules", "/lib/modules", "9p", MS_RDONLY, SHARE "loose"))
+		return;
+	if (mount("tmpfs", "/lib/modules", "tmpfs", 0, "") || uname(&kernel) ||
+	    chdir("/lib/modules") || mkdir(kernel.release, 0755) || chdir(kernel.release))
 		die("/lib/modules");
 	make_link("/tmp/headers", "build");
+}
+
+/* This fails in a kernel that has no network, and the tests that need one then say so. */
+static void start_loopback(void)
+{
+	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	int any = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	ioctl(any, SIOCSIFFLAGS, &request);
 }
 
 /* The port appears some time after its device. */
@@ -123,6 +142,8 @@ int main(void)
 	int port, output[2];
 
 	mount_all();
+	mount_modules();
+	start_loopback();
 	port = open_port();
 	if (port < 0 || pipe(output))
 		die("the virtio port");

@@ -130,6 +130,17 @@ bool check__stage(struct check_run *check, const char *name)
 	       check__set_verdict(check, STATUS_ERROR, "%s", error->message);
 }
 
+static char *compile(struct check_run *check, const char *const *argv)
+{
+	const struct command command = { .argv = argv, .dir = WORK_DIR };
+	g_autofree char *output = NULL;
+	int status = sandbox__run(check->job->toolchain, &command, check->job->test_timeout, &output);
+
+	return !status || check__report_exit(check, argv, status, output) ?
+		       g_steal_pointer(&output) :
+		       NULL;
+}
+
 /* DWARF 4 and fixed addresses are what every tool in the checks can read. */
 struct binary *check__build(struct check_run *check, const char *name, const char *output,
 			    const char *const *flags)
@@ -148,7 +159,7 @@ struct binary *check__build(struct check_run *check, const char *name, const cha
 			     compiler__is_clang(cell->compiler) ? "-fuse-ld=lld" : NULL);
 	strings__printf(args, "%s.c", name);
 	if (check__stage(check, name))
-		messages = check__run(check, strings__strv(args));
+		messages = compile(check, strings__strv(args));
 	if (messages)
 		binary = binary__open(check->job->work, output, &error);
 	if (!binary)
@@ -175,7 +186,7 @@ bool check__record(struct check_run *check, const char *program, const char *dat
 enum scope {
 	SCOPE_FULL_SUITE, /* cells that run all tests */
 	SCOPE_SMOKE, /* cells that run only the smoke test */
-	SCOPE_FOREIGN, /* cross-built cells, which run nothing else */
+	SCOPE_FOREIGN, /* cross-built cells in a container, which run nothing else */
 	SCOPE_GUEST, /* kernel cells that run all tests */
 };
 
@@ -198,8 +209,8 @@ static const struct check {
 /* A check that --tests names always gives a result, even if that is a Skip. */
 static bool is_wanted(const struct cell *cell, const char *name, enum scope scope)
 {
-	if (scope == SCOPE_FOREIGN || !image__is_native(cell->image))
-		return scope == SCOPE_FOREIGN && !image__is_native(cell->image);
+	if (scope == SCOPE_FOREIGN || !cell__runs_natively(cell))
+		return scope == SCOPE_FOREIGN && !cell__runs_natively(cell);
 	if (cell->tests == TESTS_SOME)
 		return cell__wants(cell, NULL, name);
 	if (scope == SCOPE_SMOKE)
@@ -246,12 +257,20 @@ static bool reuse_check(struct job *job, const char *name)
 	return false;
 }
 
+/* A cross-built perf's smoke test in the container is not the one that a guest would run. */
+static bool ran_before(const struct job *job, const char *name)
+{
+	const struct result like = { .kind = RESULT_CHECK, .id = "", .name = (char *)name };
+
+	return image__is_native(job->cell->image) && record__ran(job->followed, &like);
+}
+
 void checks__run(struct test_session *session)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
 		test_session__mark_matched(session, NULL, checks[i].name);
 		if (is_wanted(session->job->cell, checks[i].name, checks[i].scope) &&
-		    !reuse_check(session->job, checks[i].name))
+		    !ran_before(session->job, checks[i].name) && !reuse_check(session->job, checks[i].name))
 			run_check(session, &checks[i]);
 	}
 }

@@ -17,6 +17,11 @@ char *cache__kernel_dir(const char *cache, const char *id)
 	return g_build_filename(cache, CACHE_KERNELS, id, NULL);
 }
 
+char *cache__root_dir(const char *cache, const char *id)
+{
+	return g_build_filename(cache, CACHE_ROOTS, id, NULL);
+}
+
 bool cache__publish(const char *dir, const char *final, GError **error)
 {
 	g_autofree char *parent = g_path_get_dirname(final);

@@ -5,6 +5,7 @@
 
 #define CACHE_BUILDS "builds"
 #define CACHE_DOWNLOADS "downloads"
+#define CACHE_GUESTS "guests"
 #define CACHE_KERNELS "kernels"
 #define CACHE_KERNEL_NAMES "kernel-names"
 #define CACHE_RESULTS "records"
@@ -18,8 +19,13 @@ char *cache__source_dir(const char *cache, const char *snapshot);
 /* The folder of the kernel @id, and what is in it. Only a kernel that dm built has headers. */
 char *cache__kernel_dir(const char *cache, const char *id);
 #define KERNEL_FILE "bzImage"
+#define KERNEL_MODULES "lib/modules"
+#define KERNEL_BOOT_MODULES "boot-modules" /* those for the initramfs, if it needs one */
 #define KERNEL_HEADERS "headers"
 #define KERNEL_RELEASE KERNEL_HEADERS "/include/config/kernel.release"
+
+/* The folder of the guests' root @id. */
+char *cache__root_dir(const char *cache, const char *id);
 
 /* Move the finished folder @dir to @final, unless another dm has put the same one there. */
 bool cache__publish(const char *dir, const char *final, GError **error);

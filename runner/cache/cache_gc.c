@@ -104,7 +104,7 @@ static void add_entry(struct usage *usage, enum kind kind, const char *name)
 
 	entry->kind = kind;
 	entry->path = g_build_filename(usage->gc->cache, folders[kind], name, NULL);
-	if (kind > KIND_KERNEL && !lstat(entry->path, &st))
+	if (kind != KIND_SCRATCH && !lstat(entry->path, &st))
 		entry->used = MIN(st.st_mtim.tv_sec * G_USEC_PER_SEC + st.st_mtim.tv_nsec / 1000,
 				  usage->gc->since);
 	if (kind == KIND_SOURCE && entry->used < usage->gc->since)

@@ -168,7 +168,11 @@ static int doctor_main(const struct subcommand *self, char **argv, GError **erro
 	examine_folder(&worst, "cache", call.cache);
 	examine_program(&worst, "git", "git", "--rev");
 	examine_program(&worst, "mmdebstrap", "mmdebstrap", "\"dm images build\"");
-	examine_program(&worst, "QEMU", QEMU, "--kernel");
+	for_each(const struct machine, machine, machines__all()) {
+		g_autofree char *use = g_strdup_printf("--kernel on %s", machine->name);
+
+		examine_program(&worst, "QEMU", machine->qemu[0], use);
+	}
 	examine_engine(&worst, &call);
 	return worst == STATUS_PASS ? EXIT_OK : EXIT_ERROR;
 }

@@ -67,6 +67,10 @@ static int execute_run(const struct planner *planner, struct run *run, const cha
 	bool stored;
 
 	say("%s on %s, into %s", cells, slots, run->dir);
+	if (plan__uses_host(run->plan))
+		say("--kernel host: the source's tests run as root on this host, in a privileged "
+		    "container, with every capability, device and PMU; they can trace any process "
+		    "and change the kernel's settings");
 	stored = scheduler__run(planner, run);
 	stored &= scheduler__end(run);
 	report = report__new(run, NULL, true);
@@ -160,7 +164,7 @@ const struct subcommand cmd_run = {
 		"  dm -s ~/linux --rev HEAD~3 -p quick              a commit, on one image\n"
 		"  dm --cc clang --lto on --variant default 'fedora:*'\n"
 		"  dm --tests 'data-symbol,dwarf unwind' debian:13\n"
-		"  dm -p quick --kernel baseline --tests openat     also as root, in QEMU\n"
+		"  dm -p quick --kernel distro                      what containers skip, in QEMU\n"
 		"  dm --resume                                      finish a run that was cut short\n"
 		"  BUILD_CMD=buildcmd.sh dm -s ~/pahole             another project\n\n"
 		"Exit status: 0 all is well, 1 a failure, 2 bad usage or source, 3 an error of the machine.\n",

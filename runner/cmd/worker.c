@@ -91,6 +91,8 @@ static bool take_steps(struct planner *planner, const json_t *request, GError **
 		run ? cache__source_dir(worker->cache, run->plan->source.snapshot) : NULL;
 	bool first = source && !g_file_test(source, G_FILE_TEST_EXISTS);
 
+	if (run && plan__uses_host(run->plan))
+		return bad_input(error, "a worker runs no tests as root on its host");
 	if (!run || !transfer__request(&wire, worker, run->plan, error))
 		return false;
 	g_thread_unref(g_thread_new("hangup", await_hangup, NULL));

@@ -351,7 +351,19 @@ static void judge_result(const struct cell_diff *diff, const struct result_summa
 		    NULL, NULL);
 }
 
-/* Does the test @old still run, though it has moved to another suite or has another name? */
+/* A guest leaves out the tests that its build's container has run. */
+static bool ran_in_container(const struct cell_diff *diff, const struct result_summary *old)
+{
+	const char *kernel = strrchr(diff->is->cell, '@');
+	g_autofree char *name = kernel ? g_strndup(diff->is->cell, kernel - diff->is->cell) : NULL;
+	const struct cell_summary *container = name ? summary__cell(diff->is->run, name) : NULL;
+	const struct result_summary *same =
+		container ? cell_summary__find(container, old->key) : NULL;
+
+	return same && old->kind >= RESULT_TEST && same->status != STATUS_SKIP;
+}
+
+/* Does the test @old still run, though in another suite or place, or under another name? */
 static bool has_moved(const struct cell_diff *diff, const struct cell_summary *was,
 		      const struct result_summary *old)
 {
@@ -364,7 +376,7 @@ static bool has_moved(const struct cell_diff *diff, const struct cell_summary *w
 		    (!strcmp(result->name, old->name) || strstr(result->other_names, name)))
 			return true;
 	}
-	return false;
+	return ran_in_container(diff, old);
 }
 
 /* A failure that became a skip is not fixed, and a failing test that vanished is a regression. */

@@ -198,7 +198,7 @@ static GVariant *build_cell(struct summary_builder *builder, const struct cell_v
 	g_tree_foreach(builder->cell, list_index, indexes);
 	g_tree_remove_all(builder->cell);
 	return g_variant_new("(sssssssyyybbuxddu@au)", cell->name, cell->image->name,
-			     cell->image->id ?: "", (cell->build_cell ? guest : test->kernel ?: build->kernel) ?: "",
+			     cell->image->id ?: "", (cell->build_cell && !cell->on_host ? guest : test->kernel ?: build->kernel) ?: "",
 			     make, build->host ?: "", selection, build->status, test->status,
 			     verdict->effect, test != &none && !test->cached, own->warnings && own->status == STATUS_PASS,
 			     verdict->tests.flaky, own->size, clean ? own->seconds : 0.0,

@@ -112,7 +112,7 @@ static bool put_context(const struct recipe *recipe, const char *dir, GError **e
 	g_autoptr(GPtrArray) required = strings__new(NULL);
 	g_autoptr(GPtrArray) optional = strings__new(NULL);
 
-	return install && recipe__packages(recipe, required, optional, error) &&
+	return install && recipe__packages(recipe, "packages", required, optional, error) &&
 	       file__make_dir(dir, error) && put_file(dir, "install", install, error) &&
 	       put_list(dir, "required", required, error) &&
 	       put_list(dir, "optional", optional, error) && put_containerfile(recipe, dir, error);

@@ -103,7 +103,7 @@ struct fragment *fragment__load(const char *word, GError **error)
 		g_autofree char *choices = strings__join(names, ", ");
 
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "there is no kernel \"%s\"; choose from %s, or give a path", word,
+			    "there is no kernel \"%s\"; choose from %s, or give a path; --kernel also takes distro and host", word,
 			    choices);
 		return NULL;
 	}

@@ -11,6 +11,7 @@
 #define BUILD_SECONDS (4 * 3600)
 #define LANDMARK "init/Kconfig"
 #define KEPT "kernel"
+#define BUILT_KERNEL "arch/x86/boot/bzImage"
 
 /* The headers come with as much of kbuild as a module needs, for perf asks it for its flags. */
 static const char collect[] =

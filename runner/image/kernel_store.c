@@ -1,6 +1,7 @@
 #include "image/kernel_store.h"
 
 #include "cache/cache.h"
+#include "image/kernel_import.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -72,38 +73,50 @@ static bool find_built(struct kernel *kernel, const char *cache, GError **error)
 	return true;
 }
 
-/* A copy, so that the kernel cannot change under a run. */
-static bool take_prebuilt(struct kernel *kernel, const char *path, const char *cache,
-			  GError **error)
+static bool import(struct kernel *kernel, const char *path, const char *cache, GError **error)
 {
-	g_autofree char *file = g_file_test(path, G_FILE_TEST_IS_DIR) ?
-					g_build_filename(path, BUILT_KERNEL, NULL) :
-					g_strdup(path);
-	g_autoptr(GMappedFile) mapped = g_file_test(file, G_FILE_TEST_IS_REGULAR) ?
-						g_mapped_file_new(file, false, NULL) :
-						NULL;
-	g_autoptr(GBytes) bytes = mapped ? g_mapped_file_get_bytes(mapped) : NULL;
-	g_autofree char *dir = NULL;
-	g_autofree char *copy = NULL;
+	/* The shell does not expand a tilde after "NAME=" or a comma. */
+	g_autofree char *home = g_str_has_prefix(path, "~/") ?
+					g_build_filename(g_get_home_dir(), path + 1, NULL) :
+					NULL;
 
-	if (!bytes || !g_bytes_get_size(bytes))
-		return bad_input(error, "%s: there is no kernel to be read there", file);
-	kernel->id = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes);
+	kernel->id = kernel__import(home ?: path, cache, error);
+	g_prefix_error(error, "%s: ", path);
+	return kernel->id;
+}
+
+static bool find_stored(struct kernel *kernel, const char *path, const char *cache, GError **error)
+{
+	g_autofree char *dir = NULL;
+	g_autofree char *file = NULL;
+
+	if (path ? !import(kernel, path, cache, error) : !find_built(kernel, cache, error))
+		return false;
+	if (!kernel->id)
+		return true;
 	dir = cache__kernel_dir(cache, kernel->id);
-	copy = g_build_filename(dir, KERNEL_FILE, NULL);
-	return file__make_dir(dir, error) &&
-	       g_file_set_contents(copy, g_bytes_get_data(bytes, NULL),
-				   (gssize)g_bytes_get_size(bytes), error);
+	file = g_build_filename(dir, KERNEL_FILE, NULL);
+	cache__touch(dir);
+	kernel->machine = machine__of_kernel(file);
+	return true;
 }
 
 struct kernel *kernel__find(const char *word, const char *cache, GError **error)
 {
 	g_autoptr(kernel_t) kernel = g_new0(struct kernel, 1);
+	g_autoptr(GPtrArray) names = kernels__list(cache);
 	const char *path = kernel__path(word);
+	bool reserved;
 
 	kernel->name = kernel__name(word);
 	kernel->option = text__one_line(word);
-	if (path ? !take_prebuilt(kernel, path, cache, error) : !find_built(kernel, cache, error))
+	/* A user's own kernel keeps its name, even if that is one of these two. */
+	reserved = !path && !g_strv_contains(strings__strv(names), kernel->name);
+	if (reserved && !strcmp(kernel->name, "distro"))
+		kernel->kind = KERNEL_DISTRO;
+	else if (reserved && !strcmp(kernel->name, "host"))
+		kernel->kind = KERNEL_HOST;
+	else if (!find_stored(kernel, path, cache, error))
 		return NULL;
 	return g_steal_pointer(&kernel);
 }

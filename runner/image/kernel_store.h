@@ -2,21 +2,27 @@
 #pragma once
 
 #include "image/fragment.h"
+#include "sandbox/machine.h"
 
-/* Where a kernel's build leaves it. */
-#define BUILT_KERNEL "arch/x86/boot/bzImage"
+enum kernel_kind {
+	KERNEL_STORED, /* built by dm, or copied from a path */
+	KERNEL_DISTRO, /* each image's own, which has no id until it is downloaded */
+	KERNEL_HOST, /* the running one */
+};
 
 struct kernel {
+	enum kernel_kind kind;
 	char *name;
 	char *option; /* how --kernel names it */
 	char *id; /* NULL if it cannot be booted as things are */
 	char *missing; /* then, why, and the command that mends it */
 	char *release; /* NULL unless dm built it */
+	const struct machine *machine; /* NULL if that is not known */
 };
 
 /*
- * @word is the name of a kernel that dm builds, or [NAME=]PATH for the bzImage or build folder of
- * one that it did not, which is then copied into @cache.
+ * @word is "distro", "host", the name of a kernel that dm builds, or [NAME=]PATH for one that it
+ * did not, which is then copied into @cache.
  */
 struct kernel *kernel__find(const char *word, const char *cache, GError **error);
 void kernel__free(void *kernel);

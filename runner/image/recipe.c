@@ -146,10 +146,10 @@ char *recipe__file(const struct recipe *recipe, const char *name)
 	return g_steal_pointer(&own);
 }
 
-bool recipe__packages(const struct recipe *recipe, GPtrArray *required, GPtrArray *optional,
-		      GError **error)
+bool recipe__packages(const struct recipe *recipe, const char *list, GPtrArray *required,
+		      GPtrArray *optional, GError **error)
 {
-	g_autofree char *path = recipe__file(recipe, "packages");
+	g_autofree char *path = recipe__file(recipe, list);
 	g_auto(GStrv) lines = read_lines(path, error);
 	bool applies = true;
 

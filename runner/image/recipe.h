@@ -17,9 +17,9 @@ GPtrArray *recipes__load(GError **error);
 /* The path of its family's file @name: the user's, or else that of the shipped family so named. */
 char *recipe__file(const struct recipe *recipe, const char *name);
 
-/* Add what @recipe installs to the two lists. */
-bool recipe__packages(const struct recipe *recipe, GPtrArray *required, GPtrArray *optional,
-		      GError **error);
+/* Add the packages that the family's file @list has for @recipe to the two arrays. */
+bool recipe__packages(const struct recipe *recipe, const char *list, GPtrArray *required,
+		      GPtrArray *optional, GError **error);
 
 /* The recipe called @name, or NULL. */
 const struct recipe *recipes__find(const GPtrArray *recipes, const char *name);

@@ -1,8 +1,18 @@
-/* An image as a folder, for a guest to have as its root. */
+/* The folders that guests have as their roots. Each is in the cache under an id, and never changes. */
 #pragma once
 
-#include "sandbox/engine.h"
+#include "sandbox/sandbox.h"
 
-/* The folder's path. It is made at its first use, with GUEST_INIT in it, and kept in @cache. */
+/* The id of the root that is @image itself, with dm's programs for a guest added. */
+char *root__id(const struct image *image);
+
+/* The path of that root. It is made at its first use. */
 char *root__export(const struct image *image, const struct engine *engine, const char *cache,
 		   GError **error);
+
+/* Add those programs, built by the compiler of @image, to the folder @dir of its @sandbox. */
+bool root__furnish(const struct image *image, struct sandbox *sandbox, const char *dir,
+		   GError **error);
+
+/* Keep the contents of @tarball as the root @id. */
+bool root__unpack(const char *tarball, const char *id, const char *cache, GError **error);

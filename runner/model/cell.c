@@ -47,7 +47,7 @@ const char *kernel__path(const char *word)
 	const char *mark = strpbrk(word, "=/");
 
 	if (!mark)
-		return NULL;
+		return text__matches_any(STRV("*.deb", "*.rpm"), word) ? word : NULL;
 	return *mark == '=' ? mark + 1 : word;
 }
 
@@ -82,6 +82,8 @@ void cell__free(void *data)
 	g_free(cell->kernel);
 	g_free(cell->kernel_id);
 	g_free(cell->kernel_option);
+	g_free(cell->root_id);
+	g_free(cell->problem);
 	g_free(cell);
 }
 
@@ -115,6 +117,11 @@ bool cell__wants(const struct cell *cell, const char *suite, const char *name)
 	if (cell->tests != TESTS_SOME)
 		return cell->tests == TESTS_ALL;
 	return (named || !any_named) && !cell__leaves_out(cell, suite, name);
+}
+
+bool cell__runs_natively(const struct cell *cell)
+{
+	return cell->kernel || image__is_native(cell->image);
 }
 
 unsigned int cell__tries(const struct cell *cell, const char *name)
@@ -185,7 +192,7 @@ json_t *cell__to_json(const struct cell *cell)
 							result_kind__name(one->kind), "pattern",
 							one->pattern, "detail", one->detail,
 							"reason", one->reason));
-	return json_pack("{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so*}", "image",
+	return json_pack("{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so* ss* ss* so* so*}", "image",
 			 cell->image->name, "compiler", cell->compiler, "lto", cell->lto, "variant",
 			 cell->variant, "make", json__from_strv(cell->make_args), "absent",
 			 json__from_strv(cell->absent), "present", json__from_strv(cell->present),
@@ -193,7 +200,7 @@ json_t *cell__to_json(const struct cell *cell)
 			 json__from_strv(cell->test_names), "expect", expect, "tries", cell->tries,
 			 "skip", cell->skip, "kernel", cell->kernel, "kernel_id", cell->kernel_id,
 			 "kernel_option", cell->kernel_option, "from_source",
-			 cell->is_build_test ? json_true() : NULL);
+			 cell->is_build_test ? json_true() : NULL, "root_id", cell->root_id, "problem", cell->problem, "on_host", cell->on_host ? json_true() : NULL, "only_skipped", cell->only_skipped ? json_true() : NULL);
 }
 
 /* The index in @names of the string at @key, or -1. */
@@ -264,6 +271,10 @@ struct cell *cell__from_json(json_t *json, const GPtrArray *images, const GPtrAr
 	cell->is_build_test = json_is_true(json_object_get(json, "from_source"));
 	cell->kernel_id = g_strdup(json__string(json, "kernel_id"));
 	cell->kernel_option = g_strdup(json__string(json, "kernel_option"));
+	cell->root_id = json__line(json, "root_id");
+	cell->problem = json__line(json, "problem");
+	cell->on_host = cell->kernel && json_is_true(json_object_get(json, "on_host"));
+	cell->only_skipped = cell->kernel && json_is_true(json_object_get(json, "only_skipped"));
 	cell->present = json__to_strv(json_object_get(json, "present"));
 	cell->link_flags = g_strdup(json__string(json, "links"));
 	cell->make_args = json__to_strv(json_object_get(json, "make"));

@@ -48,6 +48,10 @@ struct cell {
 	char *kernel;
 	char *kernel_id; /* NULL if it is not built */
 	char *kernel_option; /* how --kernel names it */
+	char *root_id; /* NULL if its guest's root is the image itself */
+	char *problem; /* why its kernel or root could not be had, or NULL */
+	bool on_host; /* it is no guest, but a privileged container */
+	bool only_skipped; /* it leaves out what passed or failed in the build_cell's container */
 	/* Once it is in a plan. A kernel cell shares its build_cell's build; @test may be NULL. */
 	const struct step *build, *test;
 };
@@ -75,6 +79,9 @@ bool cell__wants(const struct cell *cell, const char *suite, const char *name);
 
 /* Is it left out in that way? */
 bool cell__leaves_out(const struct cell *cell, const char *suite, const char *name);
+
+/* Can its perf run where it is tested, without qemu-user? */
+bool cell__runs_natively(const struct cell *cell);
 
 /* How many tries the test @name gets. */
 unsigned int cell__tries(const struct cell *cell, const char *name);

@@ -81,7 +81,10 @@ static const struct step *add_step(struct plan *plan, enum step_kind kind, const
 		.kind = kind,
 		.cell = cell,
 		.after = after,
-		.place = { .image = cell->image, .guest = cell->kernel },
+		.follows = cell->only_skipped ? cell->build_cell->test : NULL,
+		.place = cell->on_host ? PLACE_HOST :
+			 cell->kernel  ? PLACE_GUEST :
+					 PLACE_CONTAINER,
 		.test_steps = g_ptr_array_new(),
 	};
 	if (after)
@@ -107,6 +110,15 @@ const struct cell *plan__cell(const struct plan *plan, const char *name)
 			return cell;
 	}
 	return NULL;
+}
+
+bool plan__uses_host(const struct plan *plan)
+{
+	for_each(const struct cell, cell, plan->cells) {
+		if (cell->on_host && !cell->skip)
+			return true;
+	}
+	return false;
 }
 
 char *plan__cell_names(const struct plan *plan)
@@ -172,14 +184,19 @@ struct plan *plan__subset(const struct plan *plan, const char *const *names, boo
 	const struct image *last = NULL;
 
 	for_each(const struct cell, cell, plan->cells) {
-		if (g_strv_contains(names, cell->name))
-			g_hash_table_add(kept, (void *)cell->build->cell);
+		if (!g_strv_contains(names, cell->name))
+			continue;
+		g_hash_table_add(kept, (void *)cell->build);
+		if (with_tests && cell->test) {
+			g_hash_table_add(kept, (void *)cell->test);
+			g_hash_table_add(kept, (void *)(cell->test->follows ?: cell->test));
+		}
 	}
 	for_each(const struct cell, cell, plan->cells) {
-		bool tested = with_tests && g_strv_contains(names, cell->name);
+		bool tested = g_hash_table_contains(kept, cell->test);
 		json_t *copy;
 
-		if (!tested && !g_hash_table_contains(kept, cell))
+		if (!tested && (cell->build_cell || !g_hash_table_contains(kept, cell->build)))
 			continue;
 		if (cell->image != last)
 			json_array_append_new(images, image__to_json(cell->image));

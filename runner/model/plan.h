@@ -28,10 +28,10 @@ enum step_kind {
 };
 
 /* Where a step runs. */
-struct place {
-	const struct image
-		*image; /* gives the files; it need not be the one that built the binary */
-	bool guest; /* under the cell's kernel, in QEMU; else in a container */
+enum place {
+	PLACE_CONTAINER,
+	PLACE_GUEST, /* under the cell's kernel, in QEMU */
+	PLACE_HOST, /* in a container that has all of root's privileges */
 };
 
 struct step {
@@ -39,7 +39,8 @@ struct step {
 	enum step_kind kind;
 	const struct cell *cell;
 	const struct step *after; /* must pass first; may be NULL, and comes earlier in the plan */
-	struct place place;
+	const struct step *follows; /* must end first, with any verdict; may be NULL */
+	enum place place;
 	GPtrArray *test_steps; /* of a build: all that run its binary, in whatever place */
 };
 
@@ -77,11 +78,14 @@ void plan__add_cell(struct plan *plan, struct cell *cell);
 /* The cell called @name, in any letter case, or NULL. */
 const struct cell *plan__cell(const struct plan *plan, const char *name);
 
+/* Does any cell run as root on the host? */
+bool plan__uses_host(const struct plan *plan);
+
 /* With commas, for a message. */
 char *plan__cell_names(const struct plan *plan);
 
 /*
- * A copy of @plan with only the cells called @names, the builds that they need, and their images.
+ * A copy of @plan with only the cells called @names, the steps that they need, and their images.
  */
 struct plan *plan__subset(const struct plan *plan, const char *const *names, bool with_tests);
 

@@ -136,6 +136,18 @@ unsigned int record__count(const struct record *record, enum result_kind kind)
 	return count;
 }
 
+bool record__ran(const struct record *record, const struct result *like)
+{
+	if (!record)
+		return false;
+	for_each(const struct result, result, record->results) {
+		if (result->kind == like->kind && !strcmp(result->id, like->id) &&
+		    !strcmp(result->name, like->name))
+			return result__ran(result);
+	}
+	return false;
+}
+
 json_t *causes__to_json(const GPtrArray *causes)
 {
 	json_t *array = json_array();

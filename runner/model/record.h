@@ -41,6 +41,12 @@ struct record {
 	GStrv compiled; /* of a failed build of a series' tip: files that passing commands read */
 };
 
+/* What a step depends on. Both are NULL for a build. */
+struct earlier {
+	const struct record *build;
+	const struct record *followed; /* that of step->follows; may be NULL */
+};
+
 /* How a feature's reason starts if the image is at fault, and not the build's arguments. */
 #define FEATURE_TEST "its feature test "
 
@@ -68,6 +74,9 @@ enum status record__worst(const struct record *record);
 void record__set_error(struct record *record, const char *reason);
 /* How many of its results are of @kind. */
 unsigned int record__count(const struct record *record, enum result_kind kind);
+
+/* Did the same test or check as @like pass or fail in @record, which may be NULL? */
+bool record__ran(const struct record *record, const struct result *like);
 
 /* In the shape of the JSON report. */
 json_t *causes__to_json(const GPtrArray *causes);

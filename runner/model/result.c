@@ -87,6 +87,11 @@ void result__set_verdict(struct result *result, enum status status, const char *
 	result->status = status;
 }
 
+bool result__ran(const struct result *result)
+{
+	return result->status == STATUS_PASS || result->status == STATUS_FAIL;
+}
+
 bool result__is_reusable(const struct result *result)
 {
 	return result->status <= STATUS_PASS && !result->flaky;
@@ -118,6 +123,8 @@ json_t *result__to_json(const struct result *result)
 					 status__name(result->status), reason_key(result->kind),
 					 result->reason ?: "", "output", output, "cached_from",
 					 result->cached_from));
+	if (result->seconds > 0)
+		json_object_set_new(json, "seconds", json_real(result->seconds));
 	return json;
 }
 
@@ -150,6 +157,7 @@ struct result *result__from_json(json_t *json, enum result_kind kind)
 	result__set_verdict(result, status, *reason ? reason : NULL);
 	result->flaky = json_is_true(json_object_get(json, "flaky"));
 	result->other_names = json__lines(json, "other_names");
+	result->seconds = json_number_value(json_object_get(json, "seconds"));
 	result->cached_from = json__line(json, "cached_from");
 	json_array_foreach(json_object_get(json, "output"), i, span)
 		result__add_try(

@@ -46,8 +46,10 @@ struct result {
 	char *reason; /* may be NULL; a check has one even if it passes */
 	bool flaky; /* it failed, then passed */
 	char *cached_from; /* the id of the run that ran it, if that is not its step's; else NULL */
+	double seconds; /* of its first try; 0 if that is not known */
 	unsigned int tries;
 	unsigned int passes; /* among those; it is not stored */
+	bool final; /* it hung or took the kernel down, so is not tried again; not stored */
 	struct span *output; /* of each try, in the step's log */
 };
 
@@ -58,6 +60,9 @@ void result__free(void *result);
 
 void result__add_try(struct result *result, struct span output);
 void result__set_verdict(struct result *result, enum status status, const char *reason);
+
+/* Did it run far enough to pass or fail? */
+bool result__ran(const struct result *result);
 
 /* May a later run take it from the cache? A failure or a flaky pass must be run again. */
 bool result__is_reusable(const struct result *result);

@@ -71,6 +71,22 @@ static void cells__keep_newest(GPtrArray *cells)
 	}
 }
 
+/* Keep the newest image, and those that build for another machine. */
+static void cells__keep_newest_and_cross(GPtrArray *cells)
+{
+	g_autoptr(GPtrArray) newest = g_ptr_array_copy(cells, NULL, NULL);
+
+	g_ptr_array_set_free_func(newest, NULL);
+	cells__keep_newest(newest);
+	for (unsigned int i = cells->len; i--;) {
+		const struct cell *cell = cells->pdata[i];
+
+		if (strcmp(image__fact(cell->image, "native"), "no") != 0 &&
+		    !g_ptr_array_find(newest, cell, NULL))
+			g_ptr_array_remove_index(cells, i);
+	}
+}
+
 /* The cells of one image, as they are made. */
 struct expansion {
 	const struct profile *profile;
@@ -234,12 +250,10 @@ static GStrv with_other_names(const struct matrix *matrix, const char *const *wo
 
 static void choose_tests(struct cell *cell, const struct profile *profile, const json_t *variant)
 {
-	const char *choice = json__string(profile->settings, "tests");
+	const json_t *boot = cell->kernel ? json_object_get(profile->settings, "boot") : NULL;
+	const char *choice = json__string(boot, "tests") ?: json__string(profile->settings, "tests");
 	g_auto(GStrv) set = NULL;
 
-	if (cell->kernel)
-		choice =
-			json__string(json_object_get(profile->settings, "boot"), "tests") ?: choice;
 	if (profile->test_names) {
 		cell->tests = TESTS_SOME;
 		cell->test_names =
@@ -259,6 +273,7 @@ static void choose_tests(struct cell *cell, const struct profile *profile, const
 		cell->tests = TESTS_ALL;
 	else
 		cell->tests = text__matches("smoke", choice) ? TESTS_SMOKE : TESTS_NONE;
+	cell->only_skipped = cell->kernel && cell->tests >= TESTS_SOME && !json__string(boot, "tests");
 }
 
 /* The globs of an expected failure or flaky test for a @kind of subject. */
@@ -319,6 +334,8 @@ static void pick(GPtrArray *cells, const char *way)
 		cells__keep_extremes(cells);
 	else if (text__matches("newest", way))
 		cells__keep_newest(cells);
+	else if (text__matches("newest-and-cross", way))
+		cells__keep_newest_and_cross(cells);
 }
 
 static bool is_excluded(const struct profile *profile, const struct cell *cell, const char *version)

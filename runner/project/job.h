@@ -17,12 +17,15 @@ struct job {
 	const char *source, *output, *work;
 	const char *headers; /* likewise of HEADERS_DIR, in a guest that has it; else NULL */
 	unsigned int test_timeout;
+	bool emulated; /* it is in a guest without KVM */
 	const struct record *built; /* in a test step, the build's record */
+	const struct record *followed; /* what ran there is left out here; may be NULL */
 	/* In a test step, the cached record of the same tests of the same binary, and its log. */
 	const struct record *cached_tests; /* may be NULL */
 	GBytes *cached_log;
 	struct rebuild *rebuild; /* in a build step */
 	struct sandbox *sandbox;
+	struct sandbox *toolchain; /* the same, or beside a guest a container with its WORK_DIR */
 	struct log *log;
 	struct record *record;
 	GPtrArray *make_warnings; /* unless NULL, it gets the text of each $(warning) of a build */

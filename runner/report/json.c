@@ -2,6 +2,7 @@
 #include "report/report.h"
 
 #include "report/notes.h"
+#include "report/ran_anywhere.h"
 
 #define REPORT_FORMAT 1
 
@@ -37,7 +38,23 @@ static void set(json_t *object, const char *key, json_t *value)
 	json_object_set_new(object, key, value ?: json_null());
 }
 
-static json_t *cell_to_json(const struct cell_verdict *verdict)
+static void add_places(json_t *json, const struct image_verdict *row,
+		       const struct cell_verdict *verdict)
+{
+	g_autoptr(ran_anywhere_t) tests = ran_anywhere__new(row, verdict);
+	json_t *nowhere = tests ? json_array() : NULL;
+
+	if (!tests)
+		return;
+	for_each(const struct result, test, tests->nowhere)
+		json_array_append_new(nowhere, json_pack("{ss ss ss ss}", "id", test->id, "suite",
+							 test->suite, "name", test->name, "reason",
+							 test->reason ?: ""));
+	set(json, "ran_anywhere", json_integer(tests->ran));
+	set(json, "ran_nowhere", nowhere);
+}
+
+static json_t *cell_to_json(const struct image_verdict *row, const struct cell_verdict *verdict)
 {
 	const struct cell *cell = verdict->cell;
 	const struct record *build = verdict->build, *test = verdict->test, *last = test ?: build;
@@ -71,6 +88,7 @@ static json_t *cell_to_json(const struct cell_verdict *verdict)
 	set(json, "unknown_options", json__from_strv(build ? build->unknown_options : NULL));
 	set(json, "tests", results_of(verdict, RESULT_TEST));
 	set(json, "checks", results_of(verdict, RESULT_CHECK));
+	add_places(json, row, verdict);
 	return json;
 }
 
@@ -110,12 +128,14 @@ void report__json(const struct report *report, FILE *out)
 	fputc('{', out);
 	json_dumpf(top, out, JSON_READABLE | JSON_EMBED);
 	fputs(", \"cells\": [", out);
-	for_each(const struct cell_verdict, cell, verdict->cells) {
-		g_autoptr(json_t) json = cell_to_json(cell);
+	for_each(const struct image_verdict, row, verdict->images) {
+		for_each(const struct cell_verdict, cell, row->cells) {
+			g_autoptr(json_t) json = cell_to_json(row, cell);
 
-		fputs(separator, out);
-		json_dumpf(json, out, JSON_READABLE);
-		separator = ", ";
+			fputs(separator, out);
+			json_dumpf(json, out, JSON_READABLE);
+			separator = ", ";
+		}
 	}
 	fputs("]}\n", out);
 }

@@ -1,5 +1,7 @@
 #include "report/notes.h"
 
+#include "report/ran_anywhere.h"
+
 static const struct {
 	const char *name, *heading;
 } kinds[NOTE_KINDS] = {
@@ -11,6 +13,8 @@ static const struct {
 	[NOTE_EXPECTED] = { "expected", "Expected failures" },
 	[NOTE_UNEXPECTED_PASS] = { "unexpected-pass",
 				   "Expected to fail, but passed (mend the matrix's \"expect\")" },
+	[NOTE_RAN_ANYWHERE] = { "ran-anywhere", "Tests that ran anywhere, for each build" },
+	[NOTE_RAN_NOWHERE] = { "ran-nowhere", "Tests that ran nowhere" },
 	[NOTE_NOT_BUILT] = { "not-built", "Skipped cells" },
 	[NOTE_NOT_TESTED] = { "not-tested", "Not tested" },
 	[NOTE_UNKNOWN_OPTION] = { "unknown-option", "Options that the source does not know" },
@@ -263,9 +267,6 @@ static void note_cell(struct note_list *list, const struct cell_verdict *cell)
 		add_note(list, NOTE_GUEST, cell, "%s: %s", cell->cell->kernel, cell->test->guest);
 	if (cell->test->status == STATUS_SKIP)
 		add_note(list, NOTE_NOT_TESTED, cell, "%s", cell->test->reason);
-	else if (image__has(cell->cell->image, "emulator"))
-		add_note(list, NOTE_NOT_TESTED, cell,
-			 "a cross-built perf gets only a smoke test, under qemu-user");
 	for_each(const struct result, test, cell->test->results) {
 		if (test->flaky)
 			add_note(list, NOTE_FLAKY, cell, "%s", test->name);
@@ -273,6 +274,24 @@ static void note_cell(struct note_list *list, const struct cell_verdict *cell)
 			add_note(list, NOTE_NOT_TESTED, cell, "check %s: %s", test->name,
 				 test->reason ?: "");
 	}
+}
+
+static void note_places(struct note_list *list, const struct image_verdict *image,
+			const struct cell_verdict *cell)
+{
+	g_autoptr(ran_anywhere_t) tests = ran_anywhere__new(image, cell);
+
+	if (!tests) {
+		if (cell->test && cell->test->status != STATUS_SKIP && !cell__runs_natively(cell->cell))
+			add_note(list, NOTE_NOT_TESTED, cell,
+				 "a cross-built perf gets only a smoke test, under qemu-user");
+		return;
+	}
+	add_note(list, NOTE_RAN_ANYWHERE, cell, "%u of %u: %s", tests->ran,
+		 tests->ran + tests->nowhere->len, tests->places);
+	for_each(const struct result, test, tests->nowhere)
+		add_note(list, NOTE_RAN_NOWHERE, cell, "%s: %s", test->name,
+			 test->reason ?: "no reason given");
 }
 
 static int compare_kinds(const void *a, const void *b)
@@ -286,10 +305,13 @@ GPtrArray *notes__gather(const struct verdict *verdict)
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct note_list list = { g_ptr_array_new_with_free_func(note__free), by_text };
 
-	for_each(const struct image_verdict, image, verdict->images)
+	for_each(const struct image_verdict, image, verdict->images) {
 		compare_twins(&list, image);
-	for_each(const struct cell_verdict, cell, verdict->cells)
-		note_cell(&list, cell);
+		for_each(const struct cell_verdict, cell, image->cells) {
+			note_places(&list, image, cell);
+			note_cell(&list, cell);
+		}
+	}
 	g_ptr_array_sort(list.notes, compare_kinds);
 	return list.notes;
 }

@@ -201,17 +201,25 @@ static void print_grid(const struct verdict *verdict, FILE *out)
 	fputc('\n', out);
 }
 
+/* There can be dozens of tests that ran nowhere, so those of the same cells share their list. */
+static bool shares_cells(const struct note *note, const struct note *next)
+{
+	return next && note->kind == NOTE_RAN_NOWHERE && next->kind == note->kind &&
+	       g_strv_equal(strings__strv(note->cells), strings__strv(next->cells));
+}
+
 static void print_notes(const struct report *report, FILE *out)
 {
 	const GPtrArray *notes = report->notes;
-	const struct note *previous = NULL;
 
-	for_each(const struct note, note, notes) {
-		if (!previous || previous->kind != note->kind)
+	for (unsigned int i = 0; i < notes->len; i++) {
+		const struct note *note = notes->pdata[i];
+
+		if (!i || ((const struct note *)notes->pdata[i - 1])->kind != note->kind)
 			fprintf(out, "\n%s:\n", note_kind__heading(note->kind));
 		fprintf(out, "    %s\n", note->text);
-		report__cells("in", note->cells, out);
-		previous = note;
+		if (!shares_cells(note, i + 1 < notes->len ? notes->pdata[i + 1] : NULL))
+			report__cells("in", note->cells, out);
 	}
 }
 

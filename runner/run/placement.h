@@ -21,7 +21,7 @@ struct task {
 	struct slot_pool *home; /* has its warm build; may be NULL */
 	const struct slot_pool *avoided; /* has failed it; may be NULL */
 	double cold, warm; /* the seconds that it should take elsewhere, and at home */
-	bool one_slot; /* it can use no more, as a test step cannot */
+	bool one_slot; /* it can use no more, as tests in a container cannot */
 	struct slot_pool *pool; /* once it is placed */
 	unsigned int slots;
 	void *owner;

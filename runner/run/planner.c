@@ -1,5 +1,7 @@
 #include "run/planner.h"
 
+#include <unistd.h>
+
 #include "cache/cache.h"
 #include "history/prune.h"
 #include "image/fleet.h"
@@ -7,6 +9,7 @@
 #include "plan/expand.h"
 #include "report/publish.h"
 #include "run/host.h"
+#include "run/kernel_cells.h"
 #include "run/rules.h"
 #include "source/source.h"
 #include "util/interrupt.h"
@@ -56,37 +59,36 @@ static unsigned int test_seconds(const struct matrix *matrix, unsigned int slowd
 	return MIN((wanted ?: TEST_SECONDS) * slowdown, MAX(step_seconds / 4, 1));
 }
 
-static GPtrArray *find_kernels(const struct profile *profile, const char *cache, GError **error)
+/* Root on this host is for a user who types its name, and for a source that the user trusts. */
+static bool may_use_host(const struct planner *planner, const struct run_options *options,
+			 const GPtrArray *kernels, GError **error)
 {
-	g_autoptr(GPtrArray) kernels = g_ptr_array_new_with_free_func(kernel__free);
-
-	for_each_string(word, profile->kernels) {
-		struct kernel *kernel = kernel__find(word, cache, error);
-
-		if (!kernel)
-			return NULL;
-		g_ptr_array_add(kernels, kernel);
+	for_each(const struct kernel, kernel, kernels) {
+		if (kernel->kind != KERNEL_HOST)
+			continue;
+		if (!options->kernels)
+			return bad_input(error, "a profile cannot have the kernel \"host\", which "
+						"runs tests as root here; only --kernel host does");
+		if (planner->series || options->untrusted)
+			return bad_input(error,
+					 "--kernel host runs the source's tests as root on this "
+					 "host, so it is refused %s; use --kernel distro",
+					 planner->series ? "in dm check" : "with --untrusted");
+		return planner__may_be_root(planner, error);
 	}
-	return g_steal_pointer(&kernels);
+	return true;
 }
 
-static void attach_kernel(struct cell *cell, const struct kernel *kernel)
+bool planner__may_be_root(const struct planner *planner, GError **error)
 {
-	const struct image *image = cell->image;
-
-	cell->kernel_id = g_strdup(kernel->id);
-	cell->kernel_option = g_strdup(kernel->option);
-	if (cell->build_cell->skip)
-		cell->skip = g_strdup(cell->build_cell->skip);
-	else if (image->id && !image->problem && !guest__can_run(image))
-		cell->skip = g_strdup_printf("a guest is an x86-64 PC, and this perf is for %s",
-					     image__fact(image, "target"));
-	else if (kernel->missing)
-		cell->skip = g_strdup_printf("the kernel %s is %s", kernel->name, kernel->missing);
+	if (planner->hosts)
+		return bad_input(error, "--kernel host is for this host alone, not for those of "
+					"--host, --slurm or the matrix");
+	return !geteuid() || bad_input(error, "--kernel host takes root; run dm with sudo");
 }
 
 static bool add_cells(struct planner *planner, const struct profile *profile,
-		      const struct fleet *fleet, const GPtrArray *kernels, GError **error)
+		      const struct fleet *fleet, const GPtrArray *kernels, bool fetch, GError **error)
 {
 	struct plan *plan = planner->plan;
 	g_autofree char *dir = plan->source.snapshot ?
@@ -100,14 +102,12 @@ static bool add_cells(struct planner *planner, const struct profile *profile,
 	g_ptr_array_unref(plan->images);
 	plan->images = g_ptr_array_ref(fleet->images);
 	for_each(struct cell, cell, cells) {
-		for_each(const struct kernel, kernel, kernels) {
-			if (!g_strcmp0(kernel->name, cell->kernel))
-				attach_kernel(cell, kernel);
-		}
 		if (!cell->skip && !cell->build_cell && cell->image->id && !cell->image->problem)
 			cell->skip = planner->worker.project->skip_reason(cell, dir);
-		plan__add_cell(plan, cell);
 	}
+	kernel_cells__prepare(cells, kernels, fleet, fetch);
+	for_each(struct cell, cell, cells)
+		plan__add_cell(plan, cell);
 	if (cells->len && profile__says(profile, "pick", "newest") && !profile->images_named)
 		((struct image *)((struct cell *)cells->pdata[0])->image)->row = 1;
 	return cells->len ||
@@ -282,8 +282,8 @@ static bool plan_profile(struct planner *planner, const struct run_options *opti
 	g_autoptr(fleet_t) fleet = NULL;
 
 	cache__enter(call->cache);
-	kernels = find_kernels(profile, call->cache, error);
-	fleet = kernels ?
+	kernels = kernel_cells__find_kernels(const_strv(profile->kernels), call->cache, error);
+	fleet = kernels && may_use_host(planner, options, kernels, error) ?
 			gather_source_and_images(planner, options, call, &request, profile, error) :
 			NULL;
 	if (!fleet)
@@ -294,7 +294,7 @@ static bool plan_profile(struct planner *planner, const struct run_options *opti
 	fleet__prepare(fleet, !options->dry_run);
 	if (interrupted(error) || !find_source_variants(planner, profile, fleet, error) ||
 	    (!options->dry_run && !planner__query_hosts(planner, fleet->images, error)) ||
-	    !add_cells(planner, profile, fleet, kernels, error))
+	    !add_cells(planner, profile, fleet, kernels, !options->dry_run, error) || interrupted(error))
 		return false;
 	for_each(const struct cell, cell, planner->plan->cells) {
 		if (cell->kernel)
@@ -383,7 +383,7 @@ static void say_if_unmatched(const struct verdict *verdict, const char *word)
 
 	for_each(const struct cell_verdict, cell, verdict->cells) {
 		if (!cell->test || cell->test->status != STATUS_PASS ||
-		    !image__is_native(cell->cell->image) || !cell->cell->test_names ||
+		    !cell__runs_natively(cell->cell) || !cell->cell->test_names ||
 		    !g_strv_contains(const_strv(cell->cell->test_names), word))
 			continue;
 		if (!cell->test->unmatched ||

@@ -22,6 +22,9 @@ struct planner {
 bool planner__read_limits(struct planner *planner, const struct run_options *options,
 			  const struct invocation *call, GError **error);
 
+/* May its steps run as root on this host, as those of "--kernel host" do? */
+bool planner__may_be_root(const struct planner *planner, GError **error);
+
 /* Ask the hosts, if there are any, as hosts__query() does. */
 bool planner__query_hosts(struct planner *planner, GPtrArray *images, GError **error);
 

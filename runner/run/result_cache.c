@@ -6,6 +6,7 @@
 #include "cache/build_store.h"
 #include "cache/cache.h"
 #include "model/record.h"
+#include "util/digest.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -76,22 +77,38 @@ static bool is_reusable(const struct record *record)
 	return record->status <= STATUS_PASS;
 }
 
+/* A step that leaves out what ran in another has other tests whenever that changes. */
+static char *step_key(const struct worker *worker, const struct step *step, struct earlier earlier,
+		      const char *source_id, const char *binary)
+{
+	g_autofree char *key = key__step(&worker->key_base, worker->plan, step, source_id, binary);
+	g_autoptr(GPtrArray) parts = strings__new(STRV(key));
+
+	if (!earlier.followed)
+		return g_steal_pointer(&key);
+	for_each(const struct result, result, earlier.followed->results) {
+		if (result__ran(result))
+			strings__add(parts, result->id, result->name);
+	}
+	return digest__of(strings__strv(parts));
+}
+
 /*
  * A build is stored under one of two keys, depending on whether it read HEAD. Its tests are stored
  * under the source_id of its record, which an older dm did not write. *@key is set to the key
  * found.
  */
 static struct record *find(const struct worker *worker, const struct step *step,
-			   const struct record *build_record, const char *binary, char **key)
+			   struct earlier earlier, const char *binary, char **key)
 {
 	const struct source *source = &worker->plan->source;
 	g_autofree char *headless = source__headless(source);
 
-	for_each_string(source_id, STRV(build_record ? build_record->source_id : source->snapshot,
-					build_record ? NULL : headless)) {
+	for_each_string(source_id, STRV(earlier.build ? earlier.build->source_id : source->snapshot,
+					earlier.build ? NULL : headless)) {
 		struct record *record;
 
-		text__set(key, key__step(&worker->key_base, worker->plan, step, source_id, binary));
+		text__set(key, step_key(worker, step, earlier, source_id, binary));
 		record = read_record(worker->cache, *key);
 		if (record)
 			return record;
@@ -100,13 +117,13 @@ static struct record *find(const struct worker *worker, const struct step *step,
 }
 
 struct record *result_cache__find(const struct worker *worker, const struct step *step,
-				  const struct record *build_record, const char *log_path)
+				  struct earlier earlier, const char *log_path)
 {
 	g_autofree char *key = NULL;
 	struct record *record = worker->plan->clean ?
 					NULL :
-					find(worker, step, build_record,
-					     build_record ? build_record->binary : NULL, &key);
+					find(worker, step, earlier,
+					     earlier.build ? earlier.build->binary : NULL, &key);
 
 	if (!record || !is_reusable(record) || !strcmp(record->origin, worker->run_id) ||
 	    !copy_log(worker->cache, key, log_path)) {
@@ -120,12 +137,12 @@ struct record *result_cache__find(const struct worker *worker, const struct step
 }
 
 struct record *result_cache__find_partial(const struct worker *worker, const struct step *step,
-					  const struct record *build, const char *binary,
+					  struct earlier earlier, const char *binary,
 					  GBytes **log)
 {
 	g_autofree char *key = NULL;
 	struct record *record =
-		worker->plan->clean ? NULL : find(worker, step, build, binary, &key);
+		worker->plan->clean ? NULL : find(worker, step, earlier, binary, &key);
 
 	*log = record ? read_log(worker->cache, key) : NULL;
 	if (*log && strcmp(record->origin, worker->run_id) != 0)
@@ -138,9 +155,16 @@ static bool add_cached(GPtrArray *records, const struct worker *worker, const st
 		       const struct step *step)
 {
 	g_autofree char *log = run__log_path(run, step);
-	struct record *record =
-		result_cache__find(worker, step, step->after ? records->pdata[0] : NULL, log);
+	struct earlier earlier = run__earlier(run, step);
+	struct record *record;
 
+	for_each(const struct record, found, records) {
+		if (step->after && found->step == step->after->index)
+			earlier.build = found;
+		if (step->follows && found->step == step->follows->index)
+			earlier.followed = found;
+	}
+	record = result_cache__find(worker, step, earlier, log);
 	if (record)
 		g_ptr_array_add(records, record);
 	return record;
@@ -212,7 +236,7 @@ static char *compare(const struct step *step, const struct record *was, const st
 }
 
 void result_cache__store(const struct worker *worker, const struct step *step,
-			 const struct record *build_record, struct record *record,
+			 struct earlier earlier, struct record *record,
 			 const char *log_path)
 {
 	g_autofree char *key = NULL;
@@ -224,16 +248,16 @@ void result_cache__store(const struct worker *worker, const struct step *step,
 	 * anything, so neither is cached.
 	 */
 	if (record->status == STATUS_ERROR || worker->plan->network ||
-	    !(build_record ?: record)->source_id)
+	    !(earlier.build ?: record)->source_id)
 		return;
-	cached = find(worker, step, build_record, record->binary, &key);
+	cached = find(worker, step, earlier, record->binary, &key);
 	difference = cached ? compare(step, cached, record) : NULL;
 	if (difference)
 		record->differs = g_strdup_printf("in run %s, %s", cached->origin, difference);
 	if (!worker->plan->untrusted && !(cached && record->cached)) {
 		remove_record(worker->cache, key);
-		text__set(&key, key__step(&worker->key_base, worker->plan, step,
-					  (build_record ?: record)->source_id, record->binary));
+		text__set(&key, step_key(worker, step, earlier,
+					  (earlier.build ?: record)->source_id, record->binary));
 		remove_record(worker->cache, key); /* there may be one that cannot be read */
 		if (record->status <= STATUS_PASS)
 			write_record(worker->cache, key, record, log_path,

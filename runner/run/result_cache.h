@@ -6,10 +6,9 @@
 
 /*
  * Returns the cached record of @step, and copies its log to @log_path; or returns NULL.
- * @build_record is that of a test step's build, and NULL for a build step.
  */
 struct record *result_cache__find(const struct worker *worker, const struct step *step,
-				  const struct record *build_record, const char *log_path);
+				  struct earlier earlier, const char *log_path);
 
 /*
  * The cached records of the build @step and of its test steps, in the plan's order. There are none
@@ -24,10 +23,10 @@ GPtrArray *result_cache__find_build_and_tests(const struct worker *worker, const
  * or NULL. *@log is set to its log.
  */
 struct record *result_cache__find_partial(const struct worker *worker, const struct step *step,
-					  const struct record *build, const char *binary,
+					  struct earlier earlier, const char *binary,
 					  GBytes **log);
 
 /* Compare the new @record with the cached one, and let it take that one's place if it may. */
 void result_cache__store(const struct worker *worker, const struct step *step,
-			 const struct record *build_record, struct record *record,
+			 struct earlier earlier, struct record *record,
 			 const char *log_path);

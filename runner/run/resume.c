@@ -9,17 +9,19 @@
 #include "util/text.h"
 
 /*
- * If an image could not be made, the plan says so, and only a new run would try to make it again.
+ * If an image or a guest could not be had, the plan says so, and only a new run would try again.
  */
 static bool has_work(const struct summary *run, const struct plan *plan)
 {
 	for (unsigned int i = 0; i < MIN(run->cell_list->len, plan->cells->len); i++) {
+		const struct cell *cell = plan->cells->pdata[i];
+
 		for_each_result(result, summary__cell_at(run, i))
 		{
 			if (result->status == STATUS_ERROR &&
 			    (result->kind == RESULT_BUILD_STEP ||
 			     result->kind == RESULT_TEST_STEP) &&
-			    !((const struct cell *)plan->cells->pdata[i])->image->problem)
+			    !cell->image->problem && !cell->problem)
 				return true;
 		}
 	}
@@ -80,7 +82,11 @@ static bool prepare(struct planner *planner, const struct plan *plan,
 	struct worker *worker = &planner->worker;
 	g_autoptr(matrix_t) matrix = rules__load(options, NULL, &unmoved, error);
 
+	if (plan__uses_host(plan) && (options->untrusted || !text__matches("*host*", options->kernels ?: "")))
+		return bad_input(error, "it tests as root on this host, which takes --kernel host "
+					"again, and no --untrusted");
 	if (!matrix || !run_options__hosts(options, matrix, &planner->hosts, error) ||
+	    (plan__uses_host(plan) && !planner__may_be_root(planner, error)) ||
 	    !planner__query_hosts(planner, NULL, error))
 		return false;
 	worker->project = request.project;

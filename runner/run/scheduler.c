@@ -36,6 +36,7 @@ struct assignment {
 	struct scheduler *scheduler;
 	const struct step *step;
 	unsigned int failures;
+	bool queued; /* a test step is so once only */
 	bool moved; /* to another host, for a step that was an error */
 	/* Of the current try */
 	json_t *request;
@@ -95,7 +96,7 @@ static void run_here(struct assignment *assignment)
 
 	started(assignment, step, assignment->task.slots);
 	record = worker__run(&assignment->scheduler->worker, step,
-			     step->after ? run->records[step->after->index] : NULL,
+			     run__earlier(run, step),
 			     assignment->task.slots, log);
 	if (record)
 		finished(assignment, step, record);
@@ -151,15 +152,17 @@ static const struct step *next_due(const struct run *run, const struct step *bui
 /* Tests go first, so that cells are finished one by one rather than all at the end. */
 static void queue_tests(struct scheduler *scheduler, const struct step *build)
 {
-	const struct record *built = scheduler->run->records[build->index];
-
 	for_each(const struct step, step, build->test_steps) {
-		struct task *task = &scheduler->assignments[step->index].task;
+		struct assignment *assignment = &scheduler->assignments[step->index];
+		struct earlier earlier = run__earlier(scheduler->run, step);
 
-		task->cold = G_MAXDOUBLE;
-		task->one_slot = true;
-		if (built && built->status == STATUS_PASS && !scheduler->run->records[step->index])
-			placement__add(&scheduler->placement, task);
+		if (assignment->queued || scheduler->run->records[step->index] || !earlier.build ||
+		    earlier.build->status != STATUS_PASS || (step->follows && !earlier.followed))
+			continue;
+		assignment->queued = true;
+		assignment->task.cold = G_MAXDOUBLE;
+		assignment->task.one_slot = step->place != PLACE_GUEST;
+		placement__add(&scheduler->placement, &assignment->task);
 	}
 }
 
@@ -240,7 +243,7 @@ static void end(struct scheduler *scheduler, struct assignment *assignment)
 	if (state->host)
 		end_remote(scheduler, assignment, state);
 	else
-		queue_tests(scheduler, assignment->step);
+		queue_tests(scheduler, assignment->step->cell->build);
 }
 
 /*

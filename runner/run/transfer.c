@@ -12,15 +12,31 @@ enum need_kind {
 	NEED_SOURCE,
 	NEED_IMAGE,
 	NEED_KERNEL,
+	NEED_ROOT,
 };
 
-static const char *const kind_names[] = { "source", "image", "kernel" };
+static const char *const kind_names[] = { "source", "image", "kernel", "root" };
 
 struct need {
 	enum need_kind kind;
 	const char *id;
 	const char *name; /* an image's */
 };
+
+/* The folder in @cache that is sent for @need; NULL for an image. */
+static char *folder_of(const char *cache, struct need need)
+{
+	switch (need.kind) {
+	case NEED_SOURCE:
+		return cache__source_dir(cache, need.id);
+	case NEED_KERNEL:
+		return cache__kernel_dir(cache, need.id);
+	case NEED_ROOT:
+		return cache__root_dir(cache, need.id);
+	default:
+		return NULL;
+	}
+}
 
 /* A snapshot is hashed each time: nothing else would show that a power cut has damaged it. */
 static bool has(const struct worker *worker, struct need need)
@@ -36,7 +52,9 @@ static bool has(const struct worker *worker, struct need need)
 				     worker->engine->timeout, NULL);
 		return found;
 	case NEED_KERNEL:
-		found = cache__kernel_dir(worker->cache, need.id);
+	case NEED_ROOT:
+		found = folder_of(worker->cache, need);
+		cache__touch(found);
 		return g_file_test(found, G_FILE_TEST_IS_DIR);
 	}
 	g_assert_not_reached();
@@ -61,7 +79,7 @@ static bool obtain(struct wire *wire, const struct worker *worker, struct need n
 	g_autoptr(scratch_dir) scratch = scratch_dir__new(worker->cache, error);
 	g_autofree char *archive = g_build_filename(scratch ?: "", "archive", NULL);
 	g_autofree char *dir = g_build_filename(scratch ?: "", "files", NULL);
-	g_autofree char *kernel = cache__kernel_dir(worker->cache, need.id);
+	g_autofree char *final = folder_of(worker->cache, need);
 	g_autoptr(json_t) answer = NULL;
 
 	if (!scratch)
@@ -78,7 +96,7 @@ static bool obtain(struct wire *wire, const struct worker *worker, struct need n
 		return false;
 	if (need.kind == NEED_SOURCE)
 		return snapshot__adopt(dir, worker->cache, need.id, error);
-	return cache__publish(dir, kernel, error);
+	return cache__publish(dir, final, error);
 }
 
 static bool ensure(struct wire *wire, const struct worker *worker, struct need need, GError **error)
@@ -109,7 +127,8 @@ bool transfer__request(struct wire *wire, const struct worker *worker, const str
 	}
 	for_each(const struct cell, cell, plan->cells) {
 		if (!ensure(wire, worker,
-			    (struct need){ .kind = NEED_KERNEL, .id = cell->kernel_id }, error))
+			    (struct need){ .kind = NEED_KERNEL, .id = cell->kernel_id }, error) ||
+		    !ensure(wire, worker, (struct need){ .kind = NEED_ROOT, .id = cell->root_id }, error))
 			return false;
 	}
 	return true;
@@ -121,10 +140,10 @@ static bool pack(const struct worker *own, const char *kind, const char *id, con
 	g_autofree char *dir = NULL;
 	g_autofree char *said = NULL;
 
-	if (!strcmp(kind, kind_names[NEED_SOURCE]))
-		dir = cache__source_dir(own->cache, id);
-	else if (!strcmp(kind, kind_names[NEED_KERNEL]))
-		dir = cache__kernel_dir(own->cache, id);
+	for (enum need_kind each = 0; each <= NEED_ROOT; each++) {
+		if (!strcmp(kind, kind_names[each]))
+			dir = folder_of(own->cache, (struct need){ .kind = each, .id = id });
+	}
 	said = process__ask(dir ? STRV("tar", "-C", dir, "-cf", archive, ".") :
 				  STRV(own->engine->program, "save", "--output", archive, id),
 			    own->engine->start_timeout, error);

@@ -1,6 +1,6 @@
 /*
  * One step, from start to end. Read it from the bottom: worker__run() looks for a test step in the
- * cache and retries an error; run_build() starts a build from the cell's last one; run_in_place()
+ * cache and retries an error; run_build() starts a build from the cell's last one; place.c
  * starts the container or guest, in which the project does its work. A cell that is wholly cached
  * never comes here: see queue_here() in scheduler.c.
  */
@@ -13,192 +13,13 @@
 #include "cache/cache.h"
 #include "cache/snapshot.h"
 #include "cache/trace.h"
-#include "image/root.h"
+#include "run/place.h"
 #include "run/result_cache.h"
 #include "util/digest.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/listing.h"
 #include "util/text.h"
-
-/* How much of the engine's disk must be free for each verdict to count. */
-#define MEGABYTES_TO_PASS 16
-#define MEGABYTES_TO_FAIL 128
-
-/* Returns whether the sandbox lived to the end. */
-static bool stop_sandbox(struct job *job, enum step_kind kind, unsigned int seconds, GError **error)
-{
-	enum sandbox_state state = sandbox__stop(g_steal_pointer(&job->sandbox), error);
-
-	if (state == SANDBOX_TIMED_OUT)
-		record__set_verdict(job->record, STATUS_FAIL, "the %s step timed out after %u s",
-				    step_kind__name(kind), seconds);
-	else if (state == SANDBOX_FLOODED)
-		record__set_verdict(job->record, STATUS_FAIL,
-				    "the %s step printed more than %d MB or %d lines",
-				    step_kind__name(kind), FLOOD_MEGABYTES, FLOOD_LINES);
-	job->cut_short = state == SANDBOX_TIMED_OUT || state == SANDBOX_FLOODED;
-	return state == SANDBOX_LIVE;
-}
-
-/*
- * Returns what the container has run out of, or NULL. A process that is killed for want of memory
- * does not say so, but its cgroup counts it. The container's /tmp is on the engine's disk.
- */
-static char *find_shortage(const struct engine *engine, struct sandbox *sandbox,
-			   guint64 megabytes_needed)
-{
-	static const char ask[] =
-		"cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; "
-		"stat -f -c 'blocks %a\nblock %S\nfiles %c %d' /tmp";
-	const struct command command = { .argv = STRV("sh", "-c", ask), .shown = "" };
-	struct log *log = sandbox__swap_log(sandbox, NULL);
-	g_autofree char *output = NULL;
-	g_autofree char *kills = NULL;
-	g_autofree char *blocks = NULL;
-	g_autofree char *block = NULL;
-	g_autofree char *no_files = NULL;
-
-	sandbox__run(sandbox, &command, engine->timeout, &output);
-	sandbox__swap_log(sandbox, log);
-	kills = engine->memory ? text__capture("^oom_kill ([1-9]\\d*)", output) : NULL;
-	blocks = text__capture("^blocks (\\d+)", output);
-	block = text__capture("^block (\\d+)", output);
-	no_files = text__capture("^files [1-9]\\d* (0)$", output);
-	if (kills)
-		return g_strdup_printf(
-			"out of memory: the kernel killed a process; a container may have %.1f GB (DM_MEMORY_LIMIT)",
-			(double)engine->memory / 1e9);
-	if (no_files || (blocks && block &&
-			 g_ascii_strtoull(blocks, NULL, 10) * g_ascii_strtoull(block, NULL, 10) <
-				 megabytes_needed * 1000000))
-		return g_strdup_printf("the engine's disk is full, or has under %" G_GUINT64_FORMAT
-				       " MB left: No space left on device",
-				       megabytes_needed);
-	return NULL;
-}
-
-/*
- * A step that passes in a shortage may have lost a feature, whose test could not be compiled. One
- * that fails may have filled the disk and then removed its files, so it needs more to spare.
- */
-static bool work_in_container(const struct worker *worker, enum step_kind kind, struct job *job)
-{
-	g_autofree char *shortage = find_shortage(worker->engine, job->sandbox, MEGABYTES_TO_PASS);
-	bool done = !shortage &&
-		    (kind == STEP_TEST ? worker->project->test : worker->project->build)(job);
-
-	if (!shortage)
-		shortage = find_shortage(worker->engine, job->sandbox,
-					 record__worst(job->record) == STATUS_FAIL ?
-						 MEGABYTES_TO_FAIL :
-						 MEGABYTES_TO_PASS);
-	if (shortage)
-		record__set_error(job->record, shortage);
-	return done;
-}
-
-static void run_in_container(const struct worker *worker, const struct step *step, struct job *job)
-{
-	enum step_kind kind = step->kind;
-	const struct project *project = worker->project;
-	bool testing = kind == STEP_TEST;
-	const struct container container = {
-		.image = step->place.image,
-		.network = worker->plan->network && !testing,
-		.perf_events = testing || project->build_uses_perf_events,
-		.source = job->source,
-		.output = job->output,
-		.old_output = !testing && job->rebuild->way == REBUILD_REMAKE ?
-				      job->rebuild->old_output :
-				      NULL,
-		.output_read_only = testing,
-		.work = job->work,
-	};
-	g_autoptr(GError) error = NULL;
-	bool done = false;
-
-	if (file__make_dir(job->output, &error) && file__make_dir(job->work, &error))
-		job->sandbox = sandbox__start(worker->engine, &container, worker->plan->timeout,
-					      job->log, &error);
-	if (job->sandbox) {
-		done = work_in_container(worker, kind, job);
-		done &= stop_sandbox(job, kind, worker->plan->timeout, &error);
-	}
-	if (error)
-		job__set_error(job, error);
-	if (done && !testing && project->verify && !job->record->has_verdict)
-		project->verify(job);
-	if (done)
-		record__pass(job->record);
-}
-
-/* The guest is asked, so that the record names the kernel that really ran. */
-static void describe_guest(struct job *job, const struct guest *guest)
-{
-	const struct command command = { .argv = STRV("cat", "/proc/sys/kernel/osrelease") };
-	g_autofree char *output = NULL;
-	g_autofree char *release = NULL;
-
-	sandbox__run(job->sandbox, &command, job->test_timeout, &output);
-	release = text__one_line(output);
-	if (!job->record->guest)
-		job->record->guest = g_strdup_printf("Linux %s, %s", release,
-						     guest->kvm ? "with KVM" : "emulated");
-}
-
-static void test_in_guest(const struct worker *worker, const struct image *image,
-			  struct guest *guest, struct job *job, GError **error)
-{
-	const struct plan *plan = worker->plan;
-	unsigned int seconds;
-	bool done;
-
-	guest->kvm = guest__probe_kvm(guest);
-	seconds = guest->kvm ? plan->timeout : plan->emulated_timeout;
-	job->test_timeout = guest->kvm ? plan->test_timeout : plan->emulated_test_timeout;
-	job->headers = guest->headers;
-	job->sandbox = sandbox__boot(guest, image__fact(image, "path"), seconds, job->log, error);
-	if (!job->sandbox)
-		return;
-	describe_guest(job, guest);
-	done = worker->project->test(job);
-	describe_guest(job, guest); /* to see that the kernel has outlived the last test */
-	job__report_panic(job);
-	if (stop_sandbox(job, STEP_TEST, seconds, error) && done)
-		record__pass(job->record);
-}
-
-static void run_in_guest(const struct worker *worker, const struct step *step, struct job *job)
-{
-	g_autofree char *dir = cache__kernel_dir(worker->cache, job->cell->kernel_id);
-	g_autofree char *kernel = g_build_filename(dir, KERNEL_FILE, NULL);
-	g_autofree char *headers = g_build_filename(dir, KERNEL_HEADERS, NULL);
-	g_autofree char *console = g_strconcat(job->work, ".console", NULL);
-	g_autoptr(GError) error = NULL;
-	g_autofree char *root =
-		root__export(step->place.image, worker->engine, worker->cache, &error);
-	struct guest guest = {
-		.kernel = kernel,
-		.headers = g_file_test(headers, G_FILE_TEST_IS_DIR) ? headers : NULL,
-		.root = root,
-		.source = job->source,
-		.output = job->output,
-		.work = job->work,
-		.console = console,
-	};
-
-	if (root && file__make_dir(job->work, &error))
-		test_in_guest(worker, step->place.image, &guest, job, &error);
-	if (error)
-		job__set_error(job, error);
-}
-
-/* The verdict is left in the record of @job. */
-static void run_in_place(const struct worker *worker, const struct step *step, struct job *job)
-{
-	(step->place.guest ? run_in_guest : run_in_container)(worker, step, job);
-}
 
 #define FROM_SCRATCH "this build is from scratch: the last one "
 
@@ -260,7 +81,7 @@ static void build_until_confirmed(const struct worker *worker, struct job *job)
 	for (;;) {
 		unsigned int step = job->record->step;
 
-		run_in_place(worker, job->cell->build, job);
+		place__run(worker, job->cell->build, job);
 		if (job->record->status == STATUS_ERROR || job->cut_short || interrupted(NULL) ||
 		    rebuild__confirm(job->rebuild, job->record->status == STATUS_PASS))
 			return;
@@ -499,10 +320,10 @@ static void run_tests(const struct worker *worker, const struct step *step, stru
 
 	job->record->binary = digest_binary(worker, job->output);
 	cached_tests =
-		result_cache__find_partial(worker, step, job->built, job->record->binary, &log);
+		result_cache__find_partial(worker, step, (struct earlier){ job->built, job->followed }, job->record->binary, &log);
 	job->cached_tests = cached_tests;
 	job->cached_log = log;
-	run_in_place(worker, step, job);
+	place__run(worker, step, job);
 	record__free(cached_tests);
 }
 
@@ -535,7 +356,7 @@ static void run_job(const struct worker *worker, const struct step *step, struct
 
 /* @fault is why the last try ended, or NULL. */
 static struct record *run_once(const struct worker *worker, const struct step *step,
-			       const struct record *build_record, unsigned int slots,
+			       struct earlier earlier, unsigned int slots,
 			       const char *log_path, const char *fault)
 {
 	struct job job = {
@@ -543,7 +364,8 @@ static struct record *run_once(const struct worker *worker, const struct step *s
 		.cell = step->cell,
 		.slots = slots,
 		.test_timeout = worker->plan->test_timeout,
-		.built = build_record,
+		.built = earlier.build,
+		.followed = earlier.followed,
 		.record = record__new(step->index),
 	};
 	g_autofree char *remark =
@@ -565,17 +387,17 @@ static struct record *run_once(const struct worker *worker, const struct step *s
 
 /* An error is a fault of the machine, which may be temporary. */
 static struct record *run_with_retries(const struct worker *worker, const struct step *step,
-				       const struct record *build_record, unsigned int slots,
+				       struct earlier earlier, unsigned int slots,
 				       const char *log_path)
 {
-	struct record *record = run_once(worker, step, build_record, slots, log_path, NULL);
+	struct record *record = run_once(worker, step, earlier, slots, log_path, NULL);
 
 	for (int try = 1; try < TRIES && record->status == STATUS_ERROR && !interrupted(NULL);
 	     try++) {
 		struct record *last = record;
 
 		g_usleep(G_USEC_PER_SEC);
-		record = run_once(worker, step, build_record, slots, log_path, last->reason);
+		record = run_once(worker, step, earlier, slots, log_path, last->reason);
 		record__free(last);
 	}
 	return record;
@@ -593,17 +415,17 @@ static char *ensure_build(const struct worker *worker, const struct step *build,
 
 	if (is_whole_build(dir))
 		return NULL;
-	record = run_with_retries(worker, build, NULL, slots, log);
+	record = run_with_retries(worker, build, (struct earlier){ 0 }, slots, log);
 	problem = record->status == STATUS_PASS ? NULL : g_strdup(record->reason);
 	record__free(record);
 	return problem;
 }
 
 static struct record *run_step(const struct worker *worker, const struct step *step,
-			       const struct record *build_record, unsigned int slots,
+			       struct earlier earlier, unsigned int slots,
 			       const char *log_path)
 {
-	g_autofree char *problem = build_record ? ensure_build(worker, step->after, slots) : NULL;
+	g_autofree char *problem = earlier.build ? ensure_build(worker, step->after, slots) : NULL;
 	struct record *record, *fuller;
 
 	if (problem) {
@@ -612,11 +434,11 @@ static struct record *run_step(const struct worker *worker, const struct step *s
 				    "its build is gone, and could not be made again: %s", problem);
 		return record;
 	}
-	record = run_with_retries(worker, step, build_record, slots, log_path);
+	record = run_with_retries(worker, step, earlier, slots, log_path);
 	if (!interrupted(NULL))
-		result_cache__store(worker, step, build_record, record, log_path);
+		result_cache__store(worker, step, earlier, record, log_path);
 	/* A build that needed no work has an empty log; the cache may have the one that made it. */
-	fuller = record->cached ? result_cache__find(worker, step, build_record, log_path) : NULL;
+	fuller = record->cached ? result_cache__find(worker, step, earlier, log_path) : NULL;
 	if (fuller)
 		record__free(record);
 	return fuller ?: record;
@@ -637,17 +459,17 @@ static void keep_if_last(const struct worker *worker, const struct step *step, e
 struct record *worker__skip_step(const struct step *step)
 {
 	const struct cell *cell = step->cell;
-	struct record *record =
-		cell->image->problem || cell->skip ? record__new(step->index) : NULL;
+	const char *problem = cell->image->problem ?: cell->problem;
+	struct record *record = problem || cell->skip ? record__new(step->index) : NULL;
 
 	if (record)
-		record__set_verdict(record, cell->image->problem ? STATUS_ERROR : STATUS_SKIP, "%s",
-				    cell->image->problem ?: cell->skip);
+		record__set_verdict(record, problem ? STATUS_ERROR : STATUS_SKIP, "%s",
+				    problem ?: cell->skip);
 	return record;
 }
 
 struct record *worker__run(const struct worker *worker, const struct step *step,
-			   const struct record *build_record, unsigned int slots,
+			   struct earlier earlier, unsigned int slots,
 			   const char *log_path)
 {
 	gint64 start = g_get_monotonic_time();
@@ -655,9 +477,9 @@ struct record *worker__run(const struct worker *worker, const struct step *step,
 
 	if (!record) {
 		/* A build comes here only if its binary is needed, or it is not in the cache. */
-		record = build_record ? result_cache__find(worker, step, build_record, log_path) :
+		record = earlier.build ? result_cache__find(worker, step, earlier, log_path) :
 					NULL;
-		record = record ?: run_step(worker, step, build_record, slots, log_path);
+		record = record ?: run_step(worker, step, earlier, slots, log_path);
 		record->seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
 	}
 	record->slots = slots;

@@ -145,6 +145,19 @@ static void add_perf_events(GPtrArray *args, const struct engine *engine)
 		strings__add(args, "--cap-add=PERFMON");
 }
 
+/*
+ * It keeps its own process ids even so, for a sandbox ends by killing every process that it sees.
+ * perf finds the symbols of the kernel and of its modules in the host's folders.
+ */
+static void add_privileges(GPtrArray *args, const struct engine *engine)
+{
+	strings__add(args, "--privileged", engine->podman ? "--pid=private" : NULL);
+	for_each_string(dir, STRV("/boot", "/lib/modules", "/usr/lib/debug")) {
+		if (g_file_test(dir, G_FILE_TEST_IS_DIR))
+			strings__printf(args, "--volume=%s:%s:ro", dir, dir);
+	}
+}
+
 GPtrArray *container__command(const struct engine *engine, const struct container *container,
 			      GError **error)
 {
@@ -158,7 +171,9 @@ GPtrArray *container__command(const struct engine *engine, const struct containe
 		strings__add(args, "--http-proxy=false"); /* a proxy's URL may hold a password */
 	engine__add_limits(engine, args);
 	engine__add_caps(engine, args);
-	if (container->perf_events)
+	if (container->privileged)
+		add_privileges(args, engine);
+	else if (container->perf_events)
 		add_perf_events(args, engine);
 	if (container->user == USER_ROOT)
 		strings__add(args, "--user=0:0");

@@ -23,6 +23,7 @@ struct container {
 	enum container_user user;
 	bool network;
 	bool perf_events;
+	bool privileged; /* with USER_ROOT, it may do all that the host's root may */
 	/* Folders of dm's own on the host. Each may be NULL. */
 	const char *source, *output, *old_output, *work;
 	bool output_read_only;

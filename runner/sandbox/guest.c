@@ -1,5 +1,6 @@
 #include "sandbox/guest.h"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "util/file.h"
@@ -10,16 +11,19 @@
 #define KVM_PROBE_SECONDS 5
 
 /* Results from a kernel that has oopsed cannot be trusted, so an oops ends the guest too. */
-#define KERNEL_OPTIONS "console=ttyS0 loglevel=5 oops=panic panic=-1"
+#define KERNEL_OPTIONS "loglevel=5 oops=panic panic=-1"
 #define ROOT_OPTIONS                                                             \
 	"root=root rootfstype=9p ro init=" GUEST_INIT " rootflags=trans=virtio," \
 	"version=9p2000.L,msize=512000,cache=loose"
 
-bool guest__can_run(const struct image *image)
-{
-	return image__is_native(image) &&
-	       text__matches_any(STRV("x86_64-*", "i?86-*"), image__fact(image, "target"));
-}
+/*
+ * At fixed addresses, what QEMU has translated of a program serves its next start too. An emulated
+ * CPU does not speculate, and is often slow enough to look locked up.
+ */
+#define EMULATION_OPTIONS "norandmaps mitigations=off nowatchdog"
+
+/* perf's test of lock contention skips with fewer. */
+#define CPUS "4"
 
 /* In QEMU's options, a comma is written twice. */
 static void add_with_path(GPtrArray *args, const char *option, const char *start, const char *path)
@@ -31,34 +35,37 @@ static void add_with_path(GPtrArray *args, const char *option, const char *start
 	strings__printf(args, "%s,path=%s", start, escaped->str);
 }
 
-static GPtrArray *bare_machine(const struct guest *guest, bool kvm)
+static GPtrArray *bare_machine(const struct guest *guest, bool kvm, const char *console)
 {
-	GPtrArray *args =
-		strings__new(STRV(QEMU, "-nodefaults", "-no-user-config", "-display", "none",
-				  "-no-reboot", "-sandbox", "on,spawn=deny,elevateprivileges=deny",
-				  "-accel", kvm ? "kvm" : "tcg", "-cpu", "max", "-smp", "2", "-m",
-				  "2G", "-kernel", guest->kernel, "-serial", "chardev:console"));
+	GPtrArray *args = strings__new(const_strv(guest->machine->qemu));
 
-	add_with_path(args, "-chardev", "file,id=console,append=on", guest->console);
+	strings__add(args, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
+		     "-sandbox", "on,spawn=deny,elevateprivileges=deny", "-accel",
+		     kvm ? "kvm" : "tcg", "-cpu", kvm ? "host" : guest->machine->cpu, "-smp", CPUS,
+		     "-m", "2G", "-kernel", guest->kernel, "-serial", "chardev:console");
+	add_with_path(args, "-chardev", "file,id=console,append=on", console);
 	return args;
 }
 
 /* Boot with no root: if KVM works, the kernel soon panics for lack of one. */
 bool guest__probe_kvm(const struct guest *guest)
 {
-	g_autoptr(GPtrArray) args = bare_machine(guest, true);
+	g_autofree char *console = g_build_filename(guest->scratch, "probe", NULL);
+	g_autoptr(GPtrArray) args = bare_machine(guest, true, console);
 	g_autoptr(GSubprocess) qemu = NULL;
 	g_autofree char *said = NULL;
+	struct utsname host;
 
-	if (access("/dev/kvm", R_OK | W_OK))
+	uname(&host);
+	if (strcmp(host.machine, guest->machine->name) != 0 || access("/dev/kvm", R_OK | W_OK))
 		return false;
-	strings__add(args, "-append", KERNEL_OPTIONS);
+	strings__add(args, "-append");
+	strings__printf(args, "console=%s " KERNEL_OPTIONS, guest->machine->console);
 	qemu = process__spawn(strings__strv(args),
 			      G_SUBPROCESS_FLAGS_STDOUT_SILENCE | G_SUBPROCESS_FLAGS_STDERR_SILENCE,
 			      NULL, ORPHAN_KILLED, NULL);
 	if (qemu && process__wait(qemu, KVM_PROBE_SECONDS))
-		g_file_get_contents(guest->console, &said, NULL, NULL);
-	unlink(guest->console);
+		g_file_get_contents(console, &said, NULL, NULL);
 	return said && (strstr(said, "not syncing: VFS") || strstr(said, "No working init found"));
 }
 
@@ -72,20 +79,22 @@ static void share(GPtrArray *args, const char *tag, const char *dir, bool writab
 		add_with_path(args, "-virtfs", start, dir);
 }
 
-GPtrArray *guest__command(const struct guest *guest)
+/* QEMU puts the virtio devices on whichever bus the machine has. */
+GPtrArray *guest__command(const struct guest *guest, const char *console)
 {
-	GPtrArray *args = bare_machine(guest, guest->kvm);
+	GPtrArray *args = bare_machine(guest, guest->kvm, console);
 
-	/* At fixed addresses, what QEMU has translated of a program serves its next start too. */
 	strings__add(args, "-append");
-	strings__printf(args, KERNEL_OPTIONS " " ROOT_OPTIONS "%s",
-			guest->kvm ? "" : " norandmaps");
+	strings__printf(args, "console=%s " KERNEL_OPTIONS " " ROOT_OPTIONS " %s",
+			guest->machine->console, guest->kvm ? "" : EMULATION_OPTIONS);
+	if (guest->initramfs)
+		strings__add(args, "-initrd", guest->initramfs);
 	strings__add(args, "-chardev", "stdio,id=port,signal=off", "-device",
-		     "virtio-serial-pci,max_ports=2", "-device",
-		     "virtserialport,chardev=port,nr=1");
+		     "virtio-serial,max_ports=2", "-device", "virtserialport,chardev=port,nr=1");
 	share(args, "root", guest->root, false);
 	share(args, "source", guest->source, false);
 	share(args, "output", guest->output, false);
+	share(args, "modules", guest->modules, false);
 	share(args, "headers", guest->headers, false);
 	share(args, "work", guest->work, true);
 	return args;
@@ -129,7 +138,7 @@ static void take_line(struct console *console, const char *line)
 	static GRegex *slot;
 	bool first = !console->alarms->len;
 	bool alarm = text__has(&slot,
-			       "\\bBUG: |kernel BUG at |Oops: |protection fault|^dm-init: ", line);
+			       "\\bBUG: |kernel BUG at |Oops[: ]|protection fault|Unable to handle kernel|^dm-init: ", line);
 
 	if (console->alarms->len < PANIC_LINES && !console->panicked &&
 	    (strstr(line, PANIC) || (first ? alarm : !!strstr(line, "RIP: "))))

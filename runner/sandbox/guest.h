@@ -2,29 +2,32 @@
 #pragma once
 
 #include "sandbox/container.h"
+#include "sandbox/machine.h"
 #include "util/log.h"
 
-#define QEMU "qemu-system-x86_64"
 #define GUEST_INIT "/.dm-init"
+#define GUEST_INITRAMFS_INIT "/.dm-initramfs"
 #define HEADERS_DIR "/tmp/headers"
 
-/* All are paths on the host. Only @headers may be NULL. */
+/* The strings are paths on the host. */
 struct guest {
-	const char *kernel, *headers;
-	const char *root; /* from root__export() */
+	const struct machine *machine;
+	const char *kernel;
+	const char *initramfs, *modules, *headers; /* each may be NULL */
+	const char *root; /* from image/root.h */
 	const char *source, *output, *work; /* as a test's container has them */
-	const char *console; /* a file to make, outside those folders */
+	const char *scratch; /* a folder of dm's own, outside those */
 	bool kvm;
 };
-
-/* Can @image be a guest's root, and its perf run there? */
-bool guest__can_run(const struct image *image);
 
 /* Does @guest's kernel start under KVM? /dev/kvm can be there while guests hang. */
 bool guest__probe_kvm(const struct guest *guest);
 
-/* QEMU ends if the kernel panics or oopses. Its stdin and stdout are a shell's. */
-GPtrArray *guest__command(const struct guest *guest);
+/*
+ * QEMU ends if the kernel panics or oopses. Its stdin and stdout are a shell's, and it adds the
+ * console's output to the file @console.
+ */
+GPtrArray *guest__command(const struct guest *guest, const char *console);
 
 struct console;
 

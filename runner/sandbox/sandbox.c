@@ -28,6 +28,8 @@ struct sandbox {
 	const struct engine *engine;
 	struct log *log;
 	char *name; /* the container's, and the marker of the lines that are not a command's */
+	GPtrArray *args; /* the engine's command, up to the name */
+	const struct image *image;
 	GSubprocess *client;
 	FILE *stderr_file; /* the client's stderr */
 	struct lines *lines;
@@ -44,6 +46,7 @@ struct sandbox {
 	/* For a guest */
 	const struct guest *guest;
 	struct console *console;
+	char *console_path;
 	const char *path;
 	gint64 deaf_at;
 	char *panic;
@@ -136,7 +139,7 @@ static void await_shell(struct sandbox *sandbox, gint64 deadline)
  * guest's init has its shell evaluate one line. */
 static void boot_guest(struct sandbox *sandbox, gint64 deadline, GError **error)
 {
-	g_autoptr(GPtrArray) args = guest__command(sandbox->guest);
+	g_autoptr(GPtrArray) args = guest__command(sandbox->guest, sandbox->console_path);
 	g_autofree char *path = g_shell_quote(sandbox->path);
 	g_autofree char *serve = text__command(STRV("/bin/sh", "-c", server, sandbox->name));
 
@@ -419,21 +422,29 @@ static struct sandbox *finish_start(struct sandbox *sandbox, unsigned int second
 	return NULL;
 }
 
+static struct sandbox *start_container(const struct engine *engine, GPtrArray *options,
+				       const struct image *image, unsigned int seconds,
+				       struct log *log, GError **error)
+{
+	g_autoptr(GPtrArray) args = strings__new(strings__strv(options));
+	struct sandbox *sandbox = sandbox__new(log);
+	GError *problem = NULL;
+
+	sandbox->engine = engine;
+	sandbox->args = g_ptr_array_ref(options);
+	sandbox->image = image;
+	strings__add(args, "--name", sandbox->name, image->id, "-c", server, sandbox->name);
+	if (spawn_client(sandbox, args, &problem))
+		await_shell(sandbox, seconds_from_now(engine->start_timeout));
+	return finish_start(sandbox, seconds, problem, error);
+}
+
 struct sandbox *sandbox__start(const struct engine *engine, const struct container *container,
 			       unsigned int seconds, struct log *log, GError **error)
 {
 	g_autoptr(GPtrArray) args = container__command(engine, container, error);
-	struct sandbox *sandbox = args ? sandbox__new(log) : NULL;
-	GError *problem = NULL;
 
-	if (!sandbox)
-		return NULL;
-	sandbox->engine = engine;
-	strings__add(args, "--name", sandbox->name, container->image->id, "-c", server,
-		     sandbox->name);
-	if (spawn_client(sandbox, args, &problem))
-		await_shell(sandbox, seconds_from_now(engine->start_timeout));
-	return finish_start(sandbox, seconds, problem, error);
+	return args ? start_container(engine, args, container->image, seconds, log, error) : NULL;
 }
 
 struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsigned int seconds,
@@ -444,10 +455,23 @@ struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsig
 
 	sandbox->guest = guest;
 	sandbox->path = path;
-	sandbox->console = console__open(guest->console, &problem);
+	sandbox->console_path = g_build_filename(guest->scratch, sandbox->name, NULL);
+	sandbox->console = console__open(sandbox->console_path, &problem);
 	if (sandbox->console)
 		boot_guest(sandbox, seconds_from_now(MIN(seconds, BOOT_SECONDS)), &problem);
 	return finish_start(sandbox, seconds, problem, error);
+}
+
+struct sandbox *sandbox__start_twin(const struct sandbox *first, struct log *log, GError **error)
+{
+	struct sandbox *twin = first->guest ? sandbox__boot(first->guest, first->path, BOOT_SECONDS,
+							    log, error) :
+					      start_container(first->engine, first->args,
+							      first->image, 0, log, error);
+
+	if (twin)
+		twin->deadline = first->deadline;
+	return twin;
 }
 
 /* Killing the client alone can leave its container running. */
@@ -509,6 +533,8 @@ enum sandbox_state sandbox__stop(struct sandbox *sandbox, GError **error)
 		set_lost_error(sandbox, error);
 	drop_client(sandbox);
 	console__close(sandbox->console);
+	g_free(sandbox->console_path);
+	g_clear_pointer(&sandbox->args, g_ptr_array_unref);
 	g_free(sandbox->panic);
 	g_clear_pointer(&sandbox->stderr_file, fclose);
 	g_free(sandbox->name);

@@ -62,6 +62,12 @@ struct sandbox *sandbox__start(const struct engine *engine, const struct contain
 struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsigned int seconds,
 			      struct log *log, GError **error);
 
+/*
+ * Another sandbox that is set up as @first was, and ends when that one's time is up. Only this may
+ * be done with a sandbox while another thread uses it.
+ */
+struct sandbox *sandbox__start_twin(const struct sandbox *first, struct log *log, GError **error);
+
 /* The guest kernel's panic or hang since the last call, or NULL; and the number of them so far. */
 char *sandbox__take_panic(struct sandbox *sandbox);
 unsigned int sandbox__panics(const struct sandbox *sandbox);

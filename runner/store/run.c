@@ -470,3 +470,11 @@ char *run__log_path(const struct run *run, const struct step *step)
 	return g_strdup_printf("%s/logs/%03u-%s.%s.log", run->dir, step->index, name,
 			       step_kind__name(step->kind));
 }
+
+struct earlier run__earlier(const struct run *run, const struct step *step)
+{
+	return (struct earlier){
+		.build = step->after ? run->records[step->after->index] : NULL,
+		.followed = step->follows ? run->records[step->follows->index] : NULL,
+	};
+}

@@ -78,3 +78,6 @@ void journal__take(struct run *run, const char *line);
 
 /* Has the run in @dir a writer? */
 bool journal__is_live(const char *dir);
+
+/* The records that @run has of the steps that @step depends on. */
+struct earlier run__earlier(const struct run *run, const struct step *step);

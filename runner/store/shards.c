@@ -68,7 +68,7 @@ static json_t *comparable_plan(const struct plan *plan)
 	size_t i;
 
 	json_array_foreach(cells, i, cell) {
-		for_each_string(key, STRV("kernel_id", "kernel_option", "skip"))
+		for_each_string(key, STRV("kernel_id", "kernel_option", "root_id", "problem", "skip"))
 			json_object_del(cell, key);
 	}
 	return json_pack("[b i i s s s? s? o?]", plan->network, plan->timeout, plan->test_timeout,
@@ -135,6 +135,8 @@ static void take_image_ids(struct plan *whole, const struct plan *part, GHashTab
 
 		if (cell) {
 			text__set(&cell->kernel_id, g_strdup(used->kernel_id));
+			text__set(&cell->root_id, g_strdup(used->root_id));
+			text__set(&cell->problem, g_strdup(used->problem));
 			text__set(&cell->skip, g_strdup(used->skip));
 		}
 	}

@@ -12,6 +12,9 @@ struct log {
 	size_t keep;
 	GQueue tail; /* lines held back, since more may follow */
 	size_t tail_bytes, dropped;
+	GMutex lock; /* for its branches */
+	struct log *trunk; /* only a branch has one, and has no file */
+	GQueue held; /* a branch's lines of the current section */
 };
 
 struct log *log__open(const char *path, const char *echo, GError **error)
@@ -34,9 +37,16 @@ struct log *log__open(const char *path, const char *echo, GError **error)
 	return log;
 }
 
+struct log *log__branch(struct log *trunk)
+{
+	return g_memdup2(&(struct log){ .trunk = trunk, .keep = LOG_KEEP_BUILD }, sizeof(*trunk));
+}
+
 static void put(struct log *log, const char *line)
 {
-	if (fprintf(log->file, "%s\n", line) < 0 && !log->error)
+	if (log->trunk)
+		g_queue_push_tail(&log->held, g_strdup(line));
+	else if (fprintf(log->file, "%s\n", line) < 0 && !log->error)
 		log->error = errno;
 	log->size += (gint64)strlen(line) + 1;
 	if (log->echo)
@@ -61,6 +71,16 @@ void log__line(struct log *log, const char *line)
 	}
 }
 
+static struct span add_to_trunk(struct log *branch)
+{
+	struct log *trunk = branch->trunk;
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&trunk->lock);
+
+	for (char *line; (line = g_queue_pop_head(&branch->held)); g_free(line))
+		put(trunk, line);
+	return log__section(trunk, trunk->keep);
+}
+
 struct span log__section(struct log *log, size_t keep)
 {
 	gint64 start = log->section;
@@ -74,7 +94,7 @@ struct span log__section(struct log *log, size_t keep)
 	log->dropped = 0;
 	log->section = log->size;
 	log->keep = keep;
-	return (struct span){ start, log->size - start };
+	return log->trunk ? add_to_trunk(log) : (struct span){ start, log->size - start };
 }
 
 bool log__close(struct log *log, GError **error)
@@ -82,7 +102,7 @@ bool log__close(struct log *log, GError **error)
 	bool ok;
 
 	log__section(log, 0);
-	if (fclose(log->file) && !log->error)
+	if (log->file && fclose(log->file) && !log->error)
 		log->error = errno;
 	errno = log->error;
 	ok = !log->error || file__error(log->path, error);

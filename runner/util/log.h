@@ -13,6 +13,12 @@ struct log;
 /* With an @echo, each line that is kept also goes to stderr after that prefix. */
 struct log *log__open(const char *path, const char *echo, GError **error);
 
+/*
+ * A log for one of several threads. Each of its sections is added to @trunk, in one piece, when it
+ * ends. Until all of its branches are closed, nothing else may write to @trunk.
+ */
+struct log *log__branch(struct log *trunk);
+
 /* False if any of it could not be written. */
 bool log__close(struct log *log, GError **error);
 

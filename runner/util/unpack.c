@@ -130,6 +130,7 @@ static bool open_archive(struct archive *in, struct stream *stream, const char *
 	archive_read_support_format_zip(in);
 	archive_read_support_format_cpio(in);
 	archive_read_support_format_7zip(in);
+	archive_read_support_format_ar(in);
 	stream->file = gzopen(path, "rbe");
 	stream->filters = archive_read_new();
 	archive_read_support_filter_all(stream->filters);
@@ -243,7 +244,8 @@ bool unpack(const char *archive, const char *dest, GError **error)
 
 	if (!real_dest)
 		return file__error(dest, error);
-	archive_write_disk_set_options(out, ARCHIVE_EXTRACT_SECURE_SYMLINKS);
+	/* In a guest's root, Python uses its compiled modules only if their sources keep their times. */
+	archive_write_disk_set_options(out, ARCHIVE_EXTRACT_SECURE_SYMLINKS | ARCHIVE_EXTRACT_TIME);
 	if (!open_archive(in, &stream, archive))
 		return not_an_archive(archive, in, error);
 	while ((status = archive_read_next_header(in, &entry)) != ARCHIVE_EOF) {
@@ -257,4 +259,20 @@ bool unpack(const char *archive, const char *dest, GError **error)
 	    archive_filter_bytes(in, 0) <= archive_read_header_position(in))
 		return damaged(in, error);
 	return finish_stream(&job, &stream, error);
+}
+
+bool decompress(const char *from, const char *to, GError **error)
+{
+	g_autoptr(archive_t) in = archive_read_new();
+	g_autoptr(FILE) out = fopen(to, "we");
+	struct archive_entry *entry;
+
+	if (!out)
+		return file__error(to, error);
+	archive_read_support_filter_all(in);
+	archive_read_support_format_raw(in);
+	return (archive_read_open_filename(in, from, BLOCK_BYTES) == ARCHIVE_OK &&
+		archive_read_next_header(in, &entry) == ARCHIVE_OK &&
+		archive_read_data_into_fd(in, fileno(out)) == ARCHIVE_OK) ||
+	       bad_machine(error, "%s: %s", from, message(in));
 }

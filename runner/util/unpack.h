@@ -5,3 +5,6 @@
 
 /* Unpack @archive into the empty folder @dest. An entry that would land outside it is an error. */
 bool unpack(const char *archive, const char *dest, GError **error);
+
+/* Copy the file @from to @to, without the compression that it may have. */
+bool decompress(const char *from, const char *to, GError **error);

@@ -102,7 +102,7 @@ static void test_shipped_recipes(void)
 		g_autofree char *file = file__beneath(recipe->dir, "Containerfile");
 
 		g_assert_nonnull(file);
-		g_assert_true(recipe__packages(recipe, required, optional, NULL));
+		g_assert_true(recipe__packages(recipe, "packages", required, optional, NULL));
 		g_assert_false(!required->len);
 		g_assert_true(recipe->never_built == !!strchr(recipe->base, '/'));
 		strings__extend(required, strings__strv(optional));

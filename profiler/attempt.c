@@ -1,0 +1,161 @@
+#include "profiler/attempt.h"
+
+#include "profiler/test_output.h"
+#include "profiler/testlog.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+/* How long perf gets to report on a test that has been killed. */
+#define GRACE_SECONDS 3
+
+struct watch {
+	struct test_session *session;
+	GPtrArray *attempts;
+	struct test_output output;
+	gint64 since; /* the last verdict, or the start */
+	unsigned int kills; /* since then */
+	bool panicked;
+	bool shown_failure; /* by perf, whatever dm has made of it */
+};
+
+/* A test that is killed or dies may well be shown as a Skip. */
+static void add_attempt(struct watch *watch, const struct result *row, enum status status,
+			const char *reason)
+{
+	struct result *attempt = result__new_test(row->id, row->suite, row->name);
+	g_autofree char *late =
+		g_strdup_printf("timed out after %u s", watch->session->job->test_timeout);
+	g_autoptr(GPtrArray) exceptions = known__exceptions(&watch->session->known, row->name);
+
+	attempt->final = watch->kills || watch->panicked;
+	if (attempt->final)
+		result__set_verdict(attempt, STATUS_FAIL,
+				    watch->panicked ? watch->output.crash : late);
+	else if (status == STATUS_PASS)
+		result__set_verdict(attempt, status, NULL);
+	else
+		test_output__judge(&watch->output, attempt, status, reason,
+				   &watch->session->needs, exceptions);
+	result__add_try(attempt, log__section(watch->session->job->log, LOG_KEEP_TEST));
+	attempt->seconds = (double)((clock__now() - watch->since) / 1000) / 1000;
+	watch->since = clock__now();
+	g_ptr_array_add(watch->attempts, attempt);
+	test_output__clear(&watch->output);
+	watch->kills = 0;
+}
+
+static const struct result *first_without_verdict(const struct watch *watch, const GPtrArray *tests)
+{
+	for_each(const struct result, test, tests) {
+		bool judged = false;
+
+		for_each(const struct result, attempt, watch->attempts)
+			judged |= !strcmp(attempt->id, test->id);
+		if (!judged)
+			return test;
+	}
+	return NULL;
+}
+
+static void judge_exit(struct watch *watch, struct testlog *reader, const GPtrArray *due)
+{
+	struct job *job = watch->session->job;
+	g_autoptr(GPtrArray) rows = testlog__finish(reader);
+	int status = sandbox__status(job->sandbox);
+	char *panic = sandbox__take_panic(job->sandbox);
+	const struct result *culprit = first_without_verdict(watch, due ?: rows);
+
+	if (panic) {
+		text__set(&watch->output.crash, panic);
+		watch->panicked = true;
+	}
+	if (status > 128 && !watch->output.crash && !watch->kills)
+		watch->output.crash =
+			g_strdup_printf("perf crashed: %s", g_strsignal(status - 128));
+	if (status > 0 && !watch->output.crash && !watch->kills && !watch->shown_failure)
+		watch->output.crash = g_strdup_printf(
+			"perf test exited with status %d, though it showed no failure", status);
+	if (!culprit && watch->output.crash && watch->attempts->len) /* on its way out */
+		culprit =
+			watch->attempts->pdata[watch->attempts->len - 1];
+	if (culprit && (!due || watch->kills || watch->output.crash))
+		add_attempt(watch, culprit, STATUS_FAIL, NO_RESULT);
+	else if (!due && watch->kills && !panic)
+		record__set_verdict(job->record, STATUS_FAIL, "perf test hung, and timed out");
+	else if (!due && watch->output.crash)
+		record__set_verdict(job->record, STATUS_FAIL, "perf test: %s", watch->output.crash);
+}
+
+#define SETUP_SECONDS 300
+
+/* Shell tests write beside themselves, and reach for their neighbours and for ./perf. */
+static const char set_up[] =
+	"mkdir \"$0\" && cd \"$0\" && ln -s \"$2\" perf && for path in \"$1\"/*; do "
+	"case ${path##*/} in perf) ;; tests) cp -R \"$path\" .;; "
+	"*) ln -s \"$path\" .;; esac || exit; done";
+
+bool test_session__prepare_dir(struct test_session *session)
+{
+	struct job *job = session->job;
+	const struct command command = {
+		.argv = STRV("sh", "-c", set_up, TEST_DIR, SOURCE_DIR "/" PERF_DIR, PERF_BINARY),
+	};
+	g_autofree char *output = NULL;
+
+	if (session->prepared > sandbox__panics(job->sandbox))
+		return true;
+	if (sandbox__run(job->sandbox, &command, SETUP_SECONDS, &output)) {
+		record__set_verdict(job->record, STATUS_ERROR, "the tests could not be set up: %s",
+				    output);
+		return false;
+	}
+	session->prepared = sandbox__panics(job->sandbox) + 1;
+	return true;
+}
+
+GPtrArray *attempts__run(struct test_session *session, const char *const *argv,
+				const GPtrArray *due)
+{
+	struct job *job = session->job;
+	struct watch watch = {
+		.session = session,
+		.attempts = g_ptr_array_new_with_free_func(result__free),
+	};
+	g_autoptr(testlog_t) reader = testlog__new();
+	gint64 deadline;
+	enum command_event event;
+	const struct result *row;
+	const char *line;
+
+	test_session__prepare_dir(session);
+	job__report_panic(job);
+	log__section(job->log, LOG_KEEP_TEST);
+	sandbox__begin(job->sandbox, &(struct command){ .argv = argv,
+							.env = strings__strv(session->env),
+							.dir = TEST_DIR });
+	watch.since = clock__now();
+	deadline = seconds_from_now(job->test_timeout);
+	while ((event = sandbox__next(job->sandbox, deadline, &line)) != COMMAND_ENDED) {
+		if (event == COMMAND_LATE) {
+			/*
+			 * perf holds a test's output back until the test ends, so kill only the
+			 * test at first.
+			 */
+			(watch.kills++ ? sandbox__kill_all : sandbox__kill_children)(job->sandbox);
+			deadline = seconds_from_now(GRACE_SECONDS);
+			continue;
+		}
+		row = testlog__feed(reader, line);
+		if (row && !testlog__is_nested(reader)) {
+			watch.shown_failure |= row->status == STATUS_FAIL;
+			add_attempt(&watch, row, row->status, row->reason);
+			deadline = seconds_from_now(job->test_timeout);
+		} else {
+			test_output__feed(&watch.output, line);
+		}
+	}
+	if (sandbox__live(job->sandbox))
+		judge_exit(&watch, reader, due);
+	test_output__clear(&watch.output);
+	return watch.attempts;
+}

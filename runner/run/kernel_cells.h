@@ -1,0 +1,12 @@
+/* Giving each kernel cell of a plan its kernel and its root, or the reason why it has none. */
+#pragma once
+
+#include "image/fleet.h"
+#include "model/cell.h"
+
+/* The kernels that @words name, as --kernel does. */
+GPtrArray *kernel_cells__find_kernels(const char *const *words, const char *cache, GError **error);
+
+/* Without @fetch, as in a dry run, nothing is downloaded, and the cells may lack their ids. */
+void kernel_cells__prepare(const GPtrArray *cells, const GPtrArray *kernels,
+			   const struct fleet *fleet, bool fetch);

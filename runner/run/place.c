@@ -1,0 +1,263 @@
+#include "run/place.h"
+
+#include "cache/cache.h"
+#include "image/root.h"
+#include "sandbox/initramfs.h"
+#include "util/file.h"
+#include "util/text.h"
+
+/* How much of the engine's disk must be free for each verdict to count. */
+#define MEGABYTES_TO_PASS 16
+#define MEGABYTES_TO_FAIL 128
+
+/* Returns whether the sandbox lived to the end. */
+static bool stop_sandbox(struct job *job, enum step_kind kind, unsigned int seconds, GError **error)
+{
+	enum sandbox_state state = sandbox__stop(g_steal_pointer(&job->sandbox), error);
+
+	if (state == SANDBOX_TIMED_OUT)
+		record__set_verdict(job->record, STATUS_FAIL, "the %s step timed out after %u s",
+				    step_kind__name(kind), seconds);
+	else if (state == SANDBOX_FLOODED)
+		record__set_verdict(job->record, STATUS_FAIL,
+				    "the %s step printed more than %d MB or %d lines",
+				    step_kind__name(kind), FLOOD_MEGABYTES, FLOOD_LINES);
+	job->cut_short = state == SANDBOX_TIMED_OUT || state == SANDBOX_FLOODED;
+	return state == SANDBOX_LIVE;
+}
+
+/*
+ * Returns what the container has run out of, or NULL. A process that is killed for want of memory
+ * does not say so, but its cgroup counts it. The container's /tmp is on the engine's disk.
+ */
+static char *find_shortage(const struct engine *engine, struct sandbox *sandbox,
+			   guint64 megabytes_needed)
+{
+	static const char ask[] =
+		"cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; "
+		"stat -f -c 'blocks %a\nblock %S\nfiles %c %d' /tmp";
+	const struct command command = { .argv = STRV("sh", "-c", ask), .shown = "" };
+	struct log *log = sandbox__swap_log(sandbox, NULL);
+	g_autofree char *output = NULL;
+	g_autofree char *kills = NULL;
+	g_autofree char *blocks = NULL;
+	g_autofree char *block = NULL;
+	g_autofree char *no_files = NULL;
+
+	sandbox__run(sandbox, &command, engine->timeout, &output);
+	sandbox__swap_log(sandbox, log);
+	kills = engine->memory ? text__capture("^oom_kill ([1-9]\\d*)", output) : NULL;
+	blocks = text__capture("^blocks (\\d+)", output);
+	block = text__capture("^block (\\d+)", output);
+	no_files = text__capture("^files [1-9]\\d* (0)$", output);
+	if (kills)
+		return g_strdup_printf(
+			"out of memory: the kernel killed a process; a container may have %.1f GB (DM_MEMORY_LIMIT)",
+			(double)engine->memory / 1e9);
+	if (no_files || (blocks && block &&
+			 g_ascii_strtoull(blocks, NULL, 10) * g_ascii_strtoull(block, NULL, 10) <
+				 megabytes_needed * 1000000))
+		return g_strdup_printf("the engine's disk is full, or has under %" G_GUINT64_FORMAT
+				       " MB left: No space left on device",
+				       megabytes_needed);
+	return NULL;
+}
+
+/*
+ * A step that passes in a shortage may have lost a feature, whose test could not be compiled. One
+ * that fails may have filled the disk and then removed its files, so it needs more to spare.
+ */
+static bool work_in_container(const struct worker *worker, enum step_kind kind, struct job *job)
+{
+	g_autofree char *shortage = find_shortage(worker->engine, job->sandbox, MEGABYTES_TO_PASS);
+	bool done = !shortage &&
+		    (kind == STEP_TEST ? worker->project->test : worker->project->build)(job);
+
+	if (!shortage)
+		shortage = find_shortage(worker->engine, job->sandbox,
+					 record__worst(job->record) == STATUS_FAIL ?
+						 MEGABYTES_TO_FAIL :
+						 MEGABYTES_TO_PASS);
+	if (shortage)
+		record__set_error(job->record, shortage);
+	return done;
+}
+
+/* These mounts are the container's own. If one fails, the tests that need it say so. */
+static void prepare_host(const struct worker *worker, struct job *job)
+{
+	static const char mount[] = "mount -t tracefs tracefs /sys/kernel/tracing; "
+				    "mount -t debugfs debugfs /sys/kernel/debug; "
+				    "mount -t bpf bpf /sys/fs/bpf";
+	g_autofree char *output = NULL;
+
+	sandbox__run(job->sandbox, &(struct command){ .argv = STRV("sh", "-c", mount) },
+		     worker->engine->timeout, &output);
+	job->record->guest =
+		g_strdup_printf("Linux %s, as root on this host", worker->key_base.kernel);
+}
+
+static void run_in_container(const struct worker *worker, const struct step *step, struct job *job)
+{
+	enum step_kind kind = step->kind;
+	const struct project *project = worker->project;
+	bool testing = kind == STEP_TEST;
+	const struct container container = {
+		.image = job->cell->image,
+		.user = step->place == PLACE_HOST ? USER_ROOT : USER_BUILDER,
+		.privileged = step->place == PLACE_HOST,
+		.network = worker->plan->network && !testing,
+		.perf_events = testing || project->build_uses_perf_events,
+		.source = job->source,
+		.output = job->output,
+		.old_output = !testing && job->rebuild->way == REBUILD_REMAKE ?
+				      job->rebuild->old_output :
+				      NULL,
+		.output_read_only = testing,
+		.work = job->work,
+	};
+	g_autoptr(GError) error = NULL;
+	bool done = false;
+
+	if (file__make_dir(job->output, &error) && file__make_dir(job->work, &error))
+		job->sandbox = sandbox__start(worker->engine, &container, worker->plan->timeout,
+					      job->log, &error);
+	if (job->sandbox) {
+		job->toolchain = job->sandbox;
+		if (container.privileged)
+			prepare_host(worker, job);
+		done = work_in_container(worker, kind, job);
+		done &= stop_sandbox(job, kind, worker->plan->timeout, &error);
+	}
+	if (error)
+		job__set_error(job, error);
+	if (done && !testing && project->verify && !job->record->has_verdict)
+		project->verify(job);
+	if (done)
+		record__pass(job->record);
+}
+
+/* The guest is asked, so that the record names the kernel that really ran. */
+static void describe_guest(struct job *job, const struct guest *guest)
+{
+	const struct command command = { .argv = STRV("cat", "/proc/sys/kernel/osrelease") };
+	g_autofree char *output = NULL;
+	g_autofree char *release = NULL;
+
+	sandbox__run(job->sandbox, &command, job->test_timeout, &output);
+	release = text__one_line(output);
+	if (!job->record->guest)
+		job->record->guest = g_strdup_printf("Linux %s on %s, %s", release, guest->machine->name,
+						     guest->kvm ? "with KVM" : "emulated");
+}
+
+/* Workloads are compiled in a container, which is quicker, and has the cell's own compiler. */
+static bool test_with_toolchain(const struct worker *worker, unsigned int seconds, struct job *job,
+				GError **error)
+{
+	const struct container container = { .image = job->cell->image, .work = job->work };
+	bool done;
+
+	job->toolchain = sandbox__start(worker->engine, &container, seconds, job->log, error);
+	if (!job->toolchain)
+		return false;
+	done = worker->project->test(job);
+	return sandbox__stop(g_steal_pointer(&job->toolchain), error) != SANDBOX_LOST && done;
+}
+
+static void test_in_guest(const struct worker *worker, struct guest *guest, struct job *job,
+			  GError **error)
+{
+	const struct plan *plan = worker->plan;
+	g_autofree char *qemu = g_find_program_in_path(guest->machine->qemu[0]);
+	unsigned int seconds;
+	bool done;
+
+	if (!qemu) {
+		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
+			    "the guest did not boot: %s is not installed", guest->machine->qemu[0]);
+		return;
+	}
+	guest->kvm = guest__probe_kvm(guest);
+	seconds = guest->kvm ? plan->timeout : plan->emulated_timeout;
+	job->test_timeout = guest->kvm ? plan->test_timeout : plan->emulated_test_timeout;
+	job->emulated = !guest->kvm;
+	job->headers = guest->headers;
+	job->sandbox = sandbox__boot(guest, image__fact(job->cell->image, "path"), seconds, job->log,
+				     error);
+	if (!job->sandbox)
+		return;
+	describe_guest(job, guest);
+	done = test_with_toolchain(worker, seconds, job, error);
+	describe_guest(job, guest); /* to see that the kernel has outlived the last test */
+	job__report_panic(job);
+	if (stop_sandbox(job, STEP_TEST, seconds, *error ? NULL : error) && done)
+		record__pass(job->record);
+}
+
+/* The path of @name in @dir, or NULL if there is no such folder. */
+static char *find_folder(const char *dir, const char *name)
+{
+	g_autofree char *path = g_build_filename(dir, name, NULL);
+
+	return g_file_test(path, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&path) : NULL;
+}
+
+static bool write_initramfs(const struct guest *guest, const char *modules, GError **error)
+{
+	g_autofree char *init = file__beneath(guest->root, GUEST_INITRAMFS_INIT);
+
+	if (!init)
+		return bad_machine(error, "this kernel needs an initramfs, whose init the image "
+					  "cannot link: it has no static libc");
+	return initramfs__write(guest->initramfs, init, modules, error);
+}
+
+static void run_in_guest(const struct worker *worker, struct job *job)
+{
+	const struct cell *cell = job->cell;
+	g_autofree char *dir = cache__kernel_dir(worker->cache, cell->kernel_id);
+	g_autofree char *kernel = g_build_filename(dir, KERNEL_FILE, NULL);
+	g_autofree char *headers = find_folder(dir, KERNEL_HEADERS);
+	g_autofree char *modules = find_folder(dir, KERNEL_MODULES);
+	g_autofree char *boot_modules = find_folder(dir, KERNEL_BOOT_MODULES);
+	g_autoptr(scratch_dir) scratch = g_strconcat(job->work, ".guest", NULL);
+	g_autofree char *initramfs = g_build_filename(scratch, "initramfs", NULL);
+	g_autoptr(GError) error = NULL;
+	g_autofree char *root = cell->root_id ? cache__root_dir(worker->cache, cell->root_id) :
+						root__export(cell->image, worker->engine,
+							     worker->cache, &error);
+	struct guest guest = {
+		.machine = machine__of_image(cell->image),
+		.kernel = kernel,
+		.initramfs = boot_modules ? initramfs : NULL,
+		.modules = modules,
+		.headers = headers,
+		.root = root,
+		.source = job->source,
+		.output = job->output,
+		.work = job->work,
+		.scratch = scratch,
+	};
+
+	file__remove_tree(scratch); /* a killed dm's */
+	if (!guest.machine)
+		record__set_error(job->record, "this dm knows no guest for the cell's machine");
+	else if (root && file__make_dir(job->work, &error) && file__make_dir(scratch, &error) &&
+		 (!boot_modules || write_initramfs(&guest, boot_modules, &error)))
+		test_in_guest(worker, &guest, job, &error);
+	if (error)
+		job__set_error(job, error);
+}
+
+void place__run(const struct worker *worker, const struct step *step, struct job *job)
+{
+	/* Probes and counters are the whole machine's, so these steps take turns, among all dms. */
+	g_autoptr(file_lock) turn G_GNUC_UNUSED =
+		step->place == PLACE_HOST ? file__lock("/sys/bus/event_source") : NULL;
+
+	if (step->place == PLACE_GUEST)
+		run_in_guest(worker, job);
+	else
+		run_in_container(worker, step, job);
+}

@@ -1,0 +1,23 @@
+/* The machines that QEMU can be for a guest, from images/kernels/machines.ini. */
+#pragma once
+
+#include "model/image.h"
+
+struct machine {
+	char *name; /* as uname has it */
+	GStrv targets; /* globs for the compilers' targets whose programs it runs */
+	GStrv qemu; /* the program, and the options that choose the board */
+	char *cpu; /* the model to emulate */
+	char *console;
+	char *kernel; /* where a kernel's build leaves what QEMU boots */
+	char *magic; /* "OFFSET:HEX", the bytes by which such a file is known */
+};
+
+/* All of them. They are read once, and never freed. */
+const GPtrArray *machines__all(void);
+
+/* The machine that runs what @image's compiler makes, or NULL. */
+const struct machine *machine__of_image(const struct image *image);
+
+/* The machine that the kernel in the file @path is for, or NULL if its magic is unknown. */
+const struct machine *machine__of_kernel(const char *path);
