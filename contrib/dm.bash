@@ -11,6 +11,7 @@ _dm_choices() {
 	*:--variant) "$dm" profiles --variants 2>/dev/null ;;
 	*:--cc) echo gcc clang ;;
 	*:--lto) echo on off both ;;
+	*:--kernel) echo distro baseline all-branches host none ;;
 	*:-s | *:--source | *:-m | *:--matrix | *:--results | *:--cache) ;;
 	report:-f | report:--format) echo text markdown json junit html mail ;;
 	diff:-f | diff:--format) echo text markdown json ;;

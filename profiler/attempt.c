@@ -14,9 +14,30 @@ struct watch {
 	struct test_output output;
 	gint64 since; /* the last verdict, or the start */
 	unsigned int kills; /* since then */
+	unsigned int samples; /* of the load, since then */
 	bool panicked;
 	bool shown_failure; /* by perf, whatever dm has made of it */
 };
+
+/*
+ * An emulated test that runs out of time is slow, rather than hung, if it was busy to the end and
+ * still getting from one command to the next.
+ */
+static bool is_too_slow(const struct watch *watch)
+{
+	const struct job *job = watch->session->job;
+
+	return job->emulated && sandbox__made_progress(job->sandbox);
+}
+
+static void skip_as_too_slow(const struct watch *watch, struct result *attempt)
+{
+	g_autofree char *need = needs__describe(&watch->session->needs, NEED(SPEED));
+	g_autofree char *reason = g_strdup_printf("it was still at work after %u s; %s",
+						  watch->session->job->test_timeout, need);
+
+	result__set_verdict(attempt, STATUS_SKIP, reason);
+}
 
 /* A test that is killed or dies may well be shown as a Skip. */
 static void add_attempt(struct watch *watch, const struct result *row, enum status status,
@@ -28,7 +49,9 @@ static void add_attempt(struct watch *watch, const struct result *row, enum stat
 	g_autoptr(GPtrArray) exceptions = known__exceptions(&watch->session->known, row->name);
 
 	attempt->final = watch->kills || watch->panicked;
-	if (attempt->final)
+	if (watch->kills && !watch->panicked && is_too_slow(watch))
+		skip_as_too_slow(watch, attempt);
+	else if (attempt->final)
 		result__set_verdict(attempt, STATUS_FAIL,
 				    watch->panicked ? watch->output.crash : late);
 	else if (status == STATUS_PASS)
@@ -42,6 +65,7 @@ static void add_attempt(struct watch *watch, const struct result *row, enum stat
 	g_ptr_array_add(watch->attempts, attempt);
 	test_output__clear(&watch->output);
 	watch->kills = 0;
+	watch->samples = 0;
 }
 
 static const struct result *first_without_verdict(const struct watch *watch, const GPtrArray *tests)
@@ -102,15 +126,45 @@ bool test_session__prepare_dir(struct test_session *session)
 	};
 	g_autofree char *output = NULL;
 
-	if (session->prepared > sandbox__panics(job->sandbox))
+	if (session->prepared > sandbox__reboots(job->sandbox))
 		return true;
 	if (sandbox__run(job->sandbox, &command, SETUP_SECONDS, &output)) {
 		record__set_verdict(job->record, STATUS_ERROR, "the tests could not be set up: %s",
 				    output);
 		return false;
 	}
-	session->prepared = sandbox__panics(job->sandbox) + 1;
+	session->prepared = sandbox__reboots(job->sandbox) + 1;
 	return true;
+}
+
+/* The fractions of a test's time after which an emulated guest's load is sampled. */
+static const double sample_times[] = { 0.5, 0.9 };
+
+static bool has_sample_due(const struct watch *watch)
+{
+	return watch->session->job->emulated && watch->samples < G_N_ELEMENTS(sample_times);
+}
+
+static gint64 next_deadline(const struct watch *watch)
+{
+	double fraction = has_sample_due(watch) ? sample_times[watch->samples] : 1;
+
+	return watch->since + (gint64)(fraction * watch->session->job->test_timeout * G_USEC_PER_SEC);
+}
+
+/* Returns the next deadline. */
+static gint64 handle_deadline(struct watch *watch)
+{
+	struct sandbox *sandbox = watch->session->job->sandbox;
+
+	if (has_sample_due(watch)) {
+		sandbox__sample_load(sandbox);
+		watch->samples++;
+		return next_deadline(watch);
+	}
+	/* perf holds a test's output back until the test ends, so kill only the test at first. */
+	(watch->kills++ ? sandbox__kill_all : sandbox__kill_children)(sandbox);
+	return seconds_from_now(GRACE_SECONDS);
 }
 
 GPtrArray *attempts__run(struct test_session *session, const char *const *argv,
@@ -134,22 +188,17 @@ GPtrArray *attempts__run(struct test_session *session, const char *const *argv,
 							.env = strings__strv(session->env),
 							.dir = TEST_DIR });
 	watch.since = clock__now();
-	deadline = seconds_from_now(job->test_timeout);
+	deadline = next_deadline(&watch);
 	while ((event = sandbox__next(job->sandbox, deadline, &line)) != COMMAND_ENDED) {
 		if (event == COMMAND_LATE) {
-			/*
-			 * perf holds a test's output back until the test ends, so kill only the
-			 * test at first.
-			 */
-			(watch.kills++ ? sandbox__kill_all : sandbox__kill_children)(job->sandbox);
-			deadline = seconds_from_now(GRACE_SECONDS);
+			deadline = handle_deadline(&watch);
 			continue;
 		}
 		row = testlog__feed(reader, line);
 		if (row && !testlog__is_nested(reader)) {
 			watch.shown_failure |= row->status == STATUS_FAIL;
 			add_attempt(&watch, row, row->status, row->reason);
-			deadline = seconds_from_now(job->test_timeout);
+			deadline = next_deadline(&watch);
 		} else {
 			test_output__feed(&watch.output, line);
 		}

@@ -10,7 +10,7 @@ struct exception {
 	GRegex *says; /* how it shows that it was refused one of @needs */
 	GRegex *then; /* what only follows from that */
 	bool not_run;
-	bool skips; /* @reason is why the test skips itself without a word */
+	bool skips; /* @reason is why the test skips itself, if it does not say so clearly */
 	char *reason;
 };
 

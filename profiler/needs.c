@@ -22,6 +22,7 @@ static const struct {
 	[NEED_KERNEL_HEADERS] = { "headers", "the running kernel's headers" },
 	[NEED_FUNCTION_TRACER] = { "functions", "the kernel's function tracer" },
 	[NEED_BTF] = { "btf", "the kernel's BTF" },
+	[NEED_VMLINUX] = { "vmlinux", "the kernel's debug information" },
 	[NEED_BPF] = { "bpf", "the bpf system call" },
 	[NEED_ROOT] = { "root", "root" },
 	[NEED_BUILD_ID] = { "build-id", "a compiler that links with --build-id" },

@@ -54,6 +54,9 @@ static const struct {
 	  "(?i)\\b(?:needs?|requires?|must be|only works for|try use|be run as) root\\b|"
 	  "\\bno root (?:perm|priv)|(?:^\\W*|are |and |: )not root\\b|"
 	  "(?:/proc|/sys|/dev)/.*" EPERM_TEXT "|Operation not permitted|Permission error mapping" },
+	/* A workload has ended before perf was ready, or a wait of a few seconds was too short. */
+	{ NEED(SPEED), "kill: \\(\\d+\\) - No such process|^PID \\d+ does not have \\d+ threads|"
+		       "^perf record did not start" },
 	{ NEED(BUILD_ID), "^Failed to read build id of " },
 	{ NEED(LIBPYTHON), "No module named 'perf'" },
 };
@@ -315,8 +318,8 @@ static char *skip_reason(const struct reading *reading, const char *said,
 	static GRegex *denial;
 
 	for_each(const struct exception, exception, exceptions) {
-		if (exception->skips && !words)
-			return g_strdup(exception->reason);
+		if (exception->skips && !(words && need))
+			text__set(&need, g_strdup(exception->reason));
 	}
 	if (need)
 		return g_strconcat(words ?: "", words ? "; " : "", need, NULL);
@@ -349,6 +352,7 @@ void test_output__judge(const struct test_output *output, struct result *test, e
 	} else if (gave_up && !reading.fault && !output->cut && !reason) {
 		words = needs__describe(needs, reading.cause);
 		result__set_verdict(test, STATUS_SKIP, words);
+		test->too_slow = reading.cause & NEED(SPEED);
 	} else {
 		words = failure_reason(&reading);
 		result__set_verdict(test, STATUS_FAIL, reason ?: words);

@@ -13,6 +13,7 @@
 #include "util/text.h"
 
 #define TRIES_PER_PASS 5
+#define SPARE_TRIES 3
 
 /* An emulated guest keeps about one CPU busy, and one more guest uses the time that they wait. */
 #define GUESTS_MAX 8
@@ -109,7 +110,8 @@ static bool has_passed_enough(const struct cell *cell, const struct result *test
 }
 
 /*
- * A retry changes the verdict only if it is the last pass that was needed, or it hangs or panics.
+ * A retry changes the verdict only if it is the last pass that was needed, or it hangs or panics, or
+ * the try before it was too slow to tell.
  */
 static void add_attempt_to(struct test_runner *runner, struct result *test,
 			   const struct result *result)
@@ -118,10 +120,12 @@ static void add_attempt_to(struct test_runner *runner, struct result *test,
 
 	result__add_try(test, result->output[0]);
 	test->passes += result->status == STATUS_PASS;
-	test->flaky = retry && result->status == STATUS_PASS &&
+	test->flaky = retry && !test->too_slow && result->status == STATUS_PASS &&
 		      has_passed_enough(runner->session->job->cell, test);
-	if (!retry || test->flaky || result->final)
+	if (!retry || test->flaky || test->too_slow || result->final) {
 		result__set_verdict(test, result->status, result->reason);
+		test->too_slow = result->too_slow;
+	}
 	test->final = result->final;
 	test->seconds = retry ? test->seconds : result->seconds;
 }
@@ -171,7 +175,7 @@ static void run_one(struct test_runner *runner, struct result *test)
 static void explain_silent_skip(struct test_session *session, struct result *test)
 {
 	const char *path = test_sources__find(test_session__test_sources(session), test);
-	g_autofree char *line = path ? test_source__skipping_line(session, path) : NULL;
+	g_autofree char *line = path && test_session__prepare_dir(session) ? test_source__skipping_line(session, path) : NULL;
 	g_autofree char *reason = g_strdup(line) ?: g_strconcat(test->reason, "; see ", path, NULL);
 
 	if (path)
@@ -192,18 +196,26 @@ static void add_to_record(struct test_session *session, struct result *test)
 	g_ptr_array_add(session->job->record->results, test);
 }
 
-static void retry_and_record(struct test_runner *runner, const GPtrArray *tests)
+/* A try that gives no result, as when QEMU is at fault, does not count. */
+static void retry(struct test_runner *runner, struct result *test)
+{
+	struct job *job = runner->session->job;
+	unsigned int tries = cell__tries(job->cell, test->name);
+
+	for (unsigned int calls = 1; calls < tries + (job->emulated ? SPARE_TRIES : 0); calls++) {
+		if (!test->tries || test->tries >= tries || test->final ||
+		    (test->status != STATUS_FAIL && !test->too_slow))
+			return;
+		sandbox__use_threads(job->sandbox, true);
+		run_one(runner, test);
+	}
+}
+
+static void record_tests(struct test_runner *runner, const GPtrArray *tests)
 {
 	struct job *job = runner->session->job;
 
 	for_each(struct result, test, tests) {
-		if (!test->tries)
-			run_one(runner, test);
-		for (unsigned int try = 1; try < cell__tries(job->cell, test->name); try++) {
-			if (test->tries && test->status == STATUS_FAIL &&
-			    !test->final)
-				run_one(runner, test);
-		}
 		if (!test->tries && !sandbox__live(job->sandbox))
 			result__set_verdict(test, STATUS_SKIP, "not run: the step ended first");
 		else if (!test->tries)
@@ -215,6 +227,18 @@ static void retry_and_record(struct test_runner *runner, const GPtrArray *tests)
 			explain_silent_skip(runner->session, test);
 		add_to_record(runner->session, test);
 	}
+}
+
+static void retry_and_record(struct test_runner *runner, const GPtrArray *tests)
+{
+	for_each(struct result, test, tests) {
+		if (!test->tries)
+			run_one(runner, test);
+	}
+	for_each(struct result, test, tests)
+		retry(runner, test);
+	sandbox__use_threads(runner->session->job->sandbox, false);
+	record_tests(runner, tests);
 }
 
 /* Does a "source:PATTERN" among the cell's names match the file that defines @test? */
@@ -353,12 +377,14 @@ static int compare_ids(const void *a, const void *b)
 static void run_suites(struct test_runner *runner)
 {
 	struct job *job = runner->session->job;
+	g_autoptr(GPtrArray) tests = g_ptr_array_new();
 
 	for_each(struct suite, suite, runner->suites)
 		g_async_queue_push(runner->waiting, suite);
 	job__run_lanes(job, count_lanes(runner), run_lane, runner);
 	for_each(const struct suite, suite, runner->suites)
-		retry_and_record(runner, suite->tests);
+		g_ptr_array_extend(tests, suite->tests, NULL, NULL);
+	retry_and_record(runner, tests);
 	g_ptr_array_sort(job->record->results, compare_ids);
 }
 

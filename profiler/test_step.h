@@ -17,7 +17,7 @@ struct test_session {
 	struct known known;
 	GTree *test_sources; /* read at their first use */
 	GPtrArray *unmatched; /* those of the cell's test_names that have named nothing so far */
-	unsigned int prepared; /* sandbox__panics() + 1, when TEST_DIR was made */
+	unsigned int prepared; /* sandbox__reboots() + 1, when TEST_DIR was made */
 };
 
 /* The result of test_sources__read(), which belongs to the session. */

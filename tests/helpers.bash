@@ -100,14 +100,14 @@ changes() {
 	exits "$1" dm diff --format json "${@:3}" | jq -r ".changes[] | $2" | paste -sd '|'
 }
 
-# derive NAME COMMAND: make the image NAME, which is debian:13 after COMMAND.
+# derive NAME COMMAND [OPTION OF COMMIT...]: make the image NAME, which is debian:13 after COMMAND.
 derive() {
 	local id
 
 	id=$(podman --runtime runc create --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --network none \
 		--user 0 localhost/dm/debian:13 sh -c "$2")
 	podman --runtime runc start --attach "$id" >/dev/null
-	podman commit --quiet "$id" "localhost/dm/$1"
+	podman commit --quiet "${@:3}" "$id" "localhost/dm/$1"
 	podman rm "$id"
 }
 

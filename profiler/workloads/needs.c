@@ -71,6 +71,19 @@ static int find_headers(void)
 	return access(path, R_OK);
 }
 
+/* These are the places where distros put it, and a kernel's own build folder. */
+static int find_vmlinux(void)
+{
+	struct utsname host;
+	char path[3][256];
+
+	uname(&host);
+	snprintf(path[0], sizeof(*path), "/lib/modules/%s/build/vmlinux", host.release);
+	snprintf(path[1], sizeof(*path), "/usr/lib/debug/boot/vmlinux-%s", host.release);
+	snprintf(path[2], sizeof(*path), "/usr/lib/debug/lib/modules/%s/vmlinux", host.release);
+	return access(path[0], R_OK) && access(path[1], R_OK) ? access(path[2], R_OK) : 0;
+}
+
 static int find_uncore(void)
 {
 	glob_t found;
@@ -144,6 +157,7 @@ int main(void)
 	report("headers", find_headers());
 	report("functions", access("/sys/kernel/tracing/set_ftrace_pid", F_OK));
 	report("btf", access("/sys/kernel/btf/vmlinux", R_OK));
+	report("vmlinux", find_vmlinux());
 	report("build-id", dl_iterate_phdr(find_build_id, NULL));
 	return 0;
 }

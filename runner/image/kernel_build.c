@@ -13,12 +13,12 @@
 #define KEPT "kernel"
 #define BUILT_KERNEL "arch/x86/boot/bzImage"
 
-/* The headers come with as much of kbuild as a module needs, for perf asks it for its flags. */
+/* The headers come with as much of kbuild as a module needs, for perf asks it for its flags. perf also looks for vmlinux there. */
 static const char collect[] =
 	"mkdir -p " KEPT "/" KERNEL_HEADERS " && cd " KEPT " && to=$PWD/" KERNEL_HEADERS " && "
 	"cp \"$1/" BUILT_KERNEL "\" " KERNEL_FILE " && "
 	"cd \"$0\" && cp -R --parents Makefile arch/x86/Makefile* arch/x86/include include scripts "
-	"\"$to\" && cd \"$1\" && cp -R --parents .config arch/x86/include include scripts \"$to\"";
+	"\"$to\" && cd \"$1\" && cp -R --parents .config vmlinux arch/x86/include include scripts \"$to\"";
 
 static bool select_tree(const char *top, struct selection *selection G_GNUC_UNUSED, GError **error)
 {

@@ -326,15 +326,15 @@ static bool has_its_modules(const struct parts *parts, const char *root, GError 
 		configs->len ? file__read_beneath(root, (char *)configs->pdata[0] + strlen(root)) :
 			       NULL;
 
-	if (!config || strstr(config, "\nCONFIG_9P_FS=y"))
+	if (config ? !!strstr(config, "\nCONFIG_9P_FS=y") : !!parts->files)
 		return true;
-	if (!strstr(config, "\nCONFIG_9P_FS=m"))
+	if (config && !strstr(config, "\nCONFIG_9P_FS=m"))
 		return bad_input(error, "this kernel has no CONFIG_9P_FS, which a guest needs");
 	for_each_string(name, parts->files ? strings__strv(parts->files) : NULL) {
 		if (text__matches("*/9p.ko*", name))
 			return true;
 	}
-	return bad_input(error, "the module 9p is in another package; give the folder of all of "
+	return bad_input(error, "its modules, or 9p among them, are in another package; give the folder of all of "
 				"the kernel's packages, or a pattern for them");
 }
 

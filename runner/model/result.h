@@ -49,6 +49,7 @@ struct result {
 	double seconds; /* of its first try; 0 if that is not known */
 	unsigned int tries;
 	unsigned int passes; /* among those; it is not stored */
+	bool too_slow; /* it failed only for want of speed, and so is a Skip; not stored */
 	bool final; /* it hung or took the kernel down, so is not tried again; not stored */
 	struct span *output; /* of each try, in the step's log */
 };

@@ -18,9 +18,11 @@
 
 /*
  * At fixed addresses, what QEMU has translated of a program serves its next start too. An emulated
- * CPU does not speculate, and is often slow enough to look locked up.
+ * CPU does not speculate, and is often slow enough to look locked up. It can take a few thousand
+ * samples a second and still do some work, but the kernel must not lower that rate under the tests.
  */
-#define EMULATION_OPTIONS "norandmaps mitigations=off nowatchdog"
+#define EMULATION_OPTIONS "norandmaps mitigations=off nowatchdog sysctl.kernel.perf_event_max_sample_rate=5000 " \
+	"sysctl.kernel.perf_cpu_time_max_percent=0"
 
 /* perf's test of lock contention skips with fewer. */
 #define CPUS "4"
@@ -35,13 +37,15 @@ static void add_with_path(GPtrArray *args, const char *option, const char *start
 	strings__printf(args, "%s,path=%s", start, escaped->str);
 }
 
-static GPtrArray *bare_machine(const struct guest *guest, bool kvm, const char *console)
+static GPtrArray *bare_machine(const struct guest *guest, const char *accelerator,
+ const char *console)
 {
+	bool kvm = !strcmp(accelerator, "kvm");
 	GPtrArray *args = strings__new(const_strv(guest->machine->qemu));
 
 	strings__add(args, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
 		     "-sandbox", "on,spawn=deny,elevateprivileges=deny", "-accel",
-		     kvm ? "kvm" : "tcg", "-cpu", kvm ? "host" : guest->machine->cpu, "-smp", CPUS,
+		     accelerator, "-cpu", kvm ? "host" : guest->machine->cpu, "-smp", CPUS,
 		     "-m", "2G", "-kernel", guest->kernel, "-serial", "chardev:console");
 	add_with_path(args, "-chardev", "file,id=console,append=on", console);
 	return args;
@@ -51,7 +55,7 @@ static GPtrArray *bare_machine(const struct guest *guest, bool kvm, const char *
 bool guest__probe_kvm(const struct guest *guest)
 {
 	g_autofree char *console = g_build_filename(guest->scratch, "probe", NULL);
-	g_autoptr(GPtrArray) args = bare_machine(guest, true, console);
+	g_autoptr(GPtrArray) args = bare_machine(guest, "kvm", console);
 	g_autoptr(GSubprocess) qemu = NULL;
 	g_autofree char *said = NULL;
 	struct utsname host;
@@ -80,9 +84,10 @@ static void share(GPtrArray *args, const char *tag, const char *dir, bool writab
 }
 
 /* QEMU puts the virtio devices on whichever bus the machine has. */
-GPtrArray *guest__command(const struct guest *guest, const char *console)
+GPtrArray *guest__command(const struct guest *guest, const char *console, bool threads)
 {
-	GPtrArray *args = bare_machine(guest, guest->kvm, console);
+	const char *emulator = threads ? "tcg,thread=multi" : "tcg,thread=single";
+	GPtrArray *args = bare_machine(guest, guest->kvm ? "kvm" : emulator, console);
 
 	strings__add(args, "-append");
 	strings__printf(args, "console=%s " KERNEL_OPTIONS " " ROOT_OPTIONS " %s",
@@ -98,6 +103,11 @@ GPtrArray *guest__command(const struct guest *guest, const char *console)
 	share(args, "headers", guest->headers, false);
 	share(args, "work", guest->work, true);
 	return args;
+}
+
+bool guest__is_emulators_fault(const char *panic)
+{
+	return strstr(panic, "int3: ");
 }
 
 #define PANIC_LINES 3
@@ -138,7 +148,7 @@ static void take_line(struct console *console, const char *line)
 	static GRegex *slot;
 	bool first = !console->alarms->len;
 	bool alarm = text__has(&slot,
-			       "\\bBUG: |kernel BUG at |Oops[: ]|protection fault|Unable to handle kernel|^dm-init: ", line);
+			       "\\bBUG: |kernel BUG at |Oops[: ]|int3: |protection fault|Unable to handle kernel|^dm-init: ", line);
 
 	if (console->alarms->len < PANIC_LINES && !console->panicked &&
 	    (strstr(line, PANIC) || (first ? alarm : !!strstr(line, "RIP: "))))

@@ -25,9 +25,15 @@ bool guest__probe_kvm(const struct guest *guest);
 
 /*
  * QEMU ends if the kernel panics or oopses. Its stdin and stdout are a shell's, and it adds the
- * console's output to the file @console.
+ * console's output to the file @console. Without KVM, @threads gives each CPU a thread of its own.
  */
-GPtrArray *guest__command(const struct guest *guest, const char *console);
+GPtrArray *guest__command(const struct guest *guest, const char *console, bool threads);
+
+/*
+ * With @threads, QEMU before 8.1 can run stale code while an x86 kernel patches itself, as it does
+ * for each tracepoint. Is @panic of that kind?
+ */
+bool guest__is_emulators_fault(const char *panic);
 
 struct console;
 

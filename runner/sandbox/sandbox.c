@@ -24,6 +24,12 @@ struct heartbeat {
 	bool stopped;
 };
 
+/* From /proc/loadavg. */
+struct load {
+	double last_minute;
+	gint64 last_pid;
+};
+
 struct sandbox {
 	const struct engine *engine;
 	struct log *log;
@@ -43,6 +49,7 @@ struct sandbox {
 	int status;
 	guint64 lines_said, bytes_said; /* by the command */
 	struct heartbeat heartbeat;
+	struct load loads[2]; /* the latest last */
 	/* For a guest */
 	const struct guest *guest;
 	struct console *console;
@@ -50,7 +57,8 @@ struct sandbox {
 	const char *path;
 	gint64 deaf_at;
 	char *panic;
-	unsigned int panics;
+	unsigned int reboots;
+	bool threads;
 };
 
 /* A guest that has not obeyed a kill after this long is hung. */
@@ -58,6 +66,9 @@ struct sandbox {
 #define OOPS_SECONDS 10
 #define OUTPUT_MAX (16 << 20)
 #define HEARTBEAT_SECONDS 1
+/* The kernel starts a few threads by itself, and a loop that sleeps adds a little load. */
+#define PROGRESS_PROCESSES 10
+#define PROGRESS_LOAD 0.7
 
 static void send_command(struct sandbox *sandbox, const char *format, ...)
 {
@@ -76,18 +87,19 @@ static void send_command(struct sandbox *sandbox, const char *format, ...)
  * cannot do while it waits for a command. When its input ends it kills them all, so a container
  * never outlives dm, however dm dies. Neither runs in the background, where the commands would
  * inherit an ignored SIGINT. The gate answers the marker alone with an empty line on the real
- * stderr.
+ * stderr, and the marker and "?" with the load, among the shell's output.
  */
 static const char server[] =
-	"exec 3>&2 2>&1; " APPLY_EXTRA_PATH "; {"
+	"exec 3>&2 2>&1 4>&1; " APPLY_EXTRA_PATH "; {"
 	"  trap '' HUP INT QUIT TERM USR1 USR2 PIPE; read -r gate rest </proc/self/stat;"
 	"  while IFS= read -r line; do case $line in"
 	"    \"$0 \"*) for pid in /proc/[0-9]*; do pid=${pid#/proc/};"
 	"      case \" 1 $gate $line \" in *\" $pid \"*) ;; *) kill -9 $pid;; esac; done;;"
 	"    \"$0\") echo >&3;;"
+	"    \"$0?\") read -r load </proc/loadavg; echo \"$0 load $load\" >&4;;"
 	"    *) printf '%s\\n' \"$line\";;"
 	"  esac; done; kill -9 -1;"
-	"} 2>/dev/null | { sh 3>&-; kill -9 -1 2>/dev/null; }";
+	"} 2>/dev/null | { sh 3>&- 4>&-; kill -9 -1 2>/dev/null; }";
 
 static void drop_client(struct sandbox *sandbox)
 {
@@ -139,7 +151,7 @@ static void await_shell(struct sandbox *sandbox, gint64 deadline)
  * guest's init has its shell evaluate one line. */
 static void boot_guest(struct sandbox *sandbox, gint64 deadline, GError **error)
 {
-	g_autoptr(GPtrArray) args = guest__command(sandbox->guest, sandbox->console_path);
+	g_autoptr(GPtrArray) args = guest__command(sandbox->guest, sandbox->console_path, sandbox->threads);
 	g_autofree char *path = g_shell_quote(sandbox->path);
 	g_autofree char *serve = text__command(STRV("/bin/sh", "-c", server, sandbox->name));
 
@@ -170,9 +182,35 @@ const char *sandbox__name(const struct sandbox *sandbox)
 	return sandbox->name;
 }
 
-unsigned int sandbox__panics(const struct sandbox *sandbox)
+unsigned int sandbox__reboots(const struct sandbox *sandbox)
 {
-	return sandbox->panics;
+	return sandbox->reboots;
+}
+
+void sandbox__use_threads(struct sandbox *sandbox, bool threads)
+{
+	if (!sandbox->guest || sandbox->guest->kvm || sandbox->threads == threads)
+		return;
+	log__line(sandbox->log, threads ? "=== dm: a new guest, with a thread for each CPU ===" :
+					  "=== dm: a new guest, with one thread ===");
+	sandbox->threads = threads;
+	sandbox->reboots++;
+	drop_client(sandbox);
+}
+
+void sandbox__sample_load(struct sandbox *sandbox)
+{
+	sandbox->loads[0] = sandbox->loads[1];
+	sandbox->loads[1] = (struct load){ 0 };
+	send_command(sandbox, "%s?\n", sandbox->name);
+}
+
+bool sandbox__made_progress(const struct sandbox *sandbox)
+{
+	const struct load *loads = sandbox->loads;
+
+	return loads[0].last_pid && loads[1].last_minute >= PROGRESS_LOAD &&
+	       ABS(loads[1].last_pid - loads[0].last_pid) >= PROGRESS_PROCESSES;
 }
 
 char *sandbox__take_panic(struct sandbox *sandbox)
@@ -237,6 +275,9 @@ static const char *take_report(struct sandbox *sandbox, const char *line, const 
 	} else if (g_str_has_prefix(report, " exit ")) {
 		sandbox->status = (int)g_ascii_strtoll(report + 6, NULL, 10);
 		sandbox->running = false;
+	} else if (g_str_has_prefix(report, " load ")) {
+		sandbox->loads[1].last_minute = g_ascii_strtod(report + 6, NULL);
+		sandbox->loads[1].last_pid = g_ascii_strtoll(strrchr(report, ' '), NULL, 10);
 	} else if (g_str_has_prefix(report, " shell ") && !sandbox->shell_pids) {
 		sandbox->shell_pids = g_strdup(report + 7);
 		sandbox->running = false;
@@ -261,8 +302,11 @@ static void lose_guest(struct sandbox *sandbox, const char *sign)
 		sandbox->state = SANDBOX_LOST;
 		return;
 	}
-	sandbox->panics++;
-	sandbox->panic = sandbox->panic ?: g_strdup(panic ?: sign);
+	sandbox->reboots++;
+	if (panic && sandbox->threads && guest__is_emulators_fault(panic))
+		log__line(sandbox->log, "=== dm: that oops is QEMU's fault, and does not count ===");
+	else
+		sandbox->panic = sandbox->panic ?: g_strdup(panic ?: sign);
 }
 
 /* One CPU can end a command while the other still prints an oops. See whether that is fatal. */

@@ -68,9 +68,24 @@ struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsig
  */
 struct sandbox *sandbox__start_twin(const struct sandbox *first, struct log *log, GError **error);
 
-/* The guest kernel's panic or hang since the last call, or NULL; and the number of them so far. */
+/* The guest kernel's panic or hang since the last call, or NULL. */
 char *sandbox__take_panic(struct sandbox *sandbox);
-unsigned int sandbox__panics(const struct sandbox *sandbox);
+
+/* How often its guest has ended, and so lost its /tmp. */
+unsigned int sandbox__reboots(const struct sandbox *sandbox);
+
+/*
+ * An emulated guest has one thread for all of its CPUs, and so takes one CPU slot. With @threads it
+ * is booted anew with one for each, which is quicker where several are busy. A command can then end
+ * with neither a status nor a panic, for a fault of QEMU's. Other sandboxes ignore this.
+ */
+void sandbox__use_threads(struct sandbox *sandbox, bool threads);
+
+/* Note how busy the sandbox is, and how many processes it has started. A command may be running. */
+void sandbox__sample_load(struct sandbox *sandbox);
+
+/* Did it go on starting processes between the last two samples, and was it busy at the second? */
+bool sandbox__made_progress(const struct sandbox *sandbox);
 
 /* The engine's name for the container. */
 const char *sandbox__name(const struct sandbox *sandbox);

@@ -78,7 +78,8 @@ char *process__error_line(const char *stderr_text)
 	for_each_string(line, lines) {
 		bool says_error = strcasestr(line, "error") || g_str_has_prefix(line, "fatal:");
 
-		if (says_error || !is_error)
+		/* perf prints "Error:" on a line of its own, and then what it is. */
+		if (says_error || !is_error || !strcmp(best, "Error:"))
 			best = line;
 		is_error |= says_error;
 	}

@@ -2,32 +2,19 @@
 # Real kernels in QEMU. The two of 6.12 are built once, and kept for later runs.
 # shellcheck disable=SC2016 # for other shells
 load ../helpers
+load ../guests
 load real
 
 setup() {
 	common_setup
-	command -v qemu-system-x86_64 >/dev/null || cannot_run "QEMU is not installed"
-	for dir in kernels kernel-names roots; do
-		mkdir -p "$KEPT/cache/$dir"
-		ln -s "$KEPT/cache/$dir" "$XDG_CACHE_HOME/dm/$dir"
-	done
+	keep_guests
 	if dm kernels list baseline all-branches | grep -q 'type: '; then
 		dm kernels build -s "$(kernel_source debian:13 6.12)"
 	fi
 }
 
-# in_guest LINE...: these are the stand-in's tests, to be run only in a guest.
-in_guest() {
-	printf '%s\n' "$@" >src/tools/perf/suite
-}
-
 guest_cell() {
 	dm -s src -p classic --cc gcc --variant default debian:13 "$@"
-}
-
-# under KERNEL NAME: a test's or check's status and reason.
-under() {
-	json ".cells[] | select(.kernel == \"$1\") | (.tests + .checks)[] | select(.name == \"$2\") | .status, .reason // .detail"
 }
 
 qemu_of() {
@@ -35,7 +22,7 @@ qemu_of() {
 }
 
 @test "a panic and a hung kernel each fail their own test, and the rest run in a new guest" {
-	in_guest '1|Root|[ "$(id -u)" = 0 ] && [ -d /sys/kernel/tracing/events ] && ! touch /x && ! touch /src/x' \
+	suite '1|Root|[ "$(id -u)" = 0 ] && [ -d /sys/kernel/tracing/events ] && ! touch /x && ! touch /src/x' \
 		'2|Panic|echo c >/proc/sysrq-trigger' \
 		'3|Hang|echo 0 >/proc/sys/kernel/panic && echo c >/proc/sysrq-trigger' \
 		'4|After|true'
@@ -54,7 +41,7 @@ qemu_of() {
 	run -3 guest_cell --timeout 20 --kernel ./stump
 	has "$(json '.cells[1] | .status, .reason')" "error the guest did not boot"
 
-	in_guest '1|Wait|touch /tmp/work/up; sleep 600'
+	suite '1|Wait|touch /tmp/work/up; sleep 600'
 	exits 3 guest_cell --kernel baseline >table 3>&- &
 	eventually compgen -G "$XDG_CACHE_HOME/dm/unfinished/*/work-*/up" || eventually compgen -G "$XDG_CACHE_HOME/dm/unfinished/*/work-*/up"
 	kill -9 "$(qemu_of "$(pgrep -P $! -x dm)")"
@@ -63,7 +50,7 @@ qemu_of() {
 }
 
 @test "a guest does not outlive a dm that is killed" {
-	in_guest '1|Wait|sleep 600'
+	suite '1|Wait|sleep 600'
 	start -s src -p classic --cc gcc --variant default --kernel baseline debian:13
 	eventually qemu_of "$DM"
 	qemu=$(qemu_of "$DM")
@@ -73,7 +60,7 @@ qemu_of() {
 }
 
 @test "a test that passes under one kernel alone is called out; counters that stand still fail" {
-	in_guest '1|Plain|[ ! -e /sys/kernel/tracing/trace_stat/branch_all ] || exit 2'
+	suite '1|Plain|[ ! -e /sys/kernel/tracing/trace_stat/branch_all ] || exit 2'
 	touch src/tools/perf/builtin-record.c
 	run -1 guest_cell --kernel baseline,all-branches --tests plain,branch-profile
 	has "$output" 'test "Plain" passed under baseline but skipped'

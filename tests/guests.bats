@@ -1,0 +1,89 @@
+#!/usr/bin/env bats
+# Debian's own kernel in QEMU, and this host's as root. tests/full/kernels.bats has the slow cases.
+# shellcheck disable=SC2016 # for other shells
+load helpers
+load guests
+
+setup() {
+	common_setup
+	keep_guests
+}
+
+ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
+
+@test "a stock kernel runs what the container skipped or excused, and has what tests expect" {
+	suite '1|Anywhere|true' \
+		"2|Excused|$ROOT" \
+		'3|BTF and tracefs|[ -s /sys/kernel/btf/vmlinux ] && [ -e /sys/kernel/tracing/set_ftrace_pid ] || exit 2' \
+		"4|Cgroups|$ROOT; mkdir /sys/fs/cgroup/test" \
+		"5|Loopback|$ROOT; ping -c1 ::1 && ping -c1 127.0.0.1" \
+		"6|Modules|$ROOT; ! grep -qw ^dummy /proc/modules && ip link add x type dummy && grep -qw ^dummy /proc/modules" \
+		"7|CPUs and files|$ROOT; [ \$(nproc) = 4 ] && touch /tmp/x && ! touch /x && ! touch /src/x" \
+		'8|Hardware|echo no such hardware, skipping; exit 2' \
+		"9|Wrong as root|$ROOT; echo expected 1, got 2; exit 1" \
+		'10|Wrong anywhere|echo expected 3, got 4; exit 1'
+	run -1 one_cell --kernel distro
+	same "$(json '.cells[0].tests[].status')" "pass skip skip skip skip skip skip skip skip fail"
+	same "$(json '.cells[1] | .name, (.tests[] | .id + ":" + .status)')" \
+		"debian:13/gcc/default@distro 2:pass 3:pass 4:pass 5:pass 6:pass 7:pass 8:skip 9:fail"
+	same "$(json '.cells[0] | .ran_anywhere, (.ran_nowhere[] | .name, .reason)')" \
+		"9 Hardware no such hardware, skipping"
+	has "$output" "9 of 10: 2 in the container, 7 more under distro"
+	has "$output" $'Tests that ran nowhere:\n    Hardware: no such hardware, skipping'
+	has "$output" "--kernel distro '--tests=Wrong as root'"
+	has "$(dm log debian:13/gcc/default@distro Loopback)" "1 received"
+}
+
+@test "a guest's tests follow the container's, in the cache and in the history" {
+	suite '1|Moves|[ "$(id -u)" = 0 ] || [ -e /tmp/perf_src_dir/allowed ] || exit 2' "2|Stays|$ROOT"
+	one_cell --kernel distro
+	same "$(json '.cells[1].tests[].name')" "Moves Stays"
+	run -0 one_cell --kernel distro
+	lacks "$output" downloading
+	same "$(json '.cells[].cached')" "true true"
+	mkdir mounted
+	touch mounted/allowed
+	PERF_SRC_DIR=$PWD/mounted one_cell --kernel distro
+	same "$(json '.cells[1].tests[].name')" Stays
+	same "$(changes 0 .kind)" ""
+}
+
+@test "suites are shared among guests, and a panic in one fails only its own test" {
+	for number in $(seq 12); do
+		echo "$number|Test $number|$ROOT; sleep 3; echo in \$(cat /proc/sys/kernel/random/boot_id) for $number."
+	done >src/tools/perf/suite
+	plant suite "13|Panic|$ROOT; echo c >/proc/sysrq-trigger"
+	run -1 one_cell -j 1 --kernel distro
+	same "$(json '[.cells[1].tests[] | select(.status == "pass").id] | join(",")')" "$(seq -s, 12)"
+	has "$(under distro Panic)" "fail Kernel panic - not syncing: sysrq triggered crash"
+	same "$(dm log debian:13/gcc/default@distro | sed -n 's/^in \(.*\) for.*/\1/p' | sort -u | wc -l)" 2
+	for number in 1 7 12; do
+		same "$(dm log debian:13/gcc/default@distro "$number" | grep -o 'for [0-9]*\.$')" "for $number."
+	done
+}
+
+@test "a kernel that cannot be downloaded is an ERROR, and one that no recipe names a Skip" {
+	mkdir -p "$HOME/.config/dm/images/debian"
+	echo 'debian:13 trixie kernel=linux-image-none' >"$HOME/.config/dm/images/debian/releases"
+	run -3 dm -s src -p quick --kernel distro debian:13
+	same "$(json '.cells[].status')" "pass error pass error"
+	same "$(json '.cells[3].reason')" \
+		"the guest's kernel could not be had: Unable to locate package linux-image-none"
+	same "$(grep -c downloading <<<"$output")" 1
+	echo "debian:13 trixie kernel=''" >"$HOME/.config/dm/images/debian/releases"
+	run -0 one_cell --kernel distro
+	same "$(json '.cells[1] | .status, .reason')" \
+		"skip no recipe names the packages of a kernel for debian:13"
+}
+
+@test "--kernel host runs the tests as root, says so, and leaves this host's processes unseen" {
+	[ "$(id -u)" = 0 ] || cannot_run "--kernel host takes root"
+	suite '1|Anywhere|true' \
+		"2|Privileged|$ROOT; [ \$(uname -r) = $(uname -r) ] && mount -t tmpfs none /mnt" \
+		"3|Apart|[ ! -e /proc/$$ ] || ! grep -q bats /proc/$$/cmdline"
+	run -0 one_cell --kernel HOST
+	has "$output" "tests run as root on this host, in a privileged container"
+	same "$(json '.cells[] | .name, .tests[].status')" \
+		"debian:13/gcc/default pass skip pass debian:13/gcc/default@host pass pass pass"
+	same "$(json '.cells[1].guest')" "Linux $(uname -r), as root on this host"
+}
