@@ -114,7 +114,7 @@ static void judge_exit(struct watch *watch, struct testlog *reader, const GPtrAr
 
 /* Shell tests write beside themselves, and reach for their neighbours and for ./perf. */
 static const char set_up[] =
-	"mkdir \"$0\" && cd \"$0\" && ln -s \"$2\" perf && for path in \"$1\"/*; do "
+	"[ ! -d \"$0\" ] || exit 0; mkdir \"$0\" && cd \"$0\" && ln -s \"$2\" perf && for path in \"$1\"/*; do "
 	"case ${path##*/} in perf) ;; tests) cp -R \"$path\" .;; "
 	"*) ln -s \"$path\" .;; esac || exit; done";
 

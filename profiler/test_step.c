@@ -15,8 +15,6 @@
 #define TRIES_PER_PASS 5
 #define SPARE_TRIES 3
 
-/* An emulated guest keeps about one CPU busy, and one more guest uses the time that they wait. */
-#define GUESTS_MAX 8
 /* Fewer suites than this are not worth a guest's boot. */
 #define SUITES_PER_GUEST 5
 
@@ -339,15 +337,12 @@ static void take_suite(struct test_runner *runner, GPtrArray *listed)
 static void run_lane(struct job *job, void *data)
 {
 	struct test_runner runner = *(const struct test_runner *)data;
-	struct test_session *first = runner.session, own;
+	struct test_session session = *runner.session;
 	const struct suite *suite;
 
-	if (job != first->job) {
-		own = *first;
-		own.job = job;
-		own.prepared = job->sandbox == first->job->sandbox ? first->prepared : 0;
-		runner.session = &own;
-	}
+	session.prepared = job == session.job ? session.prepared : 0;
+	session.job = job;
+	runner.session = &session;
 	while (sandbox__live(job->sandbox) && test_session__prepare_dir(runner.session) &&
 	       (suite = g_async_queue_try_pop(runner.waiting))) {
 		if (suite->number)
@@ -359,13 +354,14 @@ static void run_lane(struct job *job, void *data)
 	}
 }
 
+/* An emulated guest keeps at most one CPU busy, so one more guest uses the time that they wait. */
 static unsigned int count_lanes(const struct test_runner *runner)
 {
 	const struct job *job = runner->session->job;
 
 	if (!job->cell->kernel || job->cell->on_host)
 		return 1;
-	return MIN(MIN(job->slots + 1, GUESTS_MAX), runner->suites->len / SUITES_PER_GUEST);
+	return MIN(job->slots + 1, runner->suites->len / SUITES_PER_GUEST);
 }
 
 static int compare_ids(const void *a, const void *b)

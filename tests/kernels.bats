@@ -138,8 +138,8 @@ deb() {
 	printf '\nCONFIG_9P_FS=m\n' >root/boot/config-9.1+x
 	ln -s vmlinuz-9.1+x root/boot/vmlinuz
 	cp root/boot/vmlinuz root/renamed
-	for kernel in root/boot/vmlinuz-9.1+x root/boot/vmlinuz root/renamed ./root; do
-		same "$(boot_modules $kernel)" "$wanted"
+	for kernel in root/boot/vmlinuz-9.1+x root/boot/vmlinuz root/renamed ./root 'root/boot/vmlinuz-*'; do
+		same "$(boot_modules "$kernel")" "$wanted"
 	done
 
 	deb linux-binary boot/vmlinuz-9.1+x boot/config-9.1+x
@@ -152,6 +152,7 @@ deb() {
 	done
 	refused "give their folder or a pattern" dm -n --kernel packages/linux-modules_1_all.deb
 	echo another >root/boot/vmlinuz-9.2
+	refused "it matches 2 files" dm -n --kernel "root/boot/vmlinuz-*"
 	deb linux-image boot/vmlinuz-9.2
 	refused "there are several kernels" dm -n --kernel packages/
 	truncate -s 300 packages/linux-image_1_all.deb

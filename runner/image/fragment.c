@@ -139,6 +139,6 @@ bool fragment__is_in_config(const struct fragment *fragment, const char *config,
 	return !lost->len ||
 	       bad_input(error,
 			 "%s did not survive into .config: this source has no such option, "
-			 "or its dependencies are not met",
-			 list);
+			 "or its dependencies are not met%s",
+			 list, strstr(list, "_BTF=") ? "; BTF needs pahole in the image" : "");
 }

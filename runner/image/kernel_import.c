@@ -370,13 +370,8 @@ static char *import_packages(const GPtrArray *packages, const char *cache, GErro
 		       NULL;
 }
 
-/* The packages that @path names: itself, those in that folder, or those that match it. */
-static GPtrArray *find_packages(const char *path)
+static GPtrArray *only_packages(const GPtrArray *files)
 {
-	g_autoptr(GPtrArray) files = g_file_test(path, G_FILE_TEST_IS_DIR) ? find_paths(path, "*") :
-				     g_file_test(path, G_FILE_TEST_EXISTS) ?
-									     strings__new(STRV(path)) :
-									     find_paths(NULL, path);
 	GPtrArray *packages = strings__new(NULL);
 
 	for_each_string(file, strings__strv(files)) {
@@ -390,9 +385,17 @@ static GPtrArray *find_packages(const char *path)
 
 char *kernel__import(const char *path, const char *cache, GError **error)
 {
-	g_autoptr(GPtrArray) packages = find_packages(path);
+	bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
+	g_autoptr(GPtrArray) matches = exists ? strings__new(STRV(path)) : find_paths(NULL, path);
+	g_autoptr(GPtrArray) inside = find_paths(path, "*");
+	g_autoptr(GPtrArray) packages = only_packages(inside->len ? inside : matches);
 	g_auto(parts_t) built = { 0 };
 
-	return packages->len && !find_built(&built, path) ? import_packages(packages, cache, error) :
-							    import_files(path, cache, error);
+	if (packages->len && !find_built(&built, path))
+		return import_packages(packages, cache, error);
+	if (matches->len <= 1)
+		return import_files(matches->len ? matches->pdata[0] : path, cache, error);
+	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "it matches %u files; give one kernel",
+		    matches->len);
+	return NULL;
 }

@@ -5,6 +5,6 @@
 
 /*
  * Copy the kernel at @path, with its modules, into @cache unless it is there, and return its id.
- * @path may also be a pattern for the files of the kernel's packages.
+ * @path may also be a pattern, for one kernel or for the files of its packages.
  */
 char *kernel__import(const char *path, const char *cache, GError **error);

@@ -33,7 +33,10 @@ static char *skip_reason(const struct cell *cell, const struct kernel *kernel,
 		return native ? NULL : g_strdup_printf("this host cannot run a perf for %s", target);
 	if (!machine)
 		return g_strdup_printf("dm knows no guest that can run a perf for %s", target);
-	if (kernel->kind == KERNEL_DISTRO)
+	if (image__has(image, "host") && (kernel->kind == KERNEL_DISTRO || !native))
+		reason = g_strdup_printf("guests are downloaded here, and this image runs only on %s",
+					 image__fact(image, "host"));
+	else if (kernel->kind == KERNEL_DISTRO)
 		reason = download__skip_reason(fleet, image, false);
 	else if (kernel->missing)
 		reason = g_strdup_printf("the kernel %s is %s", kernel->name, kernel->missing);

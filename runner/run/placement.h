@@ -21,7 +21,7 @@ struct task {
 	struct slot_pool *home; /* has its warm build; may be NULL */
 	const struct slot_pool *avoided; /* has failed it; may be NULL */
 	double cold, warm; /* the seconds that it should take elsewhere, and at home */
-	bool one_slot; /* it can use no more, as tests in a container cannot */
+	unsigned int slots_max; /* it can use no more; 0 if it can use any number */
 	struct slot_pool *pool; /* once it is placed */
 	unsigned int slots;
 	void *owner;

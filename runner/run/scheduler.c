@@ -9,6 +9,7 @@
 
 #define TICK_MICROSECONDS 500000
 #define TRIES 3 /* of a task whose workers fail, and of a host whose workers do */
+#define GUEST_SLOTS_MAX 7 /* with more guests than that, the slowest test is all that is waited for */
 #define STARTING_MAX 4 /* sshd drops connections when more than ten have yet to log in */
 
 struct host_state {
@@ -161,7 +162,7 @@ static void queue_tests(struct scheduler *scheduler, const struct step *build)
 			continue;
 		assignment->queued = true;
 		assignment->task.cold = G_MAXDOUBLE;
-		assignment->task.one_slot = step->place != PLACE_GUEST;
+		assignment->task.slots_max = step->place == PLACE_GUEST ? GUEST_SLOTS_MAX : 1;
 		placement__add(&scheduler->placement, &assignment->task);
 	}
 }

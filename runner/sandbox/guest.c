@@ -86,7 +86,7 @@ static void share(GPtrArray *args, const char *tag, const char *dir, bool writab
 /* QEMU puts the virtio devices on whichever bus the machine has. */
 GPtrArray *guest__command(const struct guest *guest, const char *console, bool threads)
 {
-	const char *emulator = threads ? "tcg,thread=multi" : "tcg,thread=single";
+	const char *emulator = threads || guest->machine->threads ? "tcg,thread=multi" : "tcg,thread=single";
 	GPtrArray *args = bare_machine(guest, guest->kvm ? "kvm" : emulator, console);
 
 	strings__add(args, "-append");

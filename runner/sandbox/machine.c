@@ -18,6 +18,7 @@ static struct machine *read_machine(GKeyFile *file, const char *name)
 		.targets = g_key_file_get_string_list(file, name, "targets", NULL, NULL),
 		.qemu = text__split(qemu, " \t"),
 		.cpu = read_key(file, name, "cpu", "max"),
+		.threads = g_key_file_get_boolean(file, name, "threads", NULL),
 		.console = read_key(file, name, "console", "ttyS0"),
 		.kernel = read_key(file, name, "kernel", "vmlinux"),
 		.magic = read_key(file, name, "magic", ""),

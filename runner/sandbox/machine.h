@@ -8,6 +8,7 @@ struct machine {
 	GStrv targets; /* globs for the compilers' targets whose programs it runs */
 	GStrv qemu; /* the program, and the options that choose the board */
 	char *cpu; /* the model to emulate */
+	bool threads; /* each emulated CPU always needs a thread of its own */
 	char *console;
 	char *kernel; /* where a kernel's build leaves what QEMU boots */
 	char *magic; /* "OFFSET:HEX", the bytes by which such a file is known */
