@@ -105,6 +105,27 @@ says() {
 		$'\techo "#!/bin/sh" >$@' $'\tchmod +x $@'
 }
 
+@test "a typo is shown before make has its say, and the edit that mends it starts from the last good build" {
+	built
+	cp src/tools/perf/left.c .
+	for typo in 'int typo = ;' 'int another = ;'; do
+		cp left.c src/tools/perf
+		plant left.c "$typo"
+		fails
+		has "$(sed '/: build FAIL/,$d' table)" $'\ntools/perf/left.c:8:'
+		same "$(dm shell debian:13/gcc/default -- tail -1 /src/tools/perf/left.c)" "$typo"
+	done
+	sed 's/VALUE/3/' left.c >src/tools/perf/left.c
+	same "$(built) $(says)" "CC left LINK 31 1"
+	has "$(cat dm.log/debian:13)" "only the commands that the change affects are run"
+	plant left.c 'int typo = ;'
+	fails
+	sed 's/VALUE/3/' left.c >src/tools/perf/left.c
+	built
+	same "$(json '.cells[0].cached') $(says)" "true 31 1"
+	same "$(find "$XDG_CACHE_HOME/dm" -name good)" ""
+}
+
 @test "a recipe that failed, and left its file, is run again" {
 	built
 	sed -i 's/table.txt >$@/&; grep -q 1 table.txt/' src/tools/perf/Makefile

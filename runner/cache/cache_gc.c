@@ -80,19 +80,28 @@ static bool has_name(const char *cache, const char *id)
 	return false;
 }
 
+static void use_snapshot(struct usage *usage, const char *snapshot, struct entry *build)
+{
+	const struct entry *latest = g_hash_table_lookup(usage->snapshots, snapshot);
+
+	if (!latest || latest->used < build->used)
+		g_hash_table_insert(usage->snapshots, g_strdup(snapshot), build);
+}
+
 static void read_build(struct usage *usage, struct entry *entry)
 {
+	g_autofree char *good_dir = g_build_filename(entry->path, BUILD_LAST_GOOD, NULL);
 	g_auto(build_info_t) info = { 0 };
-	const struct entry *latest;
+	g_auto(build_info_t) good = { 0 };
 
 	if (!build_info__read(&info, entry->path)) {
 		entry->used = 0;
 		return;
 	}
 	entry->bytes = info.bytes;
-	latest = g_hash_table_lookup(usage->snapshots, info.snapshot);
-	if (!latest || latest->used < entry->used)
-		g_hash_table_insert(usage->snapshots, g_strdup(info.snapshot), entry);
+	use_snapshot(usage, info.snapshot, entry);
+	if (build_info__read(&good, good_dir))
+		use_snapshot(usage, good.snapshot, entry);
 }
 
 /* Another run's snapshot is needed only while a stored build was made from it. */

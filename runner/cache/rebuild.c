@@ -1,5 +1,6 @@
 #include "cache/rebuild.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "cache/trace.h"
@@ -113,14 +114,52 @@ static enum source_change stale__mark(struct trace *trace, const char *from, con
 
 /* Running a trace's stale actions again, in place and without their Makefiles. */
 
+static char *path_aside(const struct rebuild *rebuild, const char *path)
+{
+	g_autofree char *name = digest__of(STRV(path));
+
+	return g_build_filename(rebuild->aside, name, NULL);
+}
+
 /* A tool such as setup.py decides for itself what is out of date, so it must find nothing. */
-static bool remove_files(const struct action *action, GTree *before, const char *output)
+static bool set_files_aside(const struct rebuild *rebuild, const struct action *action)
 {
 	for_each(const struct traced, file, action->writes) {
-		const struct stat *st = g_tree_lookup(before, traced__in_output(file) ?: "");
-		g_autofree char *path = g_strconcat(output, traced__in_output(file), NULL);
+		const char *below = traced__in_output(file) ?: "";
+		const struct stat *st = g_tree_lookup(rebuild->before, below);
+		g_autofree char *path = g_strconcat(rebuild->output, below, NULL);
+		g_autofree char *aside = path_aside(rebuild, below);
 
-		if (st && !S_ISDIR(st->st_mode) && unlink(path))
+		if (st && !S_ISDIR(st->st_mode) && rename(path, aside))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Undo a replay that left the other actions' files alone; @after lists the output. A folder that it
+ * has replaced could now be a link to anywhere, so nothing is done in that case.
+ */
+static bool replay__roll_back(const struct rebuild *rebuild, GTree *after)
+{
+	for_each_listed(node, rebuild->before) {
+		const struct stat *was = g_tree_node_value(node);
+
+		if (S_ISDIR(was->st_mode) &&
+		    !stat__same(was, g_tree_lookup(after, g_tree_node_key(node))))
+			return false;
+	}
+	for_each_listed(node, after) {
+		g_autofree char *path = g_strconcat(rebuild->output, g_tree_node_key(node), NULL);
+
+		if (!g_tree_lookup(rebuild->before, g_tree_node_key(node)))
+			file__remove_tree(path);
+	}
+	for_each_listed(node, rebuild->before) {
+		g_autofree char *path = g_strconcat(rebuild->output, g_tree_node_key(node), NULL);
+		g_autofree char *aside = path_aside(rebuild, g_tree_node_key(node));
+
+		if (rename(aside, path) && errno != ENOENT)
 			return false;
 	}
 	return true;
@@ -141,22 +180,21 @@ static void add_rule(GString *rules, const struct action *action)
 	g_string_append(rules, "\n\tsh $@.sh\n");
 }
 
-/*
- * Write REPLAY_MAKEFILE, and what it runs, to @work, and remove the stale actions' files from
- * @output, which @before lists.
- */
-static bool replay__stage(const struct trace *trace, GTree *before, const char *output,
-			  const char *work)
+/* Write REPLAY_MAKEFILE, and what it runs, to the work folder, and set the stale files aside. */
+static bool replay__stage(const struct rebuild *rebuild)
 {
 	g_autoptr(GString) rules = g_string_new("all:\n");
+	const char *work = rebuild->work;
 
-	for_each(const struct action, action, trace->actions) {
+	if (!file__make_dir(rebuild->aside, NULL))
+		return false;
+	for_each(const struct action, action, rebuild->old->actions) {
 		g_autofree char *name = script_name(action);
 
 		if (!action->stale)
 			continue;
 		add_rule(rules, action);
-		if (!remove_files(action, before, output) ||
+		if (!set_files_aside(rebuild, action) ||
 		    !file__put(work, name, action->script, strlen(action->script), NULL))
 			return false;
 	}
@@ -465,7 +503,7 @@ static bool stage_replay(const struct rebuild *rebuild)
 		return false;
 	}
 	rebuild__log(rebuild, "only the commands that the change affects are run" INCOMPLETE);
-	return replay__stage(rebuild->old, rebuild->before, rebuild->output, rebuild->work);
+	return replay__stage(rebuild);
 }
 
 GPtrArray *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox,
@@ -515,8 +553,9 @@ static bool confirm_replay(struct rebuild *rebuild, GTree *after, bool passed)
 		return true;
 	}
 	rebuild__log(rebuild, "those commands were not enough, so the source's own make is run");
-	rebuild->way = bounded && !rename(rebuild->output, rebuild->old_output) ? REBUILD_REMAKE :
-										  REBUILD_SCRATCH;
+	rebuild->rolled_back = bounded && replay__roll_back(rebuild, after) &&
+			       !rename(rebuild->output, rebuild->old_output);
+	rebuild->way = rebuild->rolled_back ? REBUILD_REMAKE : REBUILD_SCRATCH;
 	return false;
 }
 
@@ -616,4 +655,22 @@ GStrv rebuild__compiled(const struct rebuild *rebuild)
 	}
 	list = (const char **)g_hash_table_get_keys_as_array(paths, NULL);
 	return g_strdupv((char **)list);
+}
+
+const char *rebuild__find_source(const struct rebuild *rebuild, const char *name)
+{
+	g_autofree char *absolute = g_canonicalize_filename(name, "/");
+	const char *found = NULL;
+	GHashTableIter files;
+	void *path;
+
+	g_hash_table_iter_init(&files, rebuild->old->files);
+	while (g_hash_table_iter_next(&files, &path, NULL)) {
+		if (!g_str_has_prefix(path, SOURCE_DIR "/") || !g_str_has_suffix(path, absolute))
+			continue;
+		if (found)
+			return NULL;
+		found = (char *)path + strlen(SOURCE_DIR "/");
+	}
+	return found;
 }

@@ -18,6 +18,8 @@ enum rebuild_way {
 struct rebuild {
 	enum rebuild_way way;
 	const char *output, *old_output, *work; /* on the host */
+	const char *aside; /* likewise: where a replay keeps the files that it makes again */
+	bool rolled_back; /* a replay was undone, so old_output is the old build, whole */
 	struct log *log;
 	struct trace *old; /* of the old output */
 	GTree *before; /* its listing */
@@ -66,3 +68,6 @@ bool rebuild__depends_on(const struct rebuild *rebuild, const char *path);
  * command that made a file.
  */
 GStrv rebuild__compiled(const struct rebuild *rebuild);
+
+/* The one source file that the old build read and that @name, as a tool printed it, can mean. */
+const char *rebuild__find_source(const struct rebuild *rebuild, const char *name);

@@ -19,6 +19,7 @@
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/listing.h"
+#include "util/terminal.h"
 #include "util/text.h"
 
 #define FROM_SCRATCH "this build is from scratch: the last one "
@@ -45,6 +46,33 @@ static bool snapshot_is_valid(const struct worker *worker, const char *snapshot)
 	       g_hash_table_add(worker->sound_snapshots, g_strdup(snapshot));
 }
 
+/* Does @dir hold a build that passed, and that has not been changed since? */
+static bool is_whole_build(const char *dir)
+{
+	g_autofree char *output = g_build_filename(dir, BUILD_OUTPUT, NULL);
+	g_autofree char *stamp = listing__stamp(output);
+	g_auto(build_info_t) info = { 0 };
+
+	return build_info__read(&info, dir) && info.record && !g_strcmp0(stamp, info.stamp);
+}
+
+/*
+ * A failed build lacks all that make did not get to, so the edit that mends it starts from the last
+ * good one. Put that in place of the build in @dir, if it has one.
+ */
+static void prefer_last_good(const struct worker *worker, const char *dir)
+{
+	g_autofree char *good = g_build_filename(dir, BUILD_LAST_GOOD, NULL);
+	g_autoptr(scratch_dir) moved = g_strconcat(dir, ".good", NULL);
+	g_auto(build_info_t) info = { 0 };
+
+	if (!build_info__read(&info, good) || !is_whole_build(good) ||
+	    !snapshot_is_valid(worker, info.snapshot) || rename(good, moved))
+		return;
+	file__remove_tree(dir);
+	rename(moved, dir);
+}
+
 /* Take the cell's last build to @dir, and choose a way from it unless it is of no use. */
 static void start_from_last(const struct worker *worker, struct job *job, const char *build_key,
 			    const char *dir, struct build_info *info)
@@ -54,8 +82,10 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 	g_autofree char *stamp = NULL;
 	g_autoptr(trace_t) trace = NULL;
 
-	if (!take_last_build(worker, job->cell, dir) || !build_info__read(info, dir) ||
-	    !info->build_key)
+	if (!take_last_build(worker, job->cell, dir))
+		return;
+	prefer_last_good(worker, dir);
+	if (!build_info__read(info, dir) || !info->build_key)
 		return;
 	if (strcmp(info->build_key, build_key) != 0) {
 		rebuild__log(job->rebuild, FROM_SCRATCH "had another image, dm, host or arguments");
@@ -75,6 +105,25 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 				job->source);
 }
 
+/*
+ * make has the last word on a replay that failed, but takes far longer. So show the error now, with
+ * its path from the top of the source, for an editor to jump to.
+ */
+static void tell_first_cause(const struct job *job)
+{
+	const struct cause *cause = job->record->causes->pdata[0];
+	const char *path = cause->file ? rebuild__find_source(job->rebuild, cause->file) : NULL;
+	g_autofree char *described = cause__describe(cause);
+	g_autoptr(GString) text = g_string_new(described);
+	g_autofree char *line = NULL;
+
+	if (path && g_str_has_prefix(text->str, cause->file))
+		g_string_replace(text, cause->file, path, 1);
+	line = text__one_line(text->str);
+	terminal__clear_status();
+	fprintf(stderr, "%s (%s)\n", line, job->cell->name);
+}
+
 /* A build that was cut short leaves no trace, so that nothing is built on it. */
 static void build_until_confirmed(const struct worker *worker, struct job *job)
 {
@@ -82,6 +131,9 @@ static void build_until_confirmed(const struct worker *worker, struct job *job)
 		unsigned int step = job->record->step;
 
 		place__run(worker, job->cell->build, job);
+		if (job->rebuild->way == REBUILD_REPLAY && job->record->status == STATUS_FAIL &&
+		    job->record->causes->len && !interrupted(NULL))
+			tell_first_cause(job);
 		if (job->record->status == STATUS_ERROR || job->cut_short || interrupted(NULL) ||
 		    rebuild__confirm(job->rebuild, job->record->status == STATUS_PASS))
 			return;
@@ -146,11 +198,14 @@ static void run_build(const struct worker *worker, struct job *job, const char *
 	g_autofree char *build_key = key__build(&worker->key_base, plan, job->cell);
 	g_autoptr(scratch_dir) old = g_strconcat(dir, ".old", NULL);
 	g_autofree char *old_output = g_build_filename(old, BUILD_OUTPUT, NULL);
+	g_autoptr(scratch_dir) aside = g_strconcat(dir, ".aside", NULL);
+	g_autofree char *good = g_build_filename(dir, BUILD_LAST_GOOD, NULL);
 	g_auto(rebuild_t) rebuild = {
 		.way = REBUILD_SCRATCH,
 		.output = job->output,
 		.old_output = old_output,
 		.work = job->work,
+		.aside = aside,
 		.log = job->log,
 	};
 	g_auto(build_info_t) last = { 0 };
@@ -158,6 +213,7 @@ static void run_build(const struct worker *worker, struct job *job, const char *
 	job->rebuild = &rebuild;
 	file__remove_tree(dir); /* an earlier try's */
 	file__remove_tree(old);
+	file__remove_tree(aside);
 	if (!plan->clean && file__make_dir(dir, NULL))
 		start_from_last(worker, job, build_key, old, &last);
 	if (rebuild.way == REBUILD_NOTHING) {
@@ -181,6 +237,8 @@ static void run_build(const struct worker *worker, struct job *job, const char *
 	job->record->source_id = rebuild__depends_on(&rebuild, "/" HEAD_FILE) ?
 					 g_strdup(plan->source.snapshot) :
 					 source__headless(&plan->source);
+	if (rebuild.rolled_back && job->record->status == STATUS_FAIL)
+		rename(old, good);
 	write_build_info(worker, job, build_key, dir);
 	job->rebuild = NULL;
 }
@@ -197,16 +255,6 @@ static void invalidate_build(const char *dir)
 	g_clear_pointer(&info.build_key, g_free);
 	g_clear_pointer(&info.record, json_decref);
 	build_info__write(&info, dir);
-}
-
-/* Does @dir hold a build that passed, and that has not been changed since? */
-static bool is_whole_build(const char *dir)
-{
-	g_autofree char *output = g_build_filename(dir, BUILD_OUTPUT, NULL);
-	g_autofree char *stamp = listing__stamp(output);
-	g_auto(build_info_t) info = { 0 };
-
-	return build_info__read(&info, dir) && info.record && !g_strcmp0(stamp, info.stamp);
 }
 
 /* Put the build in @dir in the cache, if it may be kept and there is room; else remove it. */
