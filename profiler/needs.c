@@ -28,6 +28,7 @@ static const struct {
 	[NEED_BUILD_ID] = { "build-id", "a compiler that links with --build-id" },
 	[NEED_SPEED] = { "speed", "a CPU at full speed" },
 	[NEED_LIBELF] = { "libelf", "a perf with libelf" },
+	[NEED_BPF_SKELETONS] = { "bpf_skeletons", "a perf with BPF skeletons" },
 	[NEED_LIBPYTHON] = { "libpython", "a perf with libpython" },
 };
 

@@ -70,9 +70,11 @@ booted() {
 }
 
 @test "nightly boots its distro's kernel for a cross image too, and a kernel is only for its machine" {
-	derive debian:13-x-arm64 'printf "#!/bin/sh\n[ \"\$1\" != -dumpmachine ] || exec echo aarch64-linux-gnu\nexec gcc \"\$@\"\n" >/usr/bin/arm-gcc && chmod +x /usr/bin/arm-gcc' \
+	MADE=sham:1-x-arm64
+	mkdir -p "$HOME/.config/dm/images/debian"
+	echo "$MADE trixie kind=cross" >"$HOME/.config/dm/images/debian/releases"
+	derive $MADE 'printf "#!/bin/sh\n[ \"\$1\" != -dumpmachine ] || exec echo aarch64-linux-gnu\nexec gcc \"\$@\"\n" >/usr/bin/arm-gcc && chmod +x /usr/bin/arm-gcc' \
 		--change 'ENV CROSS_COMPILE=arm-'
-	MADE=debian:13-x-arm64
 	same "$(dm -n -p nightly debian:13 $MADE | grep -o '^[^ ]*-x-[^ ]*@.*')" $MADE/gcc/default@distro
 	{ head -c 514 /dev/zero; echo HdrS; } >pc
 	{ head -c 56 /dev/zero; echo ARMd; } >arm

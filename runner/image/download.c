@@ -115,6 +115,7 @@ static char *download(const struct fleet *fleet, const struct image *image, cons
 	g_autofree char *script = file__read_shipped(SCRIPT, error);
 	g_autofree char *arch = g_strconcat("arch=", g_environ_getenv(recipe->settings, "arch"), NULL);
 	g_autoptr(GPtrArray) args = strings__new(STRV("sh", "-c", script ?: "", SCRIPT, kind->word));
+	g_autoptr(GPtrArray) packages = list_packages(fleet, image, kind);
 	g_autofree char *inputs = kind == &root ? root__id(image) : g_strdup(image->id);
 	g_autofree char *notes = g_build_filename(fleet->cache, CACHE_GUESTS, NULL);
 	g_autofree char *request = NULL;
@@ -123,7 +124,7 @@ static char *download(const struct fleet *fleet, const struct image *image, cons
 
 	if (!script)
 		return NULL;
-	g_ptr_array_extend_and_steal(args, list_packages(fleet, image, kind));
+	strings__extend(args, strings__strv(packages));
 	request = digest__of(strings__strv(args));
 	text__set(&request, digest__of(STRV(request, inputs, arch)));
 	id = file__read_beneath(notes, request);

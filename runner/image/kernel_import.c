@@ -92,9 +92,10 @@ static void find_installed_modules(struct parts *parts)
 {
 	g_autofree char *dir = g_path_get_dirname(parts->kernel);
 	g_autoptr(GPtrArray) folders = find_paths(dir, "{.,{.,..}/{,usr/}lib/modules/*}/kernel");
+	g_autoptr(GPtrArray) hosts = find_paths(NULL, "/lib/modules/*/kernel");
 	g_autoptr(GBytes) bytes = file__bytes(parts->kernel);
 
-	g_ptr_array_extend_and_steal(folders, find_paths(NULL, "/lib/modules/*/kernel"));
+	strings__extend(folders, strings__strv(hosts));
 	for_each_string(folder, bytes ? strings__strv(folders) : NULL) {
 		g_autofree char *modules = g_canonicalize_filename("..", folder);
 		g_autofree char *release = g_path_get_basename(modules);
