@@ -18,6 +18,7 @@
 
 #define PRIVILEGE (NEED(EVENTS) | NEED(SYSTEM_WIDE) | NEED(KERNEL_EVENTS) | NEED(KERNEL_CALLCHAINS))
 #define NOT "(?:\\b(?:no|not|cannot|unable|fail\\w*|denied|missing|needs?|requires?)\\b|n't\\b)"
+#define LATE "(?i:timed out|timeout waiting)"
 #define EPERM_TEXT "(?:Permission denied|Operation not permitted)"
 
 /* The messages of perf, libc and the shell that say what was refused. They fit any test. */
@@ -56,7 +57,7 @@ static const struct {
 	  "(?:/proc|/sys|/dev)/.*" EPERM_TEXT "|Operation not permitted|Permission error mapping" },
 	/* A workload has ended before perf was ready, or a wait of a few seconds was too short. */
 	{ NEED(SPEED), "kill: \\(\\d+\\) - No such process|^PID \\d+ does not have \\d+ threads|"
-		       "^perf record did not start" },
+		       "^perf record did not start|" LATE },
 	{ NEED(BUILD_ID), "^Failed to read build id of " },
 	{ NEED(LIBPYTHON), "No module named 'perf'" },
 };
@@ -70,12 +71,12 @@ static const char crash[] =
 	"Assertion .* failed|: line \\d+: +\\d+ (?:Killed|Trace/)|: runtime error: |^(?:free|malloc)\\(\\): |"
 	"(?:error|status|code) '?1(?:3[2-9])\\b";
 
-/* The test has seen a result that was not the right one, or has waited for one in vain. */
+/* The test has seen a result that was not the right one. */
 static const char wrong_value[] =
 	"(?i)\\bexpected\\b.*\\b(?:got|but|found|actual)\\b|[,(] ?(?:but )?(?:expected|wanted|want)\\b|"
 	"mismatch|\\bwrong\\b|incorrect|\\bdiffers?\\b| != |\\binstead of\\b|should (?:be|have)|"
 	"does(?: not|n't) match|too (?:large|small|big|high|low|many|few)|corrupt|"
-	"(?:invalid|unexpected|bad) (?:output|value|count|result|number)|timed out|timeout waiting|"
+	"(?:invalid|unexpected|bad) (?:output|value|count|result|number)|"
 	"^(?-i:(?!ModuleNotFound|Permission)[A-Z]\\w+Error\\b)";
 
 /* The test says that one of its steps has failed. */
@@ -250,7 +251,7 @@ static void read_words(struct reading *reading, const char *line, bool is_report
 
 static void read_line(struct reading *reading, const char *line)
 {
-	static GRegex *routines, *tidyings, *wrong_values, *reports, *steps_done;
+	static GRegex *routines, *tidyings, *wrong_values, *lates, *reports, *steps_done;
 	bool is_report = text__has(&reports, report, line);
 
 	if (g_str_has_prefix(line, TRAPPED))
@@ -263,7 +264,8 @@ static void read_line(struct reading *reading, const char *line)
 		return;
 	else if (!is_report && text__has(&steps_done, step_done, line))
 		read_done_step(reading, line);
-	else if (text__has(&wrong_values, wrong_value, line))
+	else if (text__has(&wrong_values, wrong_value, line) ||
+ (!reading->needs->missing[NEED_SPEED] && text__has(&lates, LATE, line)))
 		reading->fault = reading->fault ?: line;
 	else
 		read_words(reading, line, is_report);

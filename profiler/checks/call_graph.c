@@ -1,6 +1,8 @@
 /* Real recordings must recover a deep call chain, by frame pointers and by DWARF. */
 #include "profiler/checks/chain.h"
 
+#include "util/text.h"
+
 static bool recovers(struct check_run *check, const char *method, const char *frames)
 {
 	g_autofree char *program = g_strconcat("chain-", method, NULL);
@@ -26,19 +28,29 @@ static bool recovers(struct check_run *check, const char *method, const char *fr
 	return true;
 }
 
+/* The kernel cannot follow the frames that compilers make by default for these machines. */
+static bool has_frame_pointers(const struct image *image)
+{
+	return !text__matches_any(STRV("s390*", "arm-*", "armv*"), image__fact(image, "target"));
+}
+
 void check__call_graph(struct check_run *check)
 {
+	bool fp = has_frame_pointers(check->job->cell->image);
+
 	if (!check__needs_source(check, "util/callchain.c", "call graphs") ||
 	    !check__needs_feature(check, STRV("libelf"), "libelf") || !check__needs_events(check) ||
-	    !recovers(check, "fp", "-fno-omit-frame-pointer"))
+	    (fp && !recovers(check, "fp", "-fno-omit-frame-pointer")))
 		return;
 	if (!check__needs_feature(check, STRV("libunwind", "libdw-dwarf-unwind"),
-				  "a DWARF unwinder"))
-		check__set_verdict(check, STATUS_SKIP,
-				   "%s; frame pointers recover all %d functions",
-				   check->result->reason, CHAIN_LENGTH);
-	else if (recovers(check, "dwarf", "-fomit-frame-pointer"))
-		check__set_verdict(check, STATUS_PASS,
-				   "frame pointers and DWARF each recover all %d functions",
+				  "a DWARF unwinder")) {
+		if (fp)
+			check__set_verdict(check, STATUS_SKIP,
+					   "%s; frame pointers recover all %d functions",
+					   check->result->reason, CHAIN_LENGTH);
+	} else if (recovers(check, "dwarf", "-fomit-frame-pointer")) {
+		check__set_verdict(check, STATUS_PASS, "%s all %d functions",
+				   fp ? "frame pointers and DWARF each recover" : "DWARF recovers",
 				   CHAIN_LENGTH);
+	}
 }

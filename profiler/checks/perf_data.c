@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #define MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
+#define FEATURE_HOSTNAME 3
 #define FEATURE_CPUID 9
 #define FEATURE_CPU_PMU_CAPS 28
 #define PID 1000
@@ -99,14 +100,15 @@ static void put_sample(GByteArray *file, const struct lbr_sample *sample, guint6
 
 /*
  * Stitching asks the capabilities how deep the LBR is. Without a CPU id perf asks the machine that
- * it runs on, and on RISC-V under qemu-user it crashes on the answer.
+ * it runs on, and on RISC-V under qemu-user it crashes on the answer. A perf of the other byte
+ * order finds no feature at all unless the host's name is one.
  */
 static void put_features(GByteArray *file)
 {
 	const struct string {
 		guint32 size;
 		char text[64];
-	} cpu = { 64, "generated" };
+	} name = { 64, "generated" };
 	const struct {
 		guint32 count;
 		struct string name, value;
@@ -115,12 +117,14 @@ static void put_features(GByteArray *file)
 		.name = { 64, "branches" },
 		.value = { 64, G_STRINGIFY(LBR_ENTRIES) },
 	};
-	const guint64 start = file->len + 2 * sizeof(struct section);
-	const struct section where[] = { { start, sizeof(cpu) },
-					 { start + sizeof(cpu), sizeof(capabilities) } };
+	const guint64 start = file->len + 3 * sizeof(struct section);
+	const struct section where[] = { { start, sizeof(name) },
+					 { start + sizeof(name), sizeof(name) },
+					 { start + 2 * sizeof(name), sizeof(capabilities) } };
 
 	PUT(file, where);
-	PUT(file, cpu);
+	PUT(file, name); /* the host's */
+	PUT(file, name); /* the CPU's */
 	PUT(file, capabilities);
 }
 
@@ -147,7 +151,7 @@ GByteArray *perf_data__generate(const struct binary *workload, const char *path,
 		.attr_size = sizeof(stored),
 		.attrs = { sizeof(header), sizeof(stored) },
 		.data.offset = sizeof(header) + sizeof(stored),
-		.features = { 1ULL << FEATURE_CPUID | 1ULL << FEATURE_CPU_PMU_CAPS },
+		.features = { 1ULL << FEATURE_HOSTNAME | 1ULL << FEATURE_CPUID | 1ULL << FEATURE_CPU_PMU_CAPS },
 	};
 	GByteArray *file = g_byte_array_new();
 

@@ -18,11 +18,10 @@
 
 /*
  * At fixed addresses, what QEMU has translated of a program serves its next start too. An emulated
- * CPU does not speculate, and is often slow enough to look locked up. It can take a few thousand
- * samples a second and still do some work, but the kernel must not lower that rate under the tests.
+ * CPU does not speculate, and is often slow enough to look locked up. With more than a few
+ * thousand samples a second, it would do no other work.
  */
-#define EMULATION_OPTIONS "norandmaps mitigations=off nowatchdog sysctl.kernel.perf_event_max_sample_rate=5000 " \
-	"sysctl.kernel.perf_cpu_time_max_percent=0"
+#define EMULATION_OPTIONS "norandmaps mitigations=off nowatchdog sysctl.kernel.perf_event_max_sample_rate=5000"
 
 /* perf's test of lock contention skips with fewer. */
 #define CPUS "4"
@@ -45,7 +44,7 @@ static GPtrArray *bare_machine(const struct guest *guest, const char *accelerato
 
 	strings__add(args, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
 		     "-sandbox", "on,spawn=deny,elevateprivileges=deny", "-accel",
-		     accelerator, "-cpu", kvm ? "host" : guest->machine->cpu, "-smp", CPUS,
+		     accelerator, "-cpu", kvm ? "host" : guest->machine->cpu, "-smp", guest->machine->one_cpu && !kvm ? "1" : CPUS,
 		     "-m", "2G", "-kernel", guest->kernel, "-serial", "chardev:console");
 	add_with_path(args, "-chardev", "file,id=console,append=on", console);
 	return args;
@@ -86,12 +85,12 @@ static void share(GPtrArray *args, const char *tag, const char *dir, bool writab
 /* QEMU puts the virtio devices on whichever bus the machine has. */
 GPtrArray *guest__command(const struct guest *guest, const char *console, bool threads)
 {
-	const char *emulator = threads || guest->machine->threads ? "tcg,thread=multi" : "tcg,thread=single";
+	const char *emulator = threads ? "tcg,thread=multi" : "tcg,thread=single";
 	GPtrArray *args = bare_machine(guest, guest->kvm ? "kvm" : emulator, console);
 
 	strings__add(args, "-append");
-	strings__printf(args, "console=%s " KERNEL_OPTIONS " " ROOT_OPTIONS " %s",
-			guest->machine->console, guest->kvm ? "" : EMULATION_OPTIONS);
+	strings__printf(args, "console=%s " KERNEL_OPTIONS " " ROOT_OPTIONS " %s %s",
+			guest->machine->console, guest->machine->options, guest->kvm ? "" : EMULATION_OPTIONS);
 	if (guest->initramfs)
 		strings__add(args, "-initrd", guest->initramfs);
 	strings__add(args, "-chardev", "stdio,id=port,signal=off", "-device",

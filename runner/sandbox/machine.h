@@ -8,7 +8,8 @@ struct machine {
 	GStrv targets; /* globs for the compilers' targets whose programs it runs */
 	GStrv qemu; /* the program, and the options that choose the board */
 	char *cpu; /* the model to emulate */
-	bool threads; /* each emulated CPU always needs a thread of its own */
+	bool one_cpu; /* more are too slow to emulate */
+	char *options; /* for its kernel's command line */
 	char *console;
 	char *kernel; /* where a kernel's build leaves what QEMU boots */
 	char *magic; /* "OFFSET:HEX", the bytes by which such a file is known */

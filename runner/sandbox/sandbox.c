@@ -189,7 +189,7 @@ unsigned int sandbox__reboots(const struct sandbox *sandbox)
 
 void sandbox__use_threads(struct sandbox *sandbox, bool threads)
 {
-	if (!sandbox->guest || sandbox->guest->kvm || sandbox->guest->machine->threads || sandbox->threads == threads)
+	if (!sandbox->guest || sandbox->guest->kvm || sandbox->guest->machine->one_cpu || sandbox->threads == threads)
 		return;
 	log__line(sandbox->log, threads ? "=== dm: a new guest, with a thread for each CPU ===" :
 					  "=== dm: a new guest, with one thread ===");

@@ -54,6 +54,8 @@ static const struct {
 	{ NEED(BPF), "libbpf: failed to load object: Operation not permitted\n" },
 	{ NEED(LIBPYTHON), "Traceback (most recent call last):\n  File \"<stdin>\", line 1\n"
 			   "ModuleNotFoundError: No module named 'perf'\n" },
+	{ NEED(SPEED), "Error: Timeout waiting for perf\n" },
+	{ NEED(SPEED), "PID 7 does not have 2 threads\nUnexpected signal in test_threads\n" },
 	{ NEED(ROOT), "This test needs root\n" },
 };
 
@@ -71,7 +73,7 @@ static void a_refusal_excuses_only_where_its_need_is_missing(void)
 static void a_refusal_excuses_nothing_else(void)
 {
 	const char *const *faults = STRV("expected 4, got 5", "the sum is 5", "  the sum is 5",
-					 "Error: Timeout waiting for perf", "wrong count: 3",
+					 "wrong count: 3",
 					 "FAILED tests/sum.c:12 bad sum", "Step two [Failed sum]",
 					 "x.sh: line 3: 77 Segmentation fault perf stat",
 					 "perf: sum.c:3: add: Assertion `n' failed.");
@@ -84,6 +86,8 @@ static void a_refusal_excuses_nothing_else(void)
 			g_assert_true(g_str_has_prefix(verdict, "FAIL: "));
 		}
 	}
+	assert_verdict(NO_TRACEFS "Error: Timeout waiting for perf", STATUS_FAIL, ~NEED(SPEED),
+		       "FAIL: Error: Timeout waiting for perf");
 	assert_verdict("one [Failed sum]\n" NO_TRACEFS, STATUS_FAIL, ~0U, "FAIL: one [Failed sum]");
 	assert_verdict("one [Failed]\n" NO_TRACEFS, STATUS_FAIL, ~0U, "FAIL: one [Failed]");
 	assert_verdict("one [Failed record]\n[Skip] No root permission", STATUS_FAIL, NEED(ROOT),
