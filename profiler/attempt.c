@@ -21,13 +21,14 @@ struct watch {
 
 /*
  * An emulated test that runs out of time is slow, rather than hung, if it was busy to the end and
- * still getting from one command to the next.
+ * still getting from one command to the next, and nothing had gone wrong.
  */
 static bool is_too_slow(const struct watch *watch)
 {
 	const struct job *job = watch->session->job;
 
-	return job->emulated && sandbox__made_progress(job->sandbox);
+	return job->emulated && sandbox__made_progress(job->sandbox) &&
+	       !test_output__shows_fault(&watch->output, &watch->session->needs);
 }
 
 static void skip_as_too_slow(const struct watch *watch, struct result *attempt)
@@ -37,6 +38,7 @@ static void skip_as_too_slow(const struct watch *watch, struct result *attempt)
 						  watch->session->job->test_timeout, need);
 
 	result__set_verdict(attempt, STATUS_SKIP, reason);
+	attempt->too_slow = true;
 }
 
 /* A test that is killed or dies may well be shown as a Skip. */
@@ -57,8 +59,8 @@ static void add_attempt(struct watch *watch, const struct result *row, enum stat
 	else if (status == STATUS_PASS)
 		result__set_verdict(attempt, status, NULL);
 	else
-		test_output__judge(&watch->output, attempt, status, reason,
-				   &watch->session->needs, exceptions);
+		test_output__judge(&watch->output, attempt, status, reason, &watch->session->needs,
+				   exceptions);
 	result__add_try(attempt, log__section(watch->session->job->log, LOG_KEEP_TEST));
 	attempt->seconds = (double)((clock__now() - watch->since) / 1000) / 1000;
 	watch->since = clock__now();
@@ -100,8 +102,7 @@ static void judge_exit(struct watch *watch, struct testlog *reader, const GPtrAr
 		watch->output.crash = g_strdup_printf(
 			"perf test exited with status %d, though it showed no failure", status);
 	if (!culprit && watch->output.crash && watch->attempts->len) /* on its way out */
-		culprit =
-			watch->attempts->pdata[watch->attempts->len - 1];
+		culprit = watch->attempts->pdata[watch->attempts->len - 1];
 	if (culprit && (!due || watch->kills || watch->output.crash))
 		add_attempt(watch, culprit, STATUS_FAIL, NO_RESULT);
 	else if (!due && watch->kills && !panic)
@@ -149,7 +150,8 @@ static gint64 next_deadline(const struct watch *watch)
 {
 	double fraction = has_sample_due(watch) ? sample_times[watch->samples] : 1;
 
-	return watch->since + (gint64)(fraction * watch->session->job->test_timeout * G_USEC_PER_SEC);
+	return watch->since +
+	       (gint64)(fraction * watch->session->job->test_timeout * G_USEC_PER_SEC);
 }
 
 /* Returns the next deadline. */
@@ -168,7 +170,7 @@ static gint64 handle_deadline(struct watch *watch)
 }
 
 GPtrArray *attempts__run(struct test_session *session, const char *const *argv,
-				const GPtrArray *due)
+			 const GPtrArray *due)
 {
 	struct job *job = session->job;
 	struct watch watch = {

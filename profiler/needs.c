@@ -23,6 +23,7 @@ static const struct {
 	[NEED_FUNCTION_TRACER] = { "functions", "the kernel's function tracer" },
 	[NEED_BTF] = { "btf", "the kernel's BTF" },
 	[NEED_VMLINUX] = { "vmlinux", "the kernel's debug information" },
+	[NEED_NO_MODULES] = { "no-modules", "a kernel with no module loaded" },
 	[NEED_BPF] = { "bpf", "the bpf system call" },
 	[NEED_ROOT] = { "root", "root" },
 	[NEED_BUILD_ID] = { "build-id", "a compiler that links with --build-id" },

@@ -55,8 +55,8 @@ static const struct {
 	  "(?i)\\b(?:needs?|requires?|must be|only works for|try use|be run as) root\\b|"
 	  "\\bno root (?:perm|priv)|(?:^\\W*|are |and |: )not root\\b|"
 	  "(?:/proc|/sys|/dev)/.*" EPERM_TEXT "|Operation not permitted|Permission error mapping" },
-	/* A workload has ended before perf was ready, or a wait of a few seconds was too short. */
-	{ NEED(SPEED), "kill: \\(\\d+\\) - No such process|^PID \\d+ does not have \\d+ threads|"
+	/* A wait of a few seconds was too short. */
+	{ NEED(SPEED), "^PID \\d+ does not have \\d+ threads|"
 		       "^perf record did not start|" LATE },
 	{ NEED(BUILD_ID), "^Failed to read build id of " },
 	{ NEED(LIBPYTHON), "No module named 'perf'" },
@@ -265,7 +265,7 @@ static void read_line(struct reading *reading, const char *line)
 	else if (!is_report && text__has(&steps_done, step_done, line))
 		read_done_step(reading, line);
 	else if (text__has(&wrong_values, wrong_value, line) ||
- (!reading->needs->missing[NEED_SPEED] && text__has(&lates, LATE, line)))
+		 (!reading->needs->missing[NEED_SPEED] && text__has(&lates, LATE, line)))
 		reading->fault = reading->fault ?: line;
 	else
 		read_words(reading, line, is_report);
@@ -359,4 +359,19 @@ void test_output__judge(const struct test_output *output, struct result *test, e
 		words = failure_reason(&reading);
 		result__set_verdict(test, STATUS_FAIL, reason ?: words);
 	}
+}
+
+bool test_output__shows_fault(const struct test_output *output, const struct needs *needs)
+{
+	static GRegex *crashes;
+	g_auto(GStrv) lines = g_strsplit(output->text ? output->text->str : "", "\n", -1);
+	struct reading reading = { .needs = needs };
+
+	for_each_string(line, lines) {
+		if (text__has(&crashes, crash, line) && !strstr(line, "Killed"))
+			return true;
+		read_line(&reading, line);
+	}
+	end_part(&reading);
+	return reading.fault;
 }

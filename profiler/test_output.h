@@ -25,3 +25,6 @@ void test_output__clear(struct test_output *output);
  */
 void test_output__judge(const struct test_output *output, struct result *test, enum status status,
 			const char *reason, const struct needs *needs, const GPtrArray *exceptions);
+
+/* Did a test that dm has killed show a crash, a wrong value or a failed step before that? */
+bool test_output__shows_fault(const struct test_output *output, const struct needs *needs);

@@ -1,7 +1,7 @@
 /*
- * The test step. It lists the tests, and calls "perf test" once for each suite, so that whatever one
- * does to perf the others still run. Then it tries the failures again. attempt.c watches each call,
- * test_output.c judges what each test printed, and checks/ has dm's own checks.
+ * The test step. It lists the tests, and calls "perf test" once for each suite, so that whatever
+ * one does to perf the others still run. Then it tries the failures again. attempt.c watches each
+ * call, test_output.c judges what each test printed, and checks/ has dm's own checks.
  */
 #include "profiler/test_step.h"
 
@@ -108,8 +108,8 @@ static bool has_passed_enough(const struct cell *cell, const struct result *test
 }
 
 /*
- * A retry changes the verdict only if it is the last pass that was needed, or it hangs or panics, or
- * the try before it was too slow to tell.
+ * A retry changes the verdict only if it is the last pass that was needed, or it hangs or panics,
+ * or the try before it was too slow to tell.
  */
 static void add_attempt_to(struct test_runner *runner, struct result *test,
 			   const struct result *result)
@@ -120,7 +120,8 @@ static void add_attempt_to(struct test_runner *runner, struct result *test,
 	test->passes += result->status == STATUS_PASS;
 	test->flaky = retry && !test->too_slow && result->status == STATUS_PASS &&
 		      has_passed_enough(runner->session->job->cell, test);
-	if (!retry || test->flaky || test->too_slow || result->final) {
+	if (!retry || test->flaky || test->too_slow ||
+	    (result->final && result->status == STATUS_FAIL)) {
 		result__set_verdict(test, result->status, result->reason);
 		test->too_slow = result->too_slow;
 	}
@@ -173,7 +174,9 @@ static void run_one(struct test_runner *runner, struct result *test)
 static void explain_silent_skip(struct test_session *session, struct result *test)
 {
 	const char *path = test_sources__find(test_session__test_sources(session), test);
-	g_autofree char *line = path && test_session__prepare_dir(session) ? test_source__skipping_line(session, path) : NULL;
+	g_autofree char *line = path && test_session__prepare_dir(session) ?
+					test_source__skipping_line(session, path) :
+					NULL;
 	g_autofree char *reason = g_strdup(line) ?: g_strconcat(test->reason, "; see ", path, NULL);
 
 	if (path)
@@ -194,15 +197,17 @@ static void add_to_record(struct test_session *session, struct result *test)
 	g_ptr_array_add(session->job->record->results, test);
 }
 
-/* A try that gives no result, as when QEMU is at fault, does not count. */
+/* A try that gives no result, as when QEMU is at fault, does not count; nor does a slow first one.
+ */
 static void retry(struct test_runner *runner, struct result *test)
 {
 	struct job *job = runner->session->job;
 	unsigned int tries = cell__tries(job->cell, test->name);
+	bool began_slow = test->too_slow;
 
 	for (unsigned int calls = 1; calls < tries + (job->emulated ? SPARE_TRIES : 0); calls++) {
-		if (!test->tries || test->tries >= tries || test->final ||
-		    (test->status != STATUS_FAIL && !test->too_slow))
+		if (!test->tries || test->tries >= tries + (began_slow && !test->too_slow) ||
+		    test->final || (test->status != STATUS_FAIL && !test->too_slow))
 			return;
 		sandbox__use_threads(job->sandbox, true);
 		run_one(runner, test);
@@ -354,14 +359,18 @@ static void run_lane(struct job *job, void *data)
 	}
 }
 
-/* An emulated guest keeps at most one CPU busy, so one more guest uses the time that they wait. */
+/*
+ * An emulated guest keeps at most one CPU busy, and one with KVM about two. One more guest uses the
+ * time that they wait.
+ */
 static unsigned int count_lanes(const struct test_runner *runner)
 {
 	const struct job *job = runner->session->job;
 
 	if (!job->cell->kernel || job->cell->on_host)
 		return 1;
-	return MIN(job->slots + 1, runner->suites->len / SUITES_PER_GUEST);
+	return MIN(job->slots / (job->emulated ? 1 : 2) + 1,
+		   runner->suites->len / SUITES_PER_GUEST);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -396,8 +405,7 @@ static void run_unlisted(struct test_runner *runner)
 
 		if (!is_wanted(runner->session, attempt))
 			continue;
-		test = result__new_test(attempt->id, attempt->suite,
-					attempt->name);
+		test = result__new_test(attempt->id, attempt->suite, attempt->name);
 		add_attempt_to(runner, test, attempt);
 		g_ptr_array_add(tests, test);
 	}
@@ -476,21 +484,33 @@ void test_session__mark_matched(struct test_session *session, const char *runner
 	}
 }
 
+static bool ran_every_test(const struct record *record)
+{
+	if (!record)
+		return false;
+	for_each(const struct result, test, record->results) {
+		if (test->kind == RESULT_TEST && !result__ran(test))
+			return false;
+	}
+	return record__count(record, RESULT_TEST);
+}
+
 /* A step in which no test or check ran must not pass. */
 static bool has_tested(const struct job *job)
 {
 	const struct cell *cell = job->cell;
 	struct record *record = job->record;
-	bool followed = job->followed && record__count(job->followed, RESULT_TEST);
+	bool none_left = ran_every_test(job->followed);
 	g_autofree char *wanted = cell->test_names ? g_strjoinv(",", cell->test_names) : NULL;
 	enum status worst = STATUS_SKIP;
 
 	for_each(const struct result, test, record->results)
 		worst = MAX(worst, test->status);
-	if (followed && !record->results->len)
-		record__set_verdict(record, STATUS_SKIP, "the container left no test for it to run");
-	else if (cell->tests == TESTS_ALL && cell__runs_natively(cell) && !followed &&
-	    !record__count(record, RESULT_TEST))
+	if (none_left && !record->results->len)
+		record__set_verdict(record, STATUS_SKIP,
+				    "the container left no test for it to run");
+	else if (cell->tests == TESTS_ALL && cell__runs_natively(cell) && !none_left &&
+		 !record__count(record, RESULT_TEST))
 		record__set_verdict(record, STATUS_FAIL, "perf test ran no test");
 	else if (!record->results->len)
 		record__set_verdict(record, STATUS_ERROR,

@@ -86,13 +86,22 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 	same "$(json '.cells[] | .name, .tests[].status')" \
 		"debian:13/gcc/default pass skip pass debian:13/gcc/default@host pass pass pass"
 	same "$(json '.cells[1].guest')" "Linux $(uname -r), as root on this host"
+
+	suite '1|Waits|[ "$(id -u)" != 0 ] || { echo waiting; sleep 600; }'
+	start -s src -p quick --cc gcc --kernel host debian:13
+	logged waiting
+	kill "$DM"
+	ends 3 143
+	refused "which takes --kernel host again" dm --resume
+	refused "which takes --kernel host again" dm --resume --kernel vhost/bzImage
 }
 
 @test "without KVM, a test that is only slow is a Skip, and one that spins has hung" {
 	suite "1|Slow|$ROOT; while :; do /bin/true; /bin/true & /bin/true; done" \
 		"2|Late once|$ROOT; [ ! -e /tmp/work/late ] || exit 0; touch /tmp/work/late; echo 'PID 1 does not have 2 threads'; exit 1" \
 		"3|Late always|$ROOT; echo 'PID 1 does not have 2 threads'; exit 1" \
-		"4|Spins|$ROOT; while :; do :; done"
+		"4|Spins|$ROOT; while :; do :; done" \
+		"5|Late, then wrong|$ROOT; [ ! -e /tmp/work/wrong ] || { echo expected 1, got 2; exit 1; }; touch /tmp/work/wrong; echo timed out; exit 1"
 	matrix '.test_timeout = 10'
 	run -1 one_cell --kernel distro
 	[[ $output != *"with KVM"* ]] || skip "KVM works here, so nothing is emulated"
@@ -100,5 +109,7 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 		"skip it was still at work after 50 s; needs a CPU at full speed (the guest is emulated)"
 	same "$(json '.cells[1].tests[1] | .status, .flaky')" "pass false"
 	same "$(under distro 'Late always')" "skip needs a CPU at full speed (the guest is emulated)"
+	same "$(json '.cells[1].tests[4] | .status, (.output | length)')" "fail 3"
+	same "$(json '[.cells[1].tests[] | select(.too_slow).id][]')" "1 3"
 	same "$(under distro Spins)" "fail timed out after 50 s"
 }

@@ -53,7 +53,8 @@ int main(void)
 {
 	load_modules();
 	mkdir("/root", 0755);
-	if (!mount_root() && !chdir("/root") && !mount(".", "/", NULL, MS_MOVE, NULL) && !chroot("."))
+	if (!mount_root() && !chdir("/root") && !mount(".", "/", NULL, MS_MOVE, NULL) &&
+	    !chroot("."))
 		execl("/.dm-init", "/.dm-init", NULL);
 	complain("the root");
 	sleep(1); /* for the console to drain before the panic */

@@ -134,7 +134,8 @@ static char *compile(struct check_run *check, const char *const *argv)
 {
 	const struct command command = { .argv = argv, .dir = WORK_DIR };
 	g_autofree char *output = NULL;
-	int status = sandbox__run(check->job->toolchain, &command, check->job->test_timeout, &output);
+	int status =
+		sandbox__run(check->job->toolchain, &command, check->job->test_timeout, &output);
 
 	return !status || check__report_exit(check, argv, status, output) ?
 		       g_steal_pointer(&output) :
@@ -270,7 +271,8 @@ void checks__run(struct test_session *session)
 	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
 		test_session__mark_matched(session, NULL, checks[i].name);
 		if (is_wanted(session->job->cell, checks[i].name, checks[i].scope) &&
-		    !ran_before(session->job, checks[i].name) && !reuse_check(session->job, checks[i].name))
+		    !ran_before(session->job, checks[i].name) &&
+		    !reuse_check(session->job, checks[i].name))
 			run_check(session, &checks[i]);
 	}
 }

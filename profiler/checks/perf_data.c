@@ -151,7 +151,8 @@ GByteArray *perf_data__generate(const struct binary *workload, const char *path,
 		.attr_size = sizeof(stored),
 		.attrs = { sizeof(header), sizeof(stored) },
 		.data.offset = sizeof(header) + sizeof(stored),
-		.features = { 1ULL << FEATURE_HOSTNAME | 1ULL << FEATURE_CPUID | 1ULL << FEATURE_CPU_PMU_CAPS },
+		.features = { 1ULL << FEATURE_HOSTNAME | 1ULL << FEATURE_CPUID |
+			      1ULL << FEATURE_CPU_PMU_CAPS },
 	};
 	GByteArray *file = g_byte_array_new();
 

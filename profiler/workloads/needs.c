@@ -84,6 +84,17 @@ static int find_vmlinux(void)
 	return access(path[0], R_OK) && access(path[1], R_OK) ? access(path[2], R_OK) : 0;
 }
 
+static int lack_modules(void)
+{
+	FILE *file = fopen("/proc/modules", "r");
+	int first = file ? fgetc(file) : EOF;
+
+	if (file)
+		fclose(file);
+	errno = EEXIST;
+	return first == EOF ? 0 : -1;
+}
+
 static int find_uncore(void)
 {
 	glob_t found;
@@ -158,6 +169,7 @@ int main(void)
 	report("functions", access("/sys/kernel/tracing/set_ftrace_pid", F_OK));
 	report("btf", access("/sys/kernel/btf/vmlinux", R_OK));
 	report("vmlinux", find_vmlinux());
+	report("no-modules", lack_modules());
 	report("build-id", dl_iterate_phdr(find_build_id, NULL));
 	return 0;
 }

@@ -9,7 +9,8 @@
 /* In a build's folder. */
 #define BUILD_OUTPUT "output"
 #define BUILD_TRACE "trace"
-#define BUILD_LAST_GOOD "good" /* in one that an edit has broken: the whole build from before that */
+#define BUILD_LAST_GOOD \
+	"good" /* in one that an edit has broken: the whole build from before that */
 
 struct build_info {
 	char *image_id;

@@ -45,10 +45,10 @@ static char *store_root(const struct fleet *fleet, const struct image *image,
 	const struct command pack = { .argv = STRV("tar", "-C", ROOT_DIR, "-cf", "root.tar", "."),
 				      .dir = WORK_DIR };
 	g_autofree char *tarball = g_build_filename(work, "root.tar", NULL);
-	g_autofree char *id = root__furnish(image, sandbox, ROOT_DIR, error) &&
-					      run(sandbox, &pack, error) ?
-				      digest__of_file(tarball) :
-				      NULL;
+	g_autofree char *id =
+		root__furnish(image, sandbox, ROOT_DIR, error) && run(sandbox, &pack, error) ?
+			digest__of_file(tarball) :
+			NULL;
 
 	if (!id && !*error)
 		file__error(tarball, error);
@@ -113,8 +113,10 @@ static char *download(const struct fleet *fleet, const struct image *image, cons
 {
 	const struct recipe *recipe = recipes__find(fleet->recipes, image->name);
 	g_autofree char *script = file__read_shipped(SCRIPT, error);
-	g_autofree char *arch = g_strconcat("arch=", g_environ_getenv(recipe->settings, "arch"), NULL);
-	g_autoptr(GPtrArray) args = strings__new(STRV("sh", "-c", script ?: "", SCRIPT, kind->word));
+	g_autofree char *arch =
+		g_strconcat("arch=", g_environ_getenv(recipe->settings, "arch"), NULL);
+	g_autoptr(GPtrArray) args =
+		strings__new(STRV("sh", "-c", script ?: "", SCRIPT, kind->word));
 	g_autoptr(GPtrArray) packages = list_packages(fleet, image, kind);
 	g_autofree char *inputs = kind == &root ? root__id(image) : g_strdup(image->id);
 	g_autofree char *notes = g_build_filename(fleet->cache, CACHE_GUESTS, NULL);
@@ -132,10 +134,11 @@ static char *download(const struct fleet *fleet, const struct image *image, cons
 	cache__touch(dir);
 	if (id && *id && g_file_test(dir, G_FILE_TEST_IS_DIR))
 		return g_steal_pointer(&id);
-	text__set(&id, fetch(fleet, image, kind,
-			     &(struct command){
-				     .argv = strings__strv(args), .env = STRV(arch), .dir = WORK_DIR },
-			     error));
+	text__set(&id,
+		  fetch(fleet, image, kind,
+			&(struct command){
+				.argv = strings__strv(args), .env = STRV(arch), .dir = WORK_DIR },
+			error));
 	if (id && file__make_dir(notes, error) && file__put(notes, request, id, strlen(id), error))
 		return g_steal_pointer(&id);
 	g_prefix_error(error, "the guest's %s could not be had: ", kind->word);

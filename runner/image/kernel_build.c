@@ -13,7 +13,8 @@
 #define KEPT "kernel"
 #define BUILT_KERNEL "arch/x86/boot/bzImage"
 
-/* The headers come with as much of kbuild as a module needs, for perf asks it for its flags. perf also looks for vmlinux there. */
+/* The headers come with as much of kbuild as a module needs, for perf asks it for its flags. perf
+ * also looks for vmlinux there. */
 static const char collect[] =
 	"mkdir -p " KEPT "/" KERNEL_HEADERS " && cd " KEPT " && to=$PWD/" KERNEL_HEADERS " && "
 	"cp \"$1/" BUILT_KERNEL "\" " KERNEL_FILE " && "

@@ -161,7 +161,8 @@ static bool find_installed(struct parts *parts, const char *root, GError **error
 		g_autofree char *kernel = file__beneath(root, path + strlen(root));
 
 		if (kernel && parts->kernel && !file__same_contents(kernel, parts->kernel))
-			return bad_input(error, "there are several kernels; give one, or its packages");
+			return bad_input(error,
+					 "there are several kernels; give one, or its packages");
 		parts->kernel = parts->kernel ?: g_steal_pointer(&kernel);
 	}
 	if (!parts->kernel)
@@ -174,13 +175,12 @@ static bool find_installed(struct parts *parts, const char *root, GError **error
 static bool copy_modules(const struct parts *parts, const char *to, GError **error)
 {
 	for_each_string(name, strings__strv(parts->files)) {
-		g_autofree char *from = g_build_filename(parts->modules, name, NULL);
+		g_autofree char *from = file__beneath(parts->modules, name);
 		g_autofree char *copy = g_build_filename(to, name, NULL);
 		g_autofree char *dir = g_path_get_dirname(copy);
 
 		/* A module that is not built yet is missed only if a guest needs it. */
-		if (g_file_test(from, G_FILE_TEST_IS_REGULAR) &&
-		    !(file__make_dir(dir, error) && file__copy(from, copy, error)))
+		if (from && !(file__make_dir(dir, error) && file__copy(from, copy, error)))
 			return false;
 	}
 	return true;
@@ -195,9 +195,9 @@ static bool run_depmod(const char *dir, const char *release, GError **error)
 
 	if (symlink(".", usr))
 		return file__error(usr, error);
-	output = process__ask(STRV("env", path, "depmod", "--config=/dev/null", "--basedir", dir,
-				   "--", release),
-			      DEPMOD_SECONDS, error);
+	output = process__ask(
+		STRV("env", path, "depmod", "--config=/dev/null", "--basedir", dir, "--", release),
+		DEPMOD_SECONDS, error);
 	unlink(usr);
 	g_prefix_error(error, "indexing its modules, which takes depmod from the package kmod: ");
 	return output;
@@ -211,7 +211,8 @@ static void add_with_dependencies(GPtrArray *files, const char *dependencies, co
 	g_auto(GStrv) words = text__split(line ?: "", ": ");
 
 	for (unsigned int i = g_strv_length(words); i--;)
-		strings__add(files, g_strv_contains(strings__strv(files), words[i]) ? NULL : words[i]);
+		strings__add(files,
+			     g_strv_contains(strings__strv(files), words[i]) ? NULL : words[i]);
 }
 
 /* They are decompressed, because not every kernel can do that by itself. */
@@ -240,7 +241,8 @@ static bool store(const struct parts *parts, const char *cache, const char *fina
 {
 	g_autoptr(scratch_dir) dir = scratch_dir__new(cache, error);
 	g_autofree char *kernel = g_build_filename(dir ?: "", KERNEL_FILE, NULL);
-	g_autofree char *modules = g_build_filename(dir ?: "", KERNEL_MODULES, parts->release, NULL);
+	g_autofree char *modules =
+		g_build_filename(dir ?: "", KERNEL_MODULES, parts->release, NULL);
 
 	if (!dir || !file__copy(parts->kernel, kernel, error))
 		return false;
@@ -322,7 +324,8 @@ static bool unpack_package(const char *package, const char *root, const char *ca
 /* Some distros have a kernel in one package and its modules, 9p among them, in another. */
 static bool has_its_modules(const struct parts *parts, const char *root, GError **error)
 {
-	g_autoptr(GPtrArray) configs = find_paths(root, "{boot/config-*,{,usr/}lib/modules/*/config}");
+	g_autoptr(GPtrArray) configs =
+		find_paths(root, "{boot/config-*,{,usr/}lib/modules/*/config}");
 	g_autofree char *config =
 		configs->len ? file__read_beneath(root, (char *)configs->pdata[0] + strlen(root)) :
 			       NULL;
@@ -335,8 +338,10 @@ static bool has_its_modules(const struct parts *parts, const char *root, GError 
 		if (text__matches("*/9p.ko*", name))
 			return true;
 	}
-	return bad_input(error, "its modules, or 9p among them, are in another package; give the folder of all of "
-				"the kernel's packages, or a pattern for them");
+	return bad_input(
+		error,
+		"its modules, or 9p among them, are in another package; give the folder of all of "
+		"the kernel's packages, or a pattern for them");
 }
 
 static bool store_packages(const GPtrArray *packages, const char *cache, const char *final,
@@ -352,8 +357,8 @@ static bool store_packages(const GPtrArray *packages, const char *cache, const c
 			return false;
 		}
 	}
-	return root && find_installed(&parts, root, error) && has_its_modules(&parts, root, error) &&
-	       store(&parts, cache, final, error);
+	return root && find_installed(&parts, root, error) &&
+	       has_its_modules(&parts, root, error) && store(&parts, cache, final, error);
 }
 
 static char *import_packages(const GPtrArray *packages, const char *cache, GError **error)

@@ -1,4 +1,5 @@
-/* The folders that guests have as their roots. Each is in the cache under an id, and never changes. */
+/* The folders that guests have as their roots. Each is in the cache under an id, and never changes.
+ */
 #pragma once
 
 #include "sandbox/sandbox.h"

@@ -192,15 +192,18 @@ json_t *cell__to_json(const struct cell *cell)
 							result_kind__name(one->kind), "pattern",
 							one->pattern, "detail", one->detail,
 							"reason", one->reason));
-	return json_pack("{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so* ss* ss* so* so*}", "image",
-			 cell->image->name, "compiler", cell->compiler, "lto", cell->lto, "variant",
-			 cell->variant, "make", json__from_strv(cell->make_args), "absent",
-			 json__from_strv(cell->absent), "present", json__from_strv(cell->present),
-			 "links", cell->link_flags, "tests", level_names[cell->tests], "test_names",
-			 json__from_strv(cell->test_names), "expect", expect, "tries", cell->tries,
-			 "skip", cell->skip, "kernel", cell->kernel, "kernel_id", cell->kernel_id,
-			 "kernel_option", cell->kernel_option, "from_source",
-			 cell->is_build_test ? json_true() : NULL, "root_id", cell->root_id, "problem", cell->problem, "on_host", cell->on_host ? json_true() : NULL, "only_skipped", cell->only_skipped ? json_true() : NULL);
+	return json_pack(
+		"{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so* ss* ss* so* so*}",
+		"image", cell->image->name, "compiler", cell->compiler, "lto", cell->lto, "variant",
+		cell->variant, "make", json__from_strv(cell->make_args), "absent",
+		json__from_strv(cell->absent), "present", json__from_strv(cell->present), "links",
+		cell->link_flags, "tests", level_names[cell->tests], "test_names",
+		json__from_strv(cell->test_names), "expect", expect, "tries", cell->tries, "skip",
+		cell->skip, "kernel", cell->kernel, "kernel_id", cell->kernel_id, "kernel_option",
+		cell->kernel_option, "from_source", cell->is_build_test ? json_true() : NULL,
+		"root_id", cell->root_id, "problem", cell->problem, "on_host",
+		cell->on_host ? json_true() : NULL, "only_skipped",
+		cell->only_skipped ? json_true() : NULL);
 }
 
 /* The index in @names of the string at @key, or -1. */

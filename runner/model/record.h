@@ -19,6 +19,7 @@ struct record {
 	enum status status;
 	char *reason; /* set unless it passed */
 	bool has_verdict; /* until then it is an error, for the step has not finished */
+	bool timed_out; /* another try would too; it is not stored */
 	double seconds;
 	unsigned int slots;
 	char *guest; /* "Linux 6.12.0, emulated", if one booted; else NULL */

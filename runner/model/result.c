@@ -94,7 +94,7 @@ bool result__ran(const struct result *result)
 
 bool result__is_reusable(const struct result *result)
 {
-	return result->status <= STATUS_PASS && !result->flaky;
+	return result->status <= STATUS_PASS && !result->flaky && !result->too_slow;
 }
 
 static const char *reason_key(enum result_kind kind)
@@ -123,6 +123,8 @@ json_t *result__to_json(const struct result *result)
 					 status__name(result->status), reason_key(result->kind),
 					 result->reason ?: "", "output", output, "cached_from",
 					 result->cached_from));
+	if (result->too_slow)
+		json_object_set_new(json, "too_slow", json_true());
 	if (result->seconds > 0)
 		json_object_set_new(json, "seconds", json_real(result->seconds));
 	return json;
@@ -157,6 +159,7 @@ struct result *result__from_json(json_t *json, enum result_kind kind)
 	result__set_verdict(result, status, *reason ? reason : NULL);
 	result->flaky = json_is_true(json_object_get(json, "flaky"));
 	result->other_names = json__lines(json, "other_names");
+	result->too_slow = json_is_true(json_object_get(json, "too_slow"));
 	result->seconds = json_number_value(json_object_get(json, "seconds"));
 	result->cached_from = json__line(json, "cached_from");
 	json_array_foreach(json_object_get(json, "output"), i, span)

@@ -49,7 +49,7 @@ struct result {
 	double seconds; /* of its first try; 0 if that is not known */
 	unsigned int tries;
 	unsigned int passes; /* among those; it is not stored */
-	bool too_slow; /* it failed only for want of speed, and so is a Skip; not stored */
+	bool too_slow; /* it failed only for want of speed, and so is a Skip */
 	bool final; /* it hung or took the kernel down, so is not tried again; not stored */
 	struct span *output; /* of each try, in the step's log */
 };
@@ -65,7 +65,7 @@ void result__set_verdict(struct result *result, enum status status, const char *
 /* Did it run far enough to pass or fail? */
 bool result__ran(const struct result *result);
 
-/* May a later run take it from the cache? A failure or a flaky pass must be run again. */
+/* May a later run take it from the cache? A failure, a flaky pass or a slow try is run again. */
 bool result__is_reusable(const struct result *result);
 
 /* Those of @results that are of @kind, as the journal and the JSON report have them. */

@@ -251,7 +251,8 @@ static GStrv with_other_names(const struct matrix *matrix, const char *const *wo
 static void choose_tests(struct cell *cell, const struct profile *profile, const json_t *variant)
 {
 	const json_t *boot = cell->kernel ? json_object_get(profile->settings, "boot") : NULL;
-	const char *choice = json__string(boot, "tests") ?: json__string(profile->settings, "tests");
+	const char *choice =
+		json__string(boot, "tests") ?: json__string(profile->settings, "tests");
 	g_auto(GStrv) set = NULL;
 
 	if (profile->test_names) {
@@ -273,7 +274,8 @@ static void choose_tests(struct cell *cell, const struct profile *profile, const
 		cell->tests = TESTS_ALL;
 	else
 		cell->tests = text__matches("smoke", choice) ? TESTS_SMOKE : TESTS_NONE;
-	cell->only_skipped = cell->kernel && cell->tests >= TESTS_SOME && !json__string(boot, "tests");
+	cell->only_skipped =
+		cell->kernel && cell->tests >= TESTS_SOME && !json__string(boot, "tests");
 }
 
 /* The globs of an expected failure or flaky test for a @kind of subject. */

@@ -313,7 +313,8 @@ static bool is_parent(const struct json_cursor *cursor)
 
 static bool is_pick(const struct json_cursor *cursor)
 {
-	return is_named_in(cursor, "", STRV("all", "newest", "extremes", "newest-and-cross"), false);
+	return is_named_in(cursor, "", STRV("all", "newest", "extremes", "newest-and-cross"),
+			   false);
 }
 
 static bool is_boot(const struct json_cursor *cursor)

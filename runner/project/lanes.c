@@ -62,7 +62,9 @@ void job__run_lanes(struct job *job, unsigned int count, lane_work *work, void *
 	for (unsigned int i = 0; i < count; i++) {
 		struct lane *lane = &lanes[i];
 
-		*lane = (struct lane){ .job = *job, .first = job->sandbox, .work = work, .data = data };
+		*lane = (struct lane){
+			.job = *job, .first = job->sandbox, .work = work, .data = data
+		};
 		lane->job.log = log__branch(job->log);
 		lane->job.record = record__new(job->record->step);
 		lane->job.toolchain = NULL;

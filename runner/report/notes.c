@@ -282,7 +282,8 @@ static void note_places(struct note_list *list, const struct image_verdict *imag
 	g_autoptr(ran_anywhere_t) tests = ran_anywhere__new(image, cell);
 
 	if (!tests) {
-		if (cell->test && cell->test->status != STATUS_SKIP && !cell__runs_natively(cell->cell))
+		if (cell->test && cell->test->status != STATUS_SKIP &&
+		    !cell__runs_natively(cell->cell))
 			add_note(list, NOTE_NOT_TESTED, cell,
 				 "a cross-built perf gets only a smoke test, under qemu-user");
 		return;

@@ -19,10 +19,18 @@ GPtrArray *kernel_cells__find_kernels(const char *const *words, const char *cach
 	return g_steal_pointer(&kernels);
 }
 
+static bool has_qemu(const struct machine *machine)
+{
+	g_autofree char *path = g_find_program_in_path(machine->qemu[0]);
+
+	return path;
+}
+
 /* A kernel whose machine cannot be told is tried where the cell is native. */
 static char *skip_reason(const struct cell *cell, const struct kernel *kernel,
-			 const struct fleet *fleet)
+			 const struct kernel_choice *choice)
 {
+	const struct fleet *fleet = choice->fleet;
 	const struct image *image = cell->image;
 	const char *target = image__fact(image, "target");
 	const struct machine *machine = machine__of_image(image);
@@ -30,19 +38,24 @@ static char *skip_reason(const struct cell *cell, const struct kernel *kernel,
 	char *reason = NULL;
 
 	if (kernel->kind == KERNEL_HOST)
-		return native ? NULL : g_strdup_printf("this host cannot run a perf for %s", target);
+		return native ? NULL :
+				g_strdup_printf("this host cannot run a perf for %s", target);
 	if (!machine)
 		return g_strdup_printf("dm knows no guest that can run a perf for %s", target);
 	if (image__has(image, "host") && (kernel->kind == KERNEL_DISTRO || !native))
-		reason = g_strdup_printf("guests are downloaded here, and this image runs only on %s",
-					 image__fact(image, "host"));
+		reason = g_strdup_printf(
+			"guests are downloaded here, and this image runs only on %s",
+			image__fact(image, "host"));
+	else if (kernel->kind == KERNEL_DISTRO && choice->optional && !has_qemu(machine))
+		reason = g_strdup_printf("%s is not installed", machine->qemu[0]);
 	else if (kernel->kind == KERNEL_DISTRO)
 		reason = download__skip_reason(fleet, image, false);
 	else if (kernel->missing)
 		reason = g_strdup_printf("the kernel %s is %s", kernel->name, kernel->missing);
 	else if (kernel->machine ? kernel->machine != machine : !native)
 		reason = g_strdup_printf("the kernel %s is %s %s, and this perf is for %s",
-					 kernel->name, kernel->machine ? "for" : "not known to be for",
+					 kernel->name,
+					 kernel->machine ? "for" : "not known to be for",
 					 (kernel->machine ?: machine)->name, target);
 	return reason || native ? reason : download__skip_reason(fleet, image, true);
 }
@@ -65,7 +78,8 @@ static void download(struct cell *cell, const struct kernel *kernel, const struc
 		cell->problem = text__one_line(error->message);
 }
 
-static void prepare(struct cell *cell, const struct kernel *kernel, const struct fleet *fleet)
+static void prepare(struct cell *cell, const struct kernel *kernel,
+		    const struct kernel_choice *choice)
 {
 	cell->kernel_id = g_strdup(kernel->id);
 	cell->kernel_option = g_strdup(kernel->option);
@@ -76,22 +90,21 @@ static void prepare(struct cell *cell, const struct kernel *kernel, const struct
 	if (cell->build_cell->skip)
 		cell->skip = g_strdup(cell->build_cell->skip);
 	else if (cell->image->id && !cell->image->problem)
-		cell->skip = skip_reason(cell, kernel, fleet);
+		cell->skip = skip_reason(cell, kernel, choice);
 }
 
-void kernel_cells__prepare(const GPtrArray *cells, const GPtrArray *kernels,
-			   const struct fleet *fleet, bool fetch)
+void kernel_cells__prepare(const GPtrArray *cells, const struct kernel_choice *choice)
 {
 	const struct cell *failed = NULL;
 
 	for_each(struct cell, cell, cells) {
-		for_each(const struct kernel, kernel, kernels) {
+		for_each(const struct kernel, kernel, choice->kernels) {
 			if (g_strcmp0(kernel->name, cell->kernel) != 0)
 				continue;
-			prepare(cell, kernel, fleet);
-			if (fetch && !cell->skip && cell->image->id && !cell->image->problem &&
-			    !interrupted(NULL))
-				download(cell, kernel, fleet, failed);
+			prepare(cell, kernel, choice);
+			if (choice->fetch && !cell->skip && cell->image->id &&
+			    !cell->image->problem && !interrupted(NULL))
+				download(cell, kernel, choice->fleet, failed);
 			failed = cell->problem ? cell : failed;
 		}
 	}

@@ -15,13 +15,18 @@ static bool stop_sandbox(struct job *job, enum step_kind kind, unsigned int seco
 {
 	enum sandbox_state state = sandbox__stop(g_steal_pointer(&job->sandbox), error);
 
-	if (state == SANDBOX_TIMED_OUT)
+	/* Each test has a time-out of its own, so here they have only been slow. */
+	if (state == SANDBOX_TIMED_OUT && job->emulated)
+		record__set_verdict(job->record, STATUS_ERROR,
+				    "the guest is emulated, and did not finish in %u s", seconds);
+	else if (state == SANDBOX_TIMED_OUT)
 		record__set_verdict(job->record, STATUS_FAIL, "the %s step timed out after %u s",
 				    step_kind__name(kind), seconds);
 	else if (state == SANDBOX_FLOODED)
 		record__set_verdict(job->record, STATUS_FAIL,
 				    "the %s step printed more than %d MB or %d lines",
 				    step_kind__name(kind), FLOOD_MEGABYTES, FLOOD_LINES);
+	job->record->timed_out = state == SANDBOX_TIMED_OUT;
 	job->cut_short = state == SANDBOX_TIMED_OUT || state == SANDBOX_FLOODED;
 	return state == SANDBOX_LIVE;
 }
@@ -147,8 +152,9 @@ static void describe_guest(struct job *job, const struct guest *guest)
 	sandbox__run(job->sandbox, &command, job->test_timeout, &output);
 	release = text__one_line(output);
 	if (!job->record->guest)
-		job->record->guest = g_strdup_printf("Linux %s on %s, %s", release, guest->machine->name,
-						     guest->kvm ? "with KVM" : "emulated");
+		job->record->guest =
+			g_strdup_printf("Linux %s on %s, %s", release, guest->machine->name,
+					guest->kvm ? "with KVM" : "emulated");
 }
 
 /* Workloads are compiled in a container, which is quicker, and has the cell's own compiler. */
@@ -183,8 +189,8 @@ static void test_in_guest(const struct worker *worker, struct guest *guest, stru
 	job->test_timeout = guest->kvm ? plan->test_timeout : plan->emulated_test_timeout;
 	job->emulated = !guest->kvm;
 	job->headers = guest->headers;
-	job->sandbox = sandbox__boot(guest, image__fact(job->cell->image, "path"), seconds, job->log,
-				     error);
+	job->sandbox = sandbox__boot(guest, image__fact(job->cell->image, "path"), seconds,
+				     job->log, error);
 	if (!job->sandbox)
 		return;
 	describe_guest(job, guest);
@@ -224,9 +230,9 @@ static void run_in_guest(const struct worker *worker, struct job *job)
 	g_autoptr(scratch_dir) scratch = g_strconcat(job->work, ".guest", NULL);
 	g_autofree char *initramfs = g_build_filename(scratch, "initramfs", NULL);
 	g_autoptr(GError) error = NULL;
-	g_autofree char *root = cell->root_id ? cache__root_dir(worker->cache, cell->root_id) :
-						root__export(cell->image, worker->engine,
-							     worker->cache, &error);
+	g_autofree char *root =
+		cell->root_id ? cache__root_dir(worker->cache, cell->root_id) :
+				root__export(cell->image, worker->engine, worker->cache, &error);
 	struct guest guest = {
 		.machine = machine__of_image(cell->image),
 		.kernel = kernel,
@@ -243,6 +249,10 @@ static void run_in_guest(const struct worker *worker, struct job *job)
 	file__remove_tree(scratch); /* a killed dm's */
 	if (!guest.machine)
 		record__set_error(job->record, "this dm knows no guest for the cell's machine");
+	else if (root && !(g_file_test(kernel, G_FILE_TEST_EXISTS) &&
+			   g_file_test(root, G_FILE_TEST_EXISTS)))
+		record__set_error(job->record,
+				  "its kernel or root has left the cache; start a new run");
 	else if (root && file__make_dir(job->work, &error) && file__make_dir(scratch, &error) &&
 		 (!boot_modules || write_initramfs(&guest, boot_modules, &error)))
 		test_in_guest(worker, &guest, job, &error);

@@ -141,7 +141,8 @@ struct task *placement__next(struct placement *placement)
 		return NULL;
 	g_ptr_array_remove(placement->waiting, chosen);
 	chosen->pool = best;
-	chosen->slots = best->one_slot ? 1 : MIN(share(placement, best), chosen->slots_max ?: G_MAXUINT);
+	chosen->slots =
+		best->one_slot ? 1 : MIN(share(placement, best), chosen->slots_max ?: G_MAXUINT);
 	best->free -= chosen->slots;
 	return chosen;
 }

@@ -88,8 +88,9 @@ bool planner__may_be_root(const struct planner *planner, GError **error)
 }
 
 static bool add_cells(struct planner *planner, const struct profile *profile,
-		      const struct fleet *fleet, const GPtrArray *kernels, bool fetch, GError **error)
+		      const struct kernel_choice *kernels, GError **error)
 {
+	const struct fleet *fleet = kernels->fleet;
 	struct plan *plan = planner->plan;
 	g_autofree char *dir = plan->source.snapshot ?
 				       cache__source_dir(fleet->cache, plan->source.snapshot) :
@@ -105,7 +106,7 @@ static bool add_cells(struct planner *planner, const struct profile *profile,
 		if (!cell->skip && !cell->build_cell && cell->image->id && !cell->image->problem)
 			cell->skip = planner->worker.project->skip_reason(cell, dir);
 	}
-	kernel_cells__prepare(cells, kernels, fleet, fetch);
+	kernel_cells__prepare(cells, kernels);
 	for_each(struct cell, cell, cells)
 		plan__add_cell(plan, cell);
 	if (cells->len && profile__says(profile, "pick", "newest") && !profile->images_named)
@@ -280,6 +281,7 @@ static bool plan_profile(struct planner *planner, const struct run_options *opti
 	};
 	g_autoptr(GPtrArray) kernels = NULL;
 	g_autoptr(fleet_t) fleet = NULL;
+	struct kernel_choice choice;
 
 	cache__enter(call->cache);
 	kernels = kernel_cells__find_kernels(const_strv(profile->kernels), call->cache, error);
@@ -288,13 +290,19 @@ static bool plan_profile(struct planner *planner, const struct run_options *opti
 			NULL;
 	if (!fleet)
 		return false;
+	choice = (struct kernel_choice){
+		.kernels = kernels,
+		.fleet = fleet,
+		.fetch = !options->dry_run,
+		.optional = !options->kernels && !planner->hosts,
+	};
 	if (planner->plan->source.name)
 		planner->plan->rerun = run_options__rerun(options, planner->plan);
 	apply_sources(planner, &request, matrix);
 	fleet__prepare(fleet, !options->dry_run);
 	if (interrupted(error) || !find_source_variants(planner, profile, fleet, error) ||
 	    (!options->dry_run && !planner__query_hosts(planner, fleet->images, error)) ||
-	    !add_cells(planner, profile, fleet, kernels, !options->dry_run, error) || interrupted(error))
+	    !add_cells(planner, profile, &choice, error) || interrupted(error))
 		return false;
 	for_each(const struct cell, cell, planner->plan->cells) {
 		if (cell->kernel)

@@ -137,8 +137,7 @@ struct record *result_cache__find(const struct worker *worker, const struct step
 }
 
 struct record *result_cache__find_partial(const struct worker *worker, const struct step *step,
-					  struct earlier earlier, const char *binary,
-					  GBytes **log)
+					  struct earlier earlier, const char *binary, GBytes **log)
 {
 	g_autofree char *key = NULL;
 	struct record *record =
@@ -236,8 +235,7 @@ static char *compare(const struct step *step, const struct record *was, const st
 }
 
 void result_cache__store(const struct worker *worker, const struct step *step,
-			 struct earlier earlier, struct record *record,
-			 const char *log_path)
+			 struct earlier earlier, struct record *record, const char *log_path)
 {
 	g_autofree char *key = NULL;
 	struct record *cached = NULL;
@@ -257,7 +255,7 @@ void result_cache__store(const struct worker *worker, const struct step *step,
 	if (!worker->plan->untrusted && !(cached && record->cached)) {
 		remove_record(worker->cache, key);
 		text__set(&key, step_key(worker, step, earlier,
-					  (earlier.build ?: record)->source_id, record->binary));
+					 (earlier.build ?: record)->source_id, record->binary));
 		remove_record(worker->cache, key); /* there may be one that cannot be read */
 		if (record->status <= STATUS_PASS)
 			write_record(worker->cache, key, record, log_path,

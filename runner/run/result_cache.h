@@ -23,10 +23,8 @@ GPtrArray *result_cache__find_build_and_tests(const struct worker *worker, const
  * or NULL. *@log is set to its log.
  */
 struct record *result_cache__find_partial(const struct worker *worker, const struct step *step,
-					  struct earlier earlier, const char *binary,
-					  GBytes **log);
+					  struct earlier earlier, const char *binary, GBytes **log);
 
 /* Compare the new @record with the cached one, and let it take that one's place if it may. */
 void result_cache__store(const struct worker *worker, const struct step *step,
-			 struct earlier earlier, struct record *record,
-			 const char *log_path);
+			 struct earlier earlier, struct record *record, const char *log_path);

@@ -68,6 +68,14 @@ static char *find_run(const struct run_options *options, const char *results)
 	return NULL;
 }
 
+static bool names_host(const char *kernels)
+{
+	g_autofree char *lower = g_ascii_strdown(kernels ?: "", -1);
+	g_auto(GStrv) words = text__split(lower, ",");
+
+	return g_strv_contains(const_strv(words), "host");
+}
+
 static bool prepare(struct planner *planner, const struct plan *plan,
 		    const struct run_options *options, const struct invocation *call,
 		    GError **error)
@@ -82,10 +90,12 @@ static bool prepare(struct planner *planner, const struct plan *plan,
 	struct worker *worker = &planner->worker;
 	g_autoptr(matrix_t) matrix = rules__load(options, NULL, &unmoved, error);
 
-	if (plan__uses_host(plan) && (options->untrusted || !text__matches("*host*", options->kernels ?: "")))
+	if (!matrix)
+		return false;
+	if (plan__uses_host(plan) && (options->untrusted || !names_host(options->kernels)))
 		return bad_input(error, "it tests as root on this host, which takes --kernel host "
 					"again, and no --untrusted");
-	if (!matrix || !run_options__hosts(options, matrix, &planner->hosts, error) ||
+	if (!run_options__hosts(options, matrix, &planner->hosts, error) ||
 	    (plan__uses_host(plan) && !planner__may_be_root(planner, error)) ||
 	    !planner__query_hosts(planner, NULL, error))
 		return false;

@@ -9,7 +9,8 @@
 
 #define TICK_MICROSECONDS 500000
 #define TRIES 3 /* of a task whose workers fail, and of a host whose workers do */
-#define GUEST_SLOTS_MAX 7 /* with more guests than that, the slowest test is all that is waited for */
+#define GUEST_SLOTS_MAX \
+	7 /* with more guests than that, the slowest test is all that is waited for */
 #define STARTING_MAX 4 /* sshd drops connections when more than ten have yet to log in */
 
 struct host_state {
@@ -96,8 +97,7 @@ static void run_here(struct assignment *assignment)
 	struct record *record;
 
 	started(assignment, step, assignment->task.slots);
-	record = worker__run(&assignment->scheduler->worker, step,
-			     run__earlier(run, step),
+	record = worker__run(&assignment->scheduler->worker, step, run__earlier(run, step),
 			     assignment->task.slots, log);
 	if (record)
 		finished(assignment, step, record);

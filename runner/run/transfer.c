@@ -128,7 +128,8 @@ bool transfer__request(struct wire *wire, const struct worker *worker, const str
 	for_each(const struct cell, cell, plan->cells) {
 		if (!ensure(wire, worker,
 			    (struct need){ .kind = NEED_KERNEL, .id = cell->kernel_id }, error) ||
-		    !ensure(wire, worker, (struct need){ .kind = NEED_ROOT, .id = cell->root_id }, error))
+		    !ensure(wire, worker, (struct need){ .kind = NEED_ROOT, .id = cell->root_id },
+			    error))
 			return false;
 	}
 	return true;

@@ -367,8 +367,9 @@ static void run_tests(const struct worker *worker, const struct step *step, stru
 	struct record *cached_tests;
 
 	job->record->binary = digest_binary(worker, job->output);
-	cached_tests =
-		result_cache__find_partial(worker, step, (struct earlier){ job->built, job->followed }, job->record->binary, &log);
+	cached_tests = result_cache__find_partial(worker, step,
+						  (struct earlier){ job->built, job->followed },
+						  job->record->binary, &log);
 	job->cached_tests = cached_tests;
 	job->cached_log = log;
 	place__run(worker, step, job);
@@ -404,8 +405,8 @@ static void run_job(const struct worker *worker, const struct step *step, struct
 
 /* @fault is why the last try ended, or NULL. */
 static struct record *run_once(const struct worker *worker, const struct step *step,
-			       struct earlier earlier, unsigned int slots,
-			       const char *log_path, const char *fault)
+			       struct earlier earlier, unsigned int slots, const char *log_path,
+			       const char *fault)
 {
 	struct job job = {
 		.plan = worker->plan,
@@ -440,7 +441,8 @@ static struct record *run_with_retries(const struct worker *worker, const struct
 {
 	struct record *record = run_once(worker, step, earlier, slots, log_path, NULL);
 
-	for (int try = 1; try < TRIES && record->status == STATUS_ERROR && !interrupted(NULL);
+	for (int try = 1; try < TRIES && record->status == STATUS_ERROR && !record->timed_out &&
+			  !interrupted(NULL);
 	     try++) {
 		struct record *last = record;
 
@@ -470,8 +472,7 @@ static char *ensure_build(const struct worker *worker, const struct step *build,
 }
 
 static struct record *run_step(const struct worker *worker, const struct step *step,
-			       struct earlier earlier, unsigned int slots,
-			       const char *log_path)
+			       struct earlier earlier, unsigned int slots, const char *log_path)
 {
 	g_autofree char *problem = earlier.build ? ensure_build(worker, step->after, slots) : NULL;
 	struct record *record, *fuller;
@@ -517,16 +518,14 @@ struct record *worker__skip_step(const struct step *step)
 }
 
 struct record *worker__run(const struct worker *worker, const struct step *step,
-			   struct earlier earlier, unsigned int slots,
-			   const char *log_path)
+			   struct earlier earlier, unsigned int slots, const char *log_path)
 {
 	gint64 start = g_get_monotonic_time();
 	struct record *record = worker__skip_step(step);
 
 	if (!record) {
 		/* A build comes here only if its binary is needed, or it is not in the cache. */
-		record = earlier.build ? result_cache__find(worker, step, earlier, log_path) :
-					NULL;
+		record = earlier.build ? result_cache__find(worker, step, earlier, log_path) : NULL;
 		record = record ?: run_step(worker, step, earlier, slots, log_path);
 		record->seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
 	}

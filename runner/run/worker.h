@@ -36,9 +36,8 @@ void worker__stop(struct worker *worker, bool resumable);
 struct record *worker__skip_step(const struct step *step);
 
 /*
- * Run @step, which comes after those that gave the @earlier records, with its log at @log_path. NULL if
- * it was interrupted. Steps may run at once, in threads.
+ * Run @step, which comes after those that gave the @earlier records, with its log at @log_path.
+ * NULL if it was interrupted. Steps may run at once, in threads.
  */
 struct record *worker__run(const struct worker *worker, const struct step *step,
-			   struct earlier earlier, unsigned int slots,
-			   const char *log_path);
+			   struct earlier earlier, unsigned int slots, const char *log_path);

@@ -21,7 +21,8 @@
  * CPU does not speculate, and is often slow enough to look locked up. With more than a few
  * thousand samples a second, it would do no other work.
  */
-#define EMULATION_OPTIONS "norandmaps mitigations=off nowatchdog sysctl.kernel.perf_event_max_sample_rate=5000"
+#define EMULATION_OPTIONS \
+	"norandmaps mitigations=off nowatchdog sysctl.kernel.perf_event_max_sample_rate=5000"
 
 /* perf's test of lock contention skips with fewer. */
 #define CPUS "4"
@@ -37,15 +38,16 @@ static void add_with_path(GPtrArray *args, const char *option, const char *start
 }
 
 static GPtrArray *bare_machine(const struct guest *guest, const char *accelerator,
- const char *console)
+			       const char *console)
 {
 	bool kvm = !strcmp(accelerator, "kvm");
 	GPtrArray *args = strings__new(const_strv(guest->machine->qemu));
 
 	strings__add(args, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
-		     "-sandbox", "on,spawn=deny,elevateprivileges=deny", "-accel",
-		     accelerator, "-cpu", kvm ? "host" : guest->machine->cpu, "-smp", guest->machine->one_cpu && !kvm ? "1" : CPUS,
-		     "-m", "2G", "-kernel", guest->kernel, "-serial", "chardev:console");
+		     "-sandbox", "on,spawn=deny,elevateprivileges=deny", "-accel", accelerator,
+		     "-cpu", kvm ? "host" : guest->machine->cpu, "-smp",
+		     guest->machine->one_cpu && !kvm ? "1" : CPUS, "-m", "2G", "-kernel",
+		     guest->kernel, "-serial", "chardev:console");
 	add_with_path(args, "-chardev", "file,id=console,append=on", console);
 	return args;
 }
@@ -90,7 +92,8 @@ GPtrArray *guest__command(const struct guest *guest, const char *console, bool t
 
 	strings__add(args, "-append");
 	strings__printf(args, "console=%s " KERNEL_OPTIONS " " ROOT_OPTIONS " %s %s",
-			guest->machine->console, guest->machine->options, guest->kvm ? "" : EMULATION_OPTIONS);
+			guest->machine->console, guest->machine->options,
+			guest->kvm ? "" : EMULATION_OPTIONS);
 	if (guest->initramfs)
 		strings__add(args, "-initrd", guest->initramfs);
 	strings__add(args, "-chardev", "stdio,id=port,signal=off", "-device",
@@ -146,8 +149,10 @@ static void take_line(struct console *console, const char *line)
 {
 	static GRegex *slot;
 	bool first = !console->alarms->len;
-	bool alarm = text__has(&slot,
-			       "\\bBUG: |kernel BUG at |Oops[: ]|int3: |protection fault|Unable to handle kernel|^dm-init: ", line);
+	bool alarm = text__has(
+		&slot,
+		"\\bBUG: |kernel BUG at |Oops[: ]|int3: |protection fault|Unable to handle kernel|^dm-init: ",
+		line);
 
 	if (console->alarms->len < PANIC_LINES && !console->panicked &&
 	    (strstr(line, PANIC) || (first ? alarm : !!strstr(line, "RIP: "))))

@@ -151,7 +151,8 @@ static void await_shell(struct sandbox *sandbox, gint64 deadline)
  * guest's init has its shell evaluate one line. */
 static void boot_guest(struct sandbox *sandbox, gint64 deadline, GError **error)
 {
-	g_autoptr(GPtrArray) args = guest__command(sandbox->guest, sandbox->console_path, sandbox->threads);
+	g_autoptr(GPtrArray) args =
+		guest__command(sandbox->guest, sandbox->console_path, sandbox->threads);
 	g_autofree char *path = g_shell_quote(sandbox->path);
 	g_autofree char *serve = text__command(STRV("/bin/sh", "-c", server, sandbox->name));
 
@@ -189,7 +190,8 @@ unsigned int sandbox__reboots(const struct sandbox *sandbox)
 
 void sandbox__use_threads(struct sandbox *sandbox, bool threads)
 {
-	if (!sandbox->guest || sandbox->guest->kvm || sandbox->guest->machine->one_cpu || sandbox->threads == threads)
+	if (!sandbox->guest || sandbox->guest->kvm || sandbox->guest->machine->one_cpu ||
+	    sandbox->threads == threads)
 		return;
 	log__line(sandbox->log, threads ? "=== dm: a new guest, with a thread for each CPU ===" :
 					  "=== dm: a new guest, with one thread ===");
@@ -304,7 +306,8 @@ static void lose_guest(struct sandbox *sandbox, const char *sign)
 	}
 	sandbox->reboots++;
 	if (panic && sandbox->threads && guest__is_emulators_fault(panic))
-		log__line(sandbox->log, "=== dm: that oops is QEMU's fault, and does not count ===");
+		log__line(sandbox->log,
+			  "=== dm: that oops is QEMU's fault, and does not count ===");
 	else
 		sandbox->panic = sandbox->panic ?: g_strdup(panic ?: sign);
 }
@@ -508,10 +511,10 @@ struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsig
 
 struct sandbox *sandbox__start_twin(const struct sandbox *first, struct log *log, GError **error)
 {
-	struct sandbox *twin = first->guest ? sandbox__boot(first->guest, first->path, BOOT_SECONDS,
-							    log, error) :
-					      start_container(first->engine, first->args,
-							      first->image, 0, log, error);
+	struct sandbox *twin =
+		first->guest ?
+			sandbox__boot(first->guest, first->path, BOOT_SECONDS, log, error) :
+			start_container(first->engine, first->args, first->image, 0, log, error);
 
 	if (twin)
 		twin->deadline = first->deadline;

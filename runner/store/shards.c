@@ -68,7 +68,8 @@ static json_t *comparable_plan(const struct plan *plan)
 	size_t i;
 
 	json_array_foreach(cells, i, cell) {
-		for_each_string(key, STRV("kernel_id", "kernel_option", "root_id", "problem", "skip"))
+		for_each_string(key,
+				STRV("kernel_id", "kernel_option", "root_id", "problem", "skip"))
 			json_object_del(cell, key);
 	}
 	return json_pack("[b i i s s s? s? o?]", plan->network, plan->timeout, plan->test_timeout,

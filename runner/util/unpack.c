@@ -244,7 +244,8 @@ bool unpack(const char *archive, const char *dest, GError **error)
 
 	if (!real_dest)
 		return file__error(dest, error);
-	/* In a guest's root, Python uses its compiled modules only if their sources keep their times. */
+	/* In a guest's root, Python uses its compiled modules only if their sources keep their
+	 * times. */
 	archive_write_disk_set_options(out, ARCHIVE_EXTRACT_SECURE_SYMLINKS | ARCHIVE_EXTRACT_TIME);
 	if (!open_archive(in, &stream, archive))
 		return not_an_archive(archive, in, error);

@@ -72,11 +72,11 @@ static void a_refusal_excuses_only_where_its_need_is_missing(void)
 
 static void a_refusal_excuses_nothing_else(void)
 {
-	const char *const *faults = STRV("expected 4, got 5", "the sum is 5", "  the sum is 5",
-					 "wrong count: 3",
-					 "FAILED tests/sum.c:12 bad sum", "Step two [Failed sum]",
-					 "x.sh: line 3: 77 Segmentation fault perf stat",
-					 "perf: sum.c:3: add: Assertion `n' failed.");
+	const char *const *faults =
+		STRV("expected 4, got 5", "the sum is 5", "  the sum is 5", "wrong count: 3",
+		     "FAILED tests/sum.c:12 bad sum", "Step two [Failed sum]",
+		     "x.sh: line 3: 77 Segmentation fault perf stat",
+		     "perf: sum.c:3: add: Assertion `n' failed.");
 
 	for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++) {
 		for_each_string(fault, faults) {
@@ -134,6 +134,22 @@ static void any_output_with_a_wrong_value_fails(void)
 	}
 }
 
+static void a_killed_test_may_have_failed_before(void)
+{
+	const struct needs needs = { 0 };
+
+	for_each_string(line,
+			STRV("one [Failed]", "expected 1, got 2", "x.sh: Segmentation fault")) {
+		struct test_output output = { 0 };
+
+		test_output__feed(&output, "x.sh: line 3:    77 Killed    perf record");
+		g_assert_false(test_output__shows_fault(&output, &needs));
+		test_output__feed(&output, line);
+		g_assert_true(test_output__shows_fault(&output, &needs));
+		test_output__clear(&output);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	init_seeded(&argc, &argv);
@@ -141,5 +157,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/test-output/other-faults", a_refusal_excuses_nothing_else);
 	g_test_add_func("/test-output/reasons", a_reason_is_never_a_frame);
 	g_test_add_func("/test-output/any", any_output_with_a_wrong_value_fails);
+	g_test_add_func("/test-output/killed", a_killed_test_may_have_failed_before);
 	return g_test_run();
 }
