@@ -1,5 +1,7 @@
 #include "profiler/attempt.h"
 
+#include <math.h>
+
 #include "profiler/test_output.h"
 #include "profiler/testlog.h"
 #include "util/clock.h"
@@ -62,7 +64,7 @@ static void add_attempt(struct watch *watch, const struct result *row, enum stat
 		test_output__judge(&watch->output, attempt, status, reason, &watch->session->needs,
 				   exceptions);
 	result__add_try(attempt, log__section(watch->session->job->log, LOG_KEEP_TEST));
-	attempt->seconds = (double)((clock__now() - watch->since) / 1000) / 1000;
+	attempt->seconds = round((double)(clock__now() - watch->since) / 1000) / 1000;
 	watch->since = clock__now();
 	g_ptr_array_add(watch->attempts, attempt);
 	test_output__clear(&watch->output);

@@ -50,7 +50,7 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 
 @test "suites are shared among guests, and a panic in one fails only its own test" {
 	for number in $(seq 12); do
-		echo "$number|Test $number|$ROOT; sleep 3; echo in \$(cat /proc/sys/kernel/random/boot_id) for $number."
+		echo "$number|Test $number|$ROOT; touch /tmp/work/$number; until [ -e /tmp/work/2 ]; do sleep 1; done; echo in \$(cat /proc/sys/kernel/random/boot_id) for $number."
 	done >src/tools/perf/suite
 	plant suite "13|Panic|$ROOT; echo c >/proc/sysrq-trigger"
 	run -1 one_cell -j 1 --kernel distro
