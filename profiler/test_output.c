@@ -57,7 +57,7 @@ static const struct {
 	  "(?:/proc|/sys|/dev)/.*" EPERM_TEXT "|Operation not permitted|Permission error mapping" },
 	/* A wait of a few seconds was too short. */
 	{ NEED(SPEED), "^PID \\d+ does not have \\d+ threads|"
-		       "^perf record did not start|" LATE },
+		       "^perf record did not start|^The time limit to process proc map|" LATE },
 	{ NEED(BUILD_ID), "^Failed to read build id of " },
 	{ NEED(LIBPYTHON), "No module named 'perf'" },
 };
@@ -115,7 +115,9 @@ static const char routine[] =
 	"Run 'perf list'|valid terms:|Consider (?:adjusting|tweaking)|access to performance monitoring|"
 	"without CAP_PERFMON|More information can be found|https?://|perf_event_paranoid setting|"
 	">= \\d: Disallow|To make (?:the adjusted|this setting)|in /etc/sysctl|which controls use of|"
-	"unprivileged users \\(|The current value is|/bin/dmesg|\\[ perf record: )";
+	"unprivileged users \\(|The current value is|/bin/dmesg|\\[ perf record: |"
+	"Warning:$|\\d+ map information files|not processed, if there|will not be resolved, you|"
+	"threads by running with -v|to a file\\.$|Increase it by --proc-map)";
 
 /* Under "set -e", this is what a test's trap says of any command that fails. */
 #define TRAPPED "Unexpected signal in "

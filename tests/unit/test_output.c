@@ -56,6 +56,9 @@ static const struct {
 			   "ModuleNotFoundError: No module named 'perf'\n" },
 	{ NEED(SPEED), "Error: Timeout waiting for perf\n" },
 	{ NEED(SPEED), "PID 7 does not have 2 threads\nUnexpected signal in test_threads\n" },
+	{ NEED(SPEED), "Warning:\n2 map information files for pre-existing threads were\n"
+		       "The time limit to process proc map is too short?\n"
+		       "Increase it by --proc-map-timeout\nStep two [Failed missing output]\n" },
 	{ NEED(ROOT), "This test needs root\n" },
 };
 
