@@ -115,6 +115,6 @@ FOUR=(-s src -p quick --variant 'default,no-libelf' debian:13)
 		same "$(sed -n 's/@.*//p' "part$n" | grep -cvFxf "part$n")" 0
 	done
 	same "$(sort part?)" "$(dm -n -p nightly debian:13 | cut -d' ' -f1 | sort)"
-	same "$(wc -l part? | awk '/part/ { print $1 }' | sort -u | paste -sd ' ')" "4 5"
+	same "$(wc -l part? | awk '/part/ { print $1 }' | sort -u | paste -sd ' ')" "5 6"
 	refused "is not I/N" dm -n --shard 0/4
 }

@@ -10,8 +10,11 @@
 
 #define KVM_PROBE_SECONDS 5
 
-/* Results from a kernel that has oopsed cannot be trusted, so an oops ends the guest too. */
-#define KERNEL_OPTIONS "loglevel=5 oops=panic panic=-1"
+/*
+ * Results from a kernel that has oopsed cannot be trusted, so an oops ends the guest too. Without
+ * time stamps, the same panic reads the same in every run.
+ */
+#define KERNEL_OPTIONS "loglevel=5 printk.time=0 oops=panic panic=-1"
 #define ROOT_OPTIONS                                                             \
 	"root=root rootfstype=9p ro init=" GUEST_INIT " rootflags=trans=virtio," \
 	"version=9p2000.L,msize=512000,cache=loose"
