@@ -18,8 +18,9 @@ snapshot() {
 	(cd "$XDG_CACHE_HOME"/dm/sources/* && find . ! -type d | LC_ALL=C sort | paste -sd ' ')
 }
 
+# Where rpm is installed, podman asks it for its own version, and rpm makes a database.
 nothing_is_left() {
-	same "$(find "$XDG_CACHE_HOME/dm" "$HOME" -mindepth 2)" ""
+	same "$(find "$XDG_CACHE_HOME/dm" "$HOME" -mindepth 2 ! -path '*/.rpmdb/*')" ""
 }
 
 make_kernel_tree() {
