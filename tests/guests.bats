@@ -57,8 +57,8 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 	same "$(json '[.cells[1].tests[] | select(.status == "pass").id] | join(",")')" "$(seq -s, 12)"
 	has "$(under distro Panic)" "fail Kernel panic - not syncing: sysrq triggered crash"
 	same "$(dm log debian:13/gcc/default@distro | sed -n 's/^in \(.*\) for.*/\1/p' | sort -u | wc -l)" 2
-	for number in 1 7 12; do
-		same "$(dm log debian:13/gcc/default@distro "$number" | grep -o 'for [0-9]*\.$')" "for $number."
+	for number in 2 7 12; do
+		same "$(dm log debian:13/gcc/default@distro "Test $number" | grep -o 'for [0-9]*\.$')" "for $number."
 	done
 }
 
