@@ -304,12 +304,14 @@ static void suite__free(void *data)
 /* This takes @tests, whose results go to the record once they have run. */
 static void add_suite(struct test_runner *runner, const char *number, GPtrArray *tests)
 {
-	const struct suite suite = { .number = g_strdup(number), .tests = tests };
+	struct suite suite = { .tests = tests };
 
-	if (tests->len)
-		g_ptr_array_add(runner->suites, g_memdup2(&suite, sizeof(suite)));
-	else
-		suite__free(g_memdup2(&suite, sizeof(suite)));
+	if (!tests->len) {
+		g_ptr_array_unref(tests);
+		return;
+	}
+	suite.number = g_strdup(number);
+	g_ptr_array_add(runner->suites, g_memdup2(&suite, sizeof(suite)));
 }
 
 /* Take the first suite from @listed, and plan to run those of its tests that are wanted. */
@@ -350,12 +352,12 @@ static void run_lane(struct job *job, void *data)
 	runner.session = &session;
 	while (sandbox__live(job->sandbox) && test_session__prepare_dir(runner.session) &&
 	       (suite = g_async_queue_try_pop(runner.waiting))) {
-		if (suite->number)
+		if (suite->number) {
 			run_filter(&runner, suite->number, suite->tests, true);
-		for_each(struct result, test, suite->tests) {
-			if (!suite->number)
-				run_one(&runner, test);
+			continue;
 		}
+		for_each(struct result, test, suite->tests)
+			run_one(&runner, test);
 	}
 }
 

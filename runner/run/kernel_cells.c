@@ -19,13 +19,6 @@ GPtrArray *kernel_cells__find_kernels(const char *const *words, const char *cach
 	return g_steal_pointer(&kernels);
 }
 
-static bool has_qemu(const struct machine *machine)
-{
-	g_autofree char *path = g_find_program_in_path(machine->qemu[0]);
-
-	return path;
-}
-
 /* A kernel whose machine cannot be told is tried where the cell is native. */
 static char *skip_reason(const struct cell *cell, const struct kernel *kernel,
 			 const struct kernel_choice *choice)
@@ -46,7 +39,7 @@ static char *skip_reason(const struct cell *cell, const struct kernel *kernel,
 		reason = g_strdup_printf(
 			"guests are downloaded here, and this image runs only on %s",
 			image__fact(image, "host"));
-	else if (kernel->kind == KERNEL_DISTRO && choice->optional && !has_qemu(machine))
+	else if (kernel->kind == KERNEL_DISTRO && choice->optional && !machine__has_qemu(machine))
 		reason = g_strdup_printf("%s is not installed", machine->qemu[0]);
 	else if (kernel->kind == KERNEL_DISTRO)
 		reason = download__skip_reason(fleet, image, false);

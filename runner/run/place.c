@@ -175,11 +175,10 @@ static void test_in_guest(const struct worker *worker, struct guest *guest, stru
 			  GError **error)
 {
 	const struct plan *plan = worker->plan;
-	g_autofree char *qemu = g_find_program_in_path(guest->machine->qemu[0]);
 	unsigned int seconds;
 	bool done;
 
-	if (!qemu) {
+	if (!machine__has_qemu(guest->machine)) {
 		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
 			    "the guest did not boot: %s is not installed", guest->machine->qemu[0]);
 		return;

@@ -61,6 +61,13 @@ const struct machine *machine__of_image(const struct image *image)
 	return NULL;
 }
 
+bool machine__has_qemu(const struct machine *machine)
+{
+	g_autofree char *path = g_find_program_in_path(machine->qemu[0]);
+
+	return path;
+}
+
 static bool has_magic(FILE *file, const char *magic)
 {
 	char *hex;

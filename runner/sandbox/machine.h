@@ -21,5 +21,8 @@ const GPtrArray *machines__all(void);
 /* The machine that runs what @image's compiler makes, or NULL. */
 const struct machine *machine__of_image(const struct image *image);
 
+/* Is its QEMU installed on this host? */
+bool machine__has_qemu(const struct machine *machine);
+
 /* The machine that the kernel in the file @path is for, or NULL if its magic is unknown. */
 const struct machine *machine__of_kernel(const char *path);
