@@ -2,7 +2,7 @@
 
 #include "plan/matrix.h"
 #include "source/git.h"
-#include "store/run.h"
+#include "store/outline.h"
 #include "util/file.h"
 #include "util/text.h"
 

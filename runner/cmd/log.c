@@ -1,6 +1,6 @@
 #include "cmd/cmd.h"
 #include "report/logs.h"
-#include "store/run.h"
+#include "store/outline.h"
 #include "util/strings.h"
 #include "util/text.h"
 

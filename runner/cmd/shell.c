@@ -7,7 +7,7 @@
 #include "image/fleet.h"
 #include "sandbox/container.h"
 #include "source/source.h"
-#include "store/run.h"
+#include "store/outline.h"
 #include "util/digest.h"
 #include "util/file.h"
 #include "util/lines.h"

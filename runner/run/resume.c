@@ -4,14 +4,14 @@
 #include "run/rules.h"
 #include "source/git.h"
 #include "source/source.h"
-#include "store/run.h"
+#include "store/outline.h"
 #include "util/self.h"
 #include "util/text.h"
 
 /*
  * If an image or a guest could not be had, the plan says so, and only a new run would try again.
  */
-static bool has_work(const struct summary *run, const struct plan *plan)
+static bool has_errors(const struct summary *run, const struct plan *plan)
 {
 	for (unsigned int i = 0; i < MIN(run->cell_list->len, plan->cells->len); i++) {
 		const struct cell *cell = plan->cells->pdata[i];
@@ -25,20 +25,37 @@ static bool has_work(const struct summary *run, const struct plan *plan)
 				return true;
 		}
 	}
-	return !run->complete;
+	return false;
 }
 
-static bool is_meant(const struct plan *plan, const struct run_options *options, const char *commit)
+bool resume__has_work(const struct summary *run, const struct plan *plan)
+{
+	if (has_errors(run, plan) || !run->complete)
+		return true;
+	outline__save_finished(run->dir, plan);
+	return false;
+}
+
+static bool is_meant(const struct outline *run, const struct run_options *options,
+		     const char *commit)
 {
 	const char *location = run_options__source(options);
 	g_autofree char *source = location ? source__public_name(location) : NULL;
 
-	return !plan->base && !plan->problem &&
-	       (!options->label || !g_ascii_strcasecmp(options->label, plan->label ?: "")) &&
-	       (!source || (!strcmp(source, plan->source.name) &&
-			    command_project__is_chosen() == !!plan->project)) &&
-	       (!options->rev || (commit && !g_strcmp0(commit, plan->source.head))) &&
-	       (!options->shard || !g_strcmp0(options->shard, plan->shard));
+	return run->is_plain &&
+	       (!options->label || !g_ascii_strcasecmp(options->label, run->label)) &&
+	       (!source || (!strcmp(source, run->source) &&
+			    command_project__is_chosen() == run->has_build_cmd)) &&
+	       (!options->rev || !g_strcmp0(commit, run->head)) &&
+	       (!options->shard || !strcmp(options->shard, run->shard));
+}
+
+static bool can_be_resumed(const char *dir)
+{
+	g_autoptr(plan_t) plan = run__read_plan(dir, NULL);
+	g_autoptr(summary_t) summary = plan ? summary__open(dir, false, NULL) : NULL;
+
+	return summary && resume__has_work(summary, plan);
 }
 
 /* If the named source has since been run with other contents, an older run of it is not resumed. */
@@ -51,18 +68,15 @@ static char *find_run(const struct run_options *options, const char *results)
 
 	for_each_string(id, ids) {
 		g_autofree char *dir = g_build_filename(results, id, NULL);
-		g_autoptr(plan_t) plan =
-			run__is_id(id) && !journal__is_live(dir) ? run__read_plan(dir, NULL) : NULL;
-		g_autoptr(summary_t) run = plan && is_meant(plan, options, commit) ?
-						   summary__open(dir, false, NULL) :
-						   NULL;
+		g_auto(outline_t) run = { 0 };
 
-		if (!run)
+		if (!run__is_id(id) || journal__is_live(dir) || !outline__open(&run, dir, NULL) ||
+		    !is_meant(&run, options, commit))
 			continue;
-		latest = latest ?: g_strdup(run->sha256);
-		if (location && strcmp(latest, run->sha256) != 0)
+		latest = latest ?: g_strdup(run.sha256);
+		if (location && strcmp(latest, run.sha256) != 0)
 			break;
-		if (has_work(run, plan))
+		if (!run.finished && can_be_resumed(dir))
 			return g_steal_pointer(&dir);
 	}
 	return NULL;

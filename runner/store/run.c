@@ -105,7 +105,6 @@ static bool journal__append(struct run *run, const char *key, json_t *value, boo
 	return !sync || !fdatasync(run->journal) || file__error(run->dir, error);
 }
 
-#define PLAN_FILE "plan.json"
 #define SEQUENCE_FILE "sequence"
 
 struct run *run__new(struct plan *plan)
@@ -374,33 +373,6 @@ GStrv runs__list(const char *results)
 	return g_strv_builder_end(ids);
 }
 
-static struct plan *read_plan_or_warn(const char *dir)
-{
-	g_autoptr(GError) problem = NULL;
-	struct plan *plan = run__read_plan(dir, &problem);
-
-	if (problem)
-		say("%s; that run is passed over", problem->message);
-	return plan;
-}
-
-struct run *run__open_label(const char *results, const char *label, GError **error)
-{
-	g_auto(GStrv) ids = runs__list(results);
-	g_autofree char *line = text__one_line(label);
-
-	for_each_string(id, ids) {
-		g_autofree char *dir = g_build_filename(results, id, NULL);
-		g_autoptr(plan_t) plan = read_plan_or_warn(dir);
-
-		if (plan && !g_ascii_strcasecmp(plan->label ?: "", line))
-			return run__read(dir, error);
-	}
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no run with the label \"%s\" in %s",
-		    line, results);
-	return NULL;
-}
-
 static struct run *open_latest(const char *results, GError **error)
 {
 	g_auto(GStrv) ids = runs__list(results);
@@ -445,20 +417,6 @@ struct run *run__open(const char *results, const char *name, GError **error)
 	if (dir)
 		return run__read(dir, error);
 	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no run %s in %s", name, results);
-	return NULL;
-}
-
-struct run *run__latest_with(const char *results, const char *cell)
-{
-	g_auto(GStrv) ids = runs__list(results);
-
-	for_each_string(id, ids) {
-		g_autofree char *dir = g_build_filename(results, id, NULL);
-		g_autoptr(plan_t) plan = read_plan_or_warn(dir);
-
-		if (plan && plan__cell(plan, cell))
-			return run__read(dir, NULL);
-	}
 	return NULL;
 }
 

@@ -53,12 +53,6 @@ struct plan *run__read_plan(const char *dir, GError **error);
 /* Open the run with the id or path @name, or if that is NULL the latest that can be read. */
 struct run *run__open(const char *results, const char *name, GError **error);
 
-/* The latest with @label, in any letter case. */
-struct run *run__open_label(const char *results, const char *label, GError **error);
-
-/* The latest that has the cell called @cell, or NULL. */
-struct run *run__latest_with(const char *results, const char *cell);
-
 /* The ids of the runs in @results, the latest first. */
 GStrv runs__list(const char *results);
 
@@ -71,6 +65,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_t, run__free)
 
 char *run__log_path(const struct run *run, const struct step *step);
 
+#define PLAN_FILE "plan.json"
 #define JOURNAL_FILE "journal.jsonl"
 
 /* Apply one line of a journal to @run. A line that cannot be read is ignored. */

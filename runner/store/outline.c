@@ -1,0 +1,121 @@
+#include "store/outline.h"
+
+#include <sys/stat.h>
+
+#include "util/strings.h"
+#include "util/text.h"
+
+#define OUTLINE_FILE "outline.json"
+
+static json_int_t plan_size(const char *dir)
+{
+	g_autofree char *path = g_build_filename(dir, PLAN_FILE, NULL);
+	struct stat st;
+
+	return stat(path, &st) ? -1 : st.st_size;
+}
+
+/* The cells are one string, with a newline on each side of a name, since that is quick to parse. */
+static json_t *save(const char *dir, const struct plan *plan, bool finished)
+{
+	g_autofree char *path = g_build_filename(dir, OUTLINE_FILE, NULL);
+	g_autoptr(GString) cells = g_string_new("\n");
+	json_t *json;
+
+	for_each(const struct cell, cell, plan->cells)
+		g_string_append_printf(cells, "%s\n", cell->name);
+	json = json_pack("{sI ss ss ss ss ss sb sb sb ss}", "plan_bytes", plan_size(dir), "label",
+			 plan->label ?: "", "source", plan->source.name, "sha256",
+			 plan->source.sha256, "head", plan->source.head ?: "", "shard",
+			 plan->shard ?: "", "build_cmd", plan->project != NULL, "plain",
+			 !plan->base && !plan->problem, "finished", finished, "cells", cells->str);
+	json__save(json, path, NULL);
+	return json;
+}
+
+void outline__save_finished(const char *dir, const struct plan *plan)
+{
+	json_decref(save(dir, plan, true));
+}
+
+bool outline__open(struct outline *outline, const char *dir, GError **error)
+{
+	g_autofree char *path = g_build_filename(dir, OUTLINE_FILE, NULL);
+	json_t *json = json__load(path, NULL);
+
+	if (!json || json_integer_value(json_object_get(json, "plan_bytes")) != plan_size(dir)) {
+		g_autoptr(plan_t) plan = run__read_plan(dir, error);
+
+		json_decref(json);
+		if (!plan)
+			return false;
+		json = save(dir, plan, false);
+	}
+	*outline = (struct outline){
+		.label = json__string(json, "label") ?: "",
+		.source = json__string(json, "source") ?: "",
+		.sha256 = json__string(json, "sha256") ?: "",
+		.head = json__string(json, "head") ?: "",
+		.shard = json__string(json, "shard") ?: "",
+		.has_build_cmd = json_is_true(json_object_get(json, "build_cmd")),
+		.is_plain = json_is_true(json_object_get(json, "plain")),
+		.finished = json_is_true(json_object_get(json, "finished")),
+		.json = json,
+	};
+	return true;
+}
+
+void outline__clear(struct outline *outline)
+{
+	json_decref(outline->json);
+}
+
+static bool has_label(const struct outline *outline, const char *label)
+{
+	return !g_ascii_strcasecmp(outline->label, label);
+}
+
+static bool has_cell(const struct outline *outline, const char *cell)
+{
+	g_autofree char *line = g_strconcat("\n", cell, "\n", NULL);
+
+	return !strchr(cell, '\n') && strcasestr(json__string(outline->json, "cells") ?: "", line);
+}
+
+/* The folder of the latest run in @results that @has @name, or NULL. */
+static char *find_latest(const char *results, bool (*has)(const struct outline *, const char *),
+			 const char *name)
+{
+	g_auto(GStrv) ids = runs__list(results);
+
+	for_each_string(id, ids) {
+		g_autofree char *dir = g_build_filename(results, id, NULL);
+		g_autoptr(GError) problem = NULL;
+		g_auto(outline_t) outline = { 0 };
+
+		if (!outline__open(&outline, dir, &problem))
+			say("%s; that run is passed over", problem->message);
+		else if (has(&outline, name))
+			return g_steal_pointer(&dir);
+	}
+	return NULL;
+}
+
+struct run *run__open_label(const char *results, const char *label, GError **error)
+{
+	g_autofree char *line = text__one_line(label);
+	g_autofree char *dir = find_latest(results, has_label, line);
+
+	if (dir)
+		return run__read(dir, error);
+	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no run with the label \"%s\" in %s",
+		    line, results);
+	return NULL;
+}
+
+struct run *run__latest_with(const char *results, const char *cell)
+{
+	g_autofree char *dir = find_latest(results, has_cell, cell);
+
+	return dir ? run__read(dir, NULL) : NULL;
+}
