@@ -173,16 +173,27 @@ static bool can_link(struct job *job, const char *flags)
 	return false;
 }
 
+/* A failure that is expected must not hide another, even with --fail-fast. */
+static bool keeps_going(const struct job *job)
+{
+	for_each(const struct expectation, expectation, job->cell->expectations) {
+		if (expectation->kind == RESULT_CAUSE)
+			return true;
+	}
+	return !job->plan->fail_fast;
+}
+
 /* Run make with @options: on the read-only source, or @in_tree on a copy of it. */
 static bool run_make(struct job *job, const GPtrArray *options, bool in_tree)
 {
-	g_autoptr(GPtrArray) make = strings__new(STRV("make", "-k", "-C"));
+	g_autoptr(GPtrArray) make = strings__new(STRV("make", keeps_going(job) ? "-k" : NULL));
 
 	if (in_tree)
-		strings__add(make, SOURCE_COPY "/" PERF_DIR);
+		strings__add(make, "-C", SOURCE_COPY "/" PERF_DIR);
 	else
-		strings__add(make, SOURCE_DIR "/" PERF_DIR, "O=" OUTPUT_DIR);
-	strings__add(make, "MAKE=make -k"); /* perf's first Makefile does not pass its flags on */
+		strings__add(make, "-C", SOURCE_DIR "/" PERF_DIR, "O=" OUTPUT_DIR);
+	if (keeps_going(job)) /* perf's first Makefile does not pass its flags on */
+		strings__add(make, "MAKE=make -k");
 	strings__extend(make, strings__strv(options));
 	return in_tree ? job__build(job, &(struct command){ .argv = strings__strv(make) }) :
 			 job__make(job, strings__strv(make));

@@ -15,13 +15,16 @@
 #define TRIES_PER_PASS 5
 #define SPARE_TRIES 3
 
-/* Fewer suites than this are not worth a guest's boot. */
-#define SUITES_PER_GUEST 5
+/* Fewer suites than this are not worth another container or guest. */
+#define SUITES_PER_LANE 5
 
 /* The wanted tests of one suite. */
 struct suite {
 	char *number; /* NULL unless they are all of its tests, which one call can then run */
 	GPtrArray *tests;
+	struct last_result last; /* of those together */
+	bool taken; /* by a lane */
+	bool settled; /* its failures have been tried again */
 };
 
 struct test_runner {
@@ -29,6 +32,8 @@ struct test_runner {
 	GPtrArray *command; /* "perf test" and its options */
 	GPtrArray *suites; /* those to be run, in the order of the list */
 	GAsyncQueue *waiting; /* those that no lane has taken yet */
+	bool in_company; /* other lanes are at work too */
+	int *paused; /* set when --fail-fast wants a failure confirmed before more suites begin */
 };
 
 /* Run "perf test @word", and return its exit status. */
@@ -107,6 +112,11 @@ static bool has_passed_enough(const struct cell *cell, const struct result *test
 	       test->passes * TRIES_PER_PASS >= cell__tries(cell, test->name);
 }
 
+static bool is_in_guest(const struct job *job)
+{
+	return job->cell->kernel && !job->cell->on_host;
+}
+
 /*
  * A retry changes the verdict only if it is the last pass that was needed, or it hangs or panics,
  * or the try before it was too slow to tell.
@@ -125,7 +135,8 @@ static void add_attempt_to(struct test_runner *runner, struct result *test,
 		result__set_verdict(test, result->status, result->reason);
 		test->too_slow = result->too_slow;
 	}
-	test->final = result->final;
+	/* A container cannot panic, so its test has timed out, perhaps for want of a CPU. */
+	test->final = result->final && !(runner->in_company && !is_in_guest(runner->session->job));
 	test->seconds = retry ? test->seconds : result->seconds;
 }
 
@@ -219,7 +230,9 @@ static void record_tests(struct test_runner *runner, const GPtrArray *tests)
 	struct job *job = runner->session->job;
 
 	for_each(struct result, test, tests) {
-		if (!test->tries && !sandbox__live(job->sandbox))
+		if (!test->tries && job->stopped)
+			result__set_verdict(test, STATUS_SKIP, NOT_REACHED);
+		else if (!test->tries && !sandbox__live(job->sandbox))
 			result__set_verdict(test, STATUS_SKIP, "not run: the step ended first");
 		else if (!test->tries)
 			result__set_verdict(test, STATUS_ERROR,
@@ -232,16 +245,20 @@ static void record_tests(struct test_runner *runner, const GPtrArray *tests)
 	}
 }
 
-static void retry_and_record(struct test_runner *runner, const GPtrArray *tests)
+/* Give each of @tests its last tries, with no other lane at work. */
+static void settle(struct test_runner *runner, const GPtrArray *tests)
 {
+	struct job *job = runner->session->job;
+
 	for_each(struct result, test, tests) {
-		if (!test->tries)
+		if (!test->tries && !job->stopped)
 			run_one(runner, test);
 	}
-	for_each(struct result, test, tests)
+	for_each(struct result, test, tests) {
 		retry(runner, test);
-	sandbox__use_threads(runner->session->job->sandbox, false);
-	record_tests(runner, tests);
+		job__stop_if_failed(job, test);
+	}
+	sandbox__use_threads(job->sandbox, false);
 }
 
 /* Does a "source:PATTERN" among the cell's names match the file that defines @test? */
@@ -345,34 +362,73 @@ static void run_lane(struct job *job, void *data)
 {
 	struct test_runner runner = *(const struct test_runner *)data;
 	struct test_session session = *runner.session;
-	const struct suite *suite;
+	struct suite *suite;
 
 	session.prepared = job == session.job ? session.prepared : 0;
 	session.job = job;
 	runner.session = &session;
 	while (sandbox__live(job->sandbox) && test_session__prepare_dir(runner.session) &&
+	       !g_atomic_int_get(runner.paused) &&
 	       (suite = g_async_queue_try_pop(runner.waiting))) {
-		if (suite->number) {
+		suite->taken = true;
+		if (suite->number)
 			run_filter(&runner, suite->number, suite->tests, true);
-			continue;
+		for_each(struct result, test, suite->tests) {
+			if (!suite->number)
+				run_one(&runner, test);
+			if (job__would_stop_at(job, test))
+				g_atomic_int_set(runner.paused, true);
 		}
-		for_each(struct result, test, suite->tests)
-			run_one(&runner, test);
 	}
 }
 
 /*
+ * Most of a container's slow tests sleep, or spin until a time is up, so each slot has two lanes.
  * An emulated guest keeps at most one CPU busy, and one with KVM about two. One more guest uses the
- * time that they wait.
+ * time that they wait. On the host, tests share probes and counters.
  */
 static unsigned int count_lanes(const struct test_runner *runner)
 {
 	const struct job *job = runner->session->job;
+	unsigned int lanes =
+		is_in_guest(job) ? job->slots / (job->emulated ? 1 : 2) + 1 : job->slots * 2;
 
-	if (!job->cell->kernel || job->cell->on_host)
+	if (job->cell->on_host)
 		return 1;
-	return MIN(job->slots / (job->emulated ? 1 : 2) + 1,
-		   runner->suites->len / SUITES_PER_GUEST);
+	return MIN(lanes, (unsigned int)g_async_queue_length(runner->waiting) / SUITES_PER_LANE);
+}
+
+/* perf lists its shell tests last, and they are the slow ones. */
+static int compare_urgency(const void *a, const void *b, void *side_by_side)
+{
+	const struct suite *left = a, *right = b;
+	const struct result *left_test = left->tests->pdata[0],
+			    *right_test = right->tests->pdata[0];
+
+	if (left->last.failed != right->last.failed)
+		return left->last.failed ? -1 : 1;
+	if (!side_by_side)
+		return strverscmp(left_test->id, right_test->id);
+	if (left->last.seconds != right->last.seconds)
+		return left->last.seconds > right->last.seconds ? -1 : 1;
+	return strverscmp(right_test->id, left_test->id);
+}
+
+/* What failed last time goes first. Then the slowest do, so that all lanes end together. */
+static void queue_suites(struct test_runner *runner)
+{
+	for_each(struct suite, suite, runner->suites) {
+		for_each(const struct result, test, suite->tests) {
+			struct last_result last =
+				last_results__find(runner->session->job->last_results, test);
+
+			suite->last.failed |= last.failed;
+			suite->last.seconds += last.seconds;
+		}
+		g_async_queue_push(runner->waiting, suite);
+	}
+	g_async_queue_sort(runner->waiting, compare_urgency,
+			   GINT_TO_POINTER(count_lanes(runner) > 1));
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -380,19 +436,39 @@ static int compare_ids(const void *a, const void *b)
 	return strverscmp((*(struct result *const *)a)->id, (*(struct result *const *)b)->id);
 }
 
-/* Failures are tried again after all the first tries, so that no other guest competes with them. */
-static void run_suites(struct test_runner *runner)
+/*
+ * Give the waiting suites their first tries side by side, and then try their failures again alone.
+ * Returns true if that was cut short for a failure which has not been confirmed.
+ */
+static bool run_round(struct test_runner *runner)
 {
 	struct job *job = runner->session->job;
 	g_autoptr(GPtrArray) tests = g_ptr_array_new();
+	unsigned int lanes = count_lanes(runner);
+	struct test_runner first_tries = *runner;
+	int paused = false;
 
-	for_each(struct suite, suite, runner->suites)
-		g_async_queue_push(runner->waiting, suite);
-	job__run_lanes(job, count_lanes(runner), run_lane, runner);
-	for_each(const struct suite, suite, runner->suites)
+	first_tries.paused = &paused;
+	first_tries.in_company = lanes > 1;
+	job__run_lanes(job, lanes, run_lane, &first_tries);
+	for_each(struct suite, suite, runner->suites) {
+		if (suite->settled || (paused && !suite->taken))
+			continue;
+		suite->settled = true;
 		g_ptr_array_extend(tests, suite->tests, NULL, NULL);
-	retry_and_record(runner, tests);
-	g_ptr_array_sort(job->record->results, compare_ids);
+	}
+	settle(runner, tests);
+	return paused && !job->stopped;
+}
+
+static void run_suites(struct test_runner *runner)
+{
+	queue_suites(runner);
+	while (run_round(runner))
+		continue;
+	for_each(const struct suite, suite, runner->suites)
+		record_tests(runner, suite->tests);
+	g_ptr_array_sort(runner->session->job->record->results, compare_ids);
 }
 
 /* For a perf that has no list of its tests. */
@@ -411,7 +487,8 @@ static void run_unlisted(struct test_runner *runner)
 		add_attempt_to(runner, test, attempt);
 		g_ptr_array_add(tests, test);
 	}
-	retry_and_record(runner, tests);
+	settle(runner, tests);
+	record_tests(runner, tests);
 }
 
 /* The same binary has the same tests, so those of the cached step are the list. */

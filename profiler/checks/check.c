@@ -229,7 +229,9 @@ static void run_check(struct test_session *session, const struct check *kind)
 
 	job__report_panic(job);
 	log__section(job->log, LOG_KEEP_TEST);
-	if (kind->scope == SCOPE_GUEST && !job->cell->kernel)
+	if (job->stopped)
+		check__set_verdict(&check, STATUS_SKIP, NOT_REACHED);
+	else if (kind->scope == SCOPE_GUEST && !job->cell->kernel)
 		check__set_verdict(&check, STATUS_SKIP, "it runs only in kernel cells");
 	else
 		kind->run(&check);
@@ -245,6 +247,7 @@ static void run_check(struct test_session *session, const struct check *kind)
 	line = g_strdup_printf("check %s: %s (%s)", result->name, status__name(result->status),
 			       result->reason);
 	log__line(job->log, line);
+	job__stop_if_failed(job, result);
 }
 
 static bool reuse_check(struct job *job, const char *name)

@@ -8,6 +8,7 @@
 #define CACHE_GUESTS "guests"
 #define CACHE_KERNELS "kernels"
 #define CACHE_KERNEL_NAMES "kernel-names"
+#define CACHE_LAST_RESULTS "last-results"
 #define CACHE_RESULTS "records"
 #define CACHE_ROOTS "roots"
 #define CACHE_SOURCES "sources"

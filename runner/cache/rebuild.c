@@ -485,13 +485,16 @@ void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool passed, co
 	}
 }
 
-/* The number of jobs changes nothing that is built. */
+/* Neither the number of jobs nor -k changes what a build that passes makes. */
 static char *digest_command(const char *const *make)
 {
 	g_autoptr(GPtrArray) words = strings__new(NULL);
 
-	for_each_string(word, make)
-		strings__add(words, g_str_has_prefix(word, "JOBS=") ? NULL : word);
+	for_each_string(word, make) {
+		if (!g_str_has_prefix(word, "JOBS=") &&
+		    !g_strv_contains(STRV("-k", "MAKE=make -k"), word))
+			strings__add(words, word);
+	}
 	return digest__of(strings__strv(words));
 }
 
@@ -655,22 +658,4 @@ GStrv rebuild__compiled(const struct rebuild *rebuild)
 	}
 	list = (const char **)g_hash_table_get_keys_as_array(paths, NULL);
 	return g_strdupv((char **)list);
-}
-
-const char *rebuild__find_source(const struct rebuild *rebuild, const char *name)
-{
-	g_autofree char *absolute = g_canonicalize_filename(name, "/");
-	const char *found = NULL;
-	GHashTableIter files;
-	void *path;
-
-	g_hash_table_iter_init(&files, rebuild->old->files);
-	while (g_hash_table_iter_next(&files, &path, NULL)) {
-		if (!g_str_has_prefix(path, SOURCE_DIR "/") || !g_str_has_suffix(path, absolute))
-			continue;
-		if (found)
-			return NULL;
-		found = (char *)path + strlen(SOURCE_DIR "/");
-	}
-	return found;
 }

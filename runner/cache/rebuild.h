@@ -68,6 +68,3 @@ bool rebuild__depends_on(const struct rebuild *rebuild, const char *path);
  * command that made a file.
  */
 GStrv rebuild__compiled(const struct rebuild *rebuild);
-
-/* The one source file that the old build read and that @name, as a tool printed it, can mean. */
-const char *rebuild__find_source(const struct rebuild *rebuild, const char *name);

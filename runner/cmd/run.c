@@ -77,6 +77,8 @@ static int execute_run(const struct planner *planner, struct run *run, const cha
 	publish_everywhere(report);
 	if (report->verdict->status == STATUS_SKIP)
 		say("every cell was skipped");
+	if (resume__has_work(report->summary, run->plan))
+		say("\"dm --resume\" would run the steps that did not finish, or were errors");
 	planner__clean_up(planner, report, results);
 	return exit_status(MAX(report->verdict->status, stored ? STATUS_SKIP : STATUS_ERROR));
 }
@@ -121,13 +123,14 @@ static int run_main(const struct subcommand *self, char **argv, GError **error)
 {
 	gint64 start = g_get_monotonic_time();
 	g_auto(run_options_t) o = { 0 };
-	gboolean resuming = false;
+	gboolean resuming = false, fail_fast = false;
 	const GOptionEntry options[] = {
 		TEXT_OPTION("source", 's', &o.source, "SOURCE",
 			    "A URL, tarball or directory ($PERF_TARBALL)"),
 		TEXT_OPTION("rev", 0, &o.rev, "REV", "A revision of the source, a git tree"),
 		FLAG_OPTION("resume", 0, &resuming,
 			    "Finish the latest run that was stopped or had errors"),
+		FLAG_OPTION("fail-fast", 0, &fail_fast, "Stop at the first failure"),
 		TEXT_OPTION("shard", 0, &o.shard, "I/N",
 			    "Only that part of the cells, for \"dm merge\""),
 		{},
@@ -149,6 +152,7 @@ static int run_main(const struct subcommand *self, char **argv, GError **error)
 	}
 	if (o.dry_run)
 		return print_cells(&planner, error);
+	(run ? run->plan : planner.plan)->fail_fast = fail_fast;
 	run = run ?: run__create(call.results, g_steal_pointer(&planner.plan), start, error);
 	return run ? execute_run(&planner, run, call.results) : EXIT_ERROR;
 }

@@ -390,6 +390,13 @@ void buildlog__feed(struct buildlog *reader, const char *line)
 	read_words(reader, indented, kind);
 }
 
+const struct cause *buildlog__first_error(const struct buildlog *reader)
+{
+	if (!reader->unwinding || reader->blames_machine || !reader->found->len)
+		return NULL;
+	return ((const struct entry *)reader->found->pdata[0])->cause;
+}
+
 static int compare_entries(const void *a, const void *b)
 {
 	const struct entry *left = *(struct entry *const *)a, *right = *(struct entry *const *)b;

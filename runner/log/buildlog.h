@@ -13,6 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(buildlog_t, buildlog__free)
 /* @line is printable. It may be indented, but has no other prefix. */
 void buildlog__feed(struct buildlog *reader, const char *line);
 
+/* The first error of the source so far, once make has said that a command failed; else NULL. */
+const struct cause *buildlog__first_error(const struct buildlog *reader);
+
 /* Move each distinct error to @causes, the root cause first. */
 void buildlog__causes(struct buildlog *reader, GPtrArray *causes);
 

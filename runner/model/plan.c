@@ -145,15 +145,15 @@ const char *step_kind__name(enum step_kind kind)
 /* This takes @images and @cells. */
 static json_t *pack(const struct plan *plan, json_t *images, json_t *cells)
 {
-	return json_pack("{so ss* ss ss* ss* ss* ss* ss* si si si si sb sb sb so so}", "source",
+	return json_pack("{so ss* ss ss* ss* ss* ss* ss* si si si si sb sb sb sb so so}", "source",
 			 source__to_json(&plan->source), "build_cmd", plan->project, "rerun",
 			 plan->rerun ?: "", "label", plan->label, "base", plan->base, "dm",
 			 plan->dm, "recipe", plan->dm_digest, "mounts", plan->mounts, "timeout",
 			 plan->timeout, "test_timeout", plan->test_timeout, "emulated_timeout",
 			 plan->emulated_timeout, "emulated_test_timeout",
 			 plan->emulated_test_timeout, "network", plan->network, "clean",
-			 plan->clean, "untrusted", plan->untrusted, "images", images, "cells",
-			 cells);
+			 plan->clean, "untrusted", plan->untrusted, "fail_fast", plan->fail_fast,
+			 "images", images, "cells", cells);
 }
 
 json_t *plan__to_json(const struct plan *plan)
@@ -237,6 +237,7 @@ struct plan *plan__from_json(json_t *json)
 	plan->network = network;
 	plan->clean = json_is_true(json_object_get(json, "clean"));
 	plan->untrusted = json_is_true(json_object_get(json, "untrusted"));
+	plan->fail_fast = json_is_true(json_object_get(json, "fail_fast"));
 	json_array_foreach(images, i, item) {
 		struct image *image = image__from_json(item);
 

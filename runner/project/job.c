@@ -5,6 +5,8 @@
 
 #include "log/buildlog.h"
 #include "util/file.h"
+#include "util/listing.h"
+#include "util/terminal.h"
 #include "util/text.h"
 
 #define FULL_BYTES (1 << 20)
@@ -24,6 +26,21 @@ void job__fail(struct job *job, const char *format, ...)
 		record__set_verdict(job->record, STATUS_FAIL, "%s", text);
 }
 
+bool job__would_stop_at(const struct job *job, const struct result *result)
+{
+	return job->plan->fail_fast && result->status == STATUS_FAIL &&
+	       !cell__expects(job->cell, result);
+}
+
+void job__stop_if_failed(struct job *job, const struct result *result)
+{
+	if (job->stopped || !job__would_stop_at(job, result))
+		return;
+	job->stopped = true;
+	record__set_verdict(job->record, STATUS_FAIL, "--fail-fast stopped at the %s \"%s\"",
+			    result_kind__name(result->kind), result->name);
+}
+
 void job__set_error(struct job *job, const GError *error)
 {
 	record__set_error(job->record, error->message);
@@ -40,6 +57,52 @@ static void keep_make_warning(struct job *job, const char *line)
 		strings__add(job->make_warnings, text);
 }
 
+/*
+ * The path from the top of the source of the file that a tool called @name, or NULL. Tools name
+ * files from where their make runs, so try each folder that has a Makefile.
+ */
+static char *find_in_source(const struct job *job, const char *name)
+{
+	g_autoptr(GTree) listing = listing__new(job->source);
+	g_autofree char *found = NULL;
+
+	for_each_listed(node, listing) {
+		const char *path = g_tree_node_key(node);
+		g_autofree char *folder = g_strconcat(SOURCE_DIR, path, "/..", NULL);
+		g_autofree char *file = g_str_has_suffix(path, "/Makefile") ?
+						g_canonicalize_filename(name, folder) :
+						NULL;
+
+		if (!file || !g_str_has_prefix(file, SOURCE_DIR "/") ||
+		    !g_tree_lookup(listing, file + strlen(SOURCE_DIR)))
+			continue;
+		if (found && strcmp(found, file) != 0)
+			return NULL;
+		text__set(&found, g_steal_pointer(&file));
+	}
+	return found ? g_strdup(found + strlen(SOURCE_DIR "/")) : NULL;
+}
+
+/* make goes on for minutes after an error, so show it now, in a form that an editor can follow. */
+static void print_first_error(struct job *job, const struct cause *cause)
+{
+	g_autofree char *described = cause__describe(cause);
+	g_autoptr(GString) text = g_string_new(described);
+	g_autofree char *path = NULL;
+	g_autofree char *line = NULL;
+
+	job->printed_error = true;
+	if (cell__expected(job->cell, RESULT_CAUSE, described, STATUS_FAIL, described))
+		return;
+	if (cause->file && g_str_has_prefix(described, cause->file))
+		path = find_in_source(job, cause->file);
+	if (path)
+		g_string_replace(text, cause->file, path, 1);
+	line = text__one_line(text->str);
+	terminal__clear_status();
+	fprintf(stderr, "%s (%s)\n", line, job->cell->name);
+}
+
 bool job__build(struct job *job, const struct command *command)
 {
 	g_autoptr(buildlog_t) reader = buildlog__new();
@@ -52,6 +115,8 @@ bool job__build(struct job *job, const struct command *command)
 	while (sandbox__next(job->sandbox, G_MAXINT64, &line) == COMMAND_LINE) {
 		buildlog__feed(reader, line);
 		keep_make_warning(job, line);
+		if (!job->printed_error && buildlog__first_error(reader))
+			print_first_error(job, buildlog__first_error(reader));
 	}
 	status = sandbox__status(job->sandbox);
 	g_clear_pointer(&record->warnings, g_ptr_array_unref);

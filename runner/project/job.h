@@ -1,6 +1,7 @@
 /* One step, as a project sees it. */
 #pragma once
 
+#include "cache/last_results.h"
 #include "cache/rebuild.h"
 #include "model/plan.h"
 #include "model/record.h"
@@ -23,6 +24,7 @@ struct job {
 	/* In a test step, the cached record of the same tests of the same binary, and its log. */
 	const struct record *cached_tests; /* may be NULL */
 	GBytes *cached_log;
+	const json_t *last_results; /* in a test step, for last_results__find() */
 	struct rebuild *rebuild; /* in a build step */
 	struct sandbox *sandbox;
 	struct sandbox *toolchain; /* the same, or beside a guest a container with its WORK_DIR */
@@ -30,6 +32,8 @@ struct job {
 	struct record *record;
 	GPtrArray *make_warnings; /* unless NULL, it gets the text of each $(warning) of a build */
 	bool cut_short;
+	bool printed_error; /* the build's first is on the terminal */
+	bool stopped; /* by --fail-fast, so the remaining tests and checks are not run */
 };
 
 /* Run a build command. If it fails, so does the job, with the causes in its output. */
@@ -45,6 +49,15 @@ bool job__copy_source(struct job *job);
  * If @result, which is from cached_tests, is reusable, add a copy of it and its output to the job.
  */
 bool job__reuse_result(struct job *job, const struct result *result);
+
+/* The reason of each test and check that a job which has stopped did not get to. */
+#define NOT_REACHED "not run: --fail-fast stopped the step"
+
+/* Is @result a failure that is not expected, in a run with --fail-fast? */
+bool job__would_stop_at(const struct job *job, const struct result *result);
+
+/* If so, fail the step, so that its results are neither cached nor taken for a whole suite's. */
+void job__stop_if_failed(struct job *job, const struct result *result);
 
 /* Fail with a cause that no log shows. */
 void job__fail(struct job *job, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -4,13 +4,13 @@
 #include "run/placement.h"
 #include "run/remote_job.h"
 #include "run/result_cache.h"
+#include "store/verdict.h"
 #include "util/interrupt.h"
 #include "util/text.h"
 
 #define TICK_MICROSECONDS 500000
 #define TRIES 3 /* of a task whose workers fail, and of a host whose workers do */
-#define GUEST_SLOTS_MAX \
-	7 /* with more guests than that, the slowest test is all that is waited for */
+#define TEST_SLOTS_MAX 7 /* with more than that, the slowest test is all that is waited for */
 #define STARTING_MAX 4 /* sshd drops connections when more than ten have yet to log in */
 
 struct host_state {
@@ -124,6 +124,18 @@ static gpointer run_assignment(gpointer data)
 	return NULL;
 }
 
+/* The steps that are under way end as they would at a signal, and leave no record. */
+static void stop_if_failed(const struct run *run, const struct step *step)
+{
+	struct cell_verdict *verdict = cell_verdict__new(run, step->cell);
+
+	if (verdict->effect == STATUS_FAIL && run__steps_due(run) && !interrupted(NULL)) {
+		say("%s has failed, so --fail-fast stops the run", step->cell->name);
+		g_cancellable_cancel(interrupt__cancellable());
+	}
+	cell_verdict__free(verdict);
+}
+
 static void store_record(struct scheduler *scheduler, const struct step *step,
 			 struct record *record)
 {
@@ -133,6 +145,8 @@ static void store_record(struct scheduler *scheduler, const struct step *step,
 	} else {
 		run__add(scheduler->run, record, scheduler->error ? NULL : &scheduler->error);
 		progress__finished(scheduler->progress, step);
+		if (scheduler->run->plan->fail_fast)
+			stop_if_failed(scheduler->run, step);
 	}
 }
 
@@ -162,7 +176,10 @@ static void queue_tests(struct scheduler *scheduler, const struct step *build)
 			continue;
 		assignment->queued = true;
 		assignment->task.cold = G_MAXDOUBLE;
-		assignment->task.slots_max = step->place == PLACE_GUEST ? GUEST_SLOTS_MAX : 1;
+		assignment->task.slots_max =
+			step->place == PLACE_HOST || step->cell->tests == TESTS_SMOKE ?
+				1 :
+				TEST_SLOTS_MAX;
 		placement__add(&scheduler->placement, &assignment->task);
 	}
 }
@@ -447,7 +464,7 @@ static void run_steps(struct scheduler *scheduler, const struct planner *planner
 		give_up_waiting(scheduler);
 	}
 	worker__stop(&scheduler->worker,
-		     scheduler->progress && !scheduler->worker.throwaway && interrupted(NULL));
+		     scheduler->progress && !scheduler->worker.throwaway && interrupt__signal());
 }
 
 static bool was_stored(GError *error)

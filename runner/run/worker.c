@@ -19,7 +19,6 @@
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/listing.h"
-#include "util/terminal.h"
 #include "util/text.h"
 
 #define FROM_SCRATCH "this build is from scratch: the last one "
@@ -105,25 +104,6 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 				job->source);
 }
 
-/*
- * make has the last word on a replay that failed, but takes far longer. So show the error now, with
- * its path from the top of the source, for an editor to jump to.
- */
-static void tell_first_cause(const struct job *job)
-{
-	const struct cause *cause = job->record->causes->pdata[0];
-	const char *path = cause->file ? rebuild__find_source(job->rebuild, cause->file) : NULL;
-	g_autofree char *described = cause__describe(cause);
-	g_autoptr(GString) text = g_string_new(described);
-	g_autofree char *line = NULL;
-
-	if (path && g_str_has_prefix(text->str, cause->file))
-		g_string_replace(text, cause->file, path, 1);
-	line = text__one_line(text->str);
-	terminal__clear_status();
-	fprintf(stderr, "%s (%s)\n", line, job->cell->name);
-}
-
 /* A build that was cut short leaves no trace, so that nothing is built on it. */
 static void build_until_confirmed(const struct worker *worker, struct job *job)
 {
@@ -131,9 +111,6 @@ static void build_until_confirmed(const struct worker *worker, struct job *job)
 		unsigned int step = job->record->step;
 
 		place__run(worker, job->cell->build, job);
-		if (job->rebuild->way == REBUILD_REPLAY && job->record->status == STATUS_FAIL &&
-		    job->record->causes->len && !interrupted(NULL))
-			tell_first_cause(job);
 		if (job->record->status == STATUS_ERROR || job->cut_short || interrupted(NULL) ||
 		    rebuild__confirm(job->rebuild, job->record->status == STATUS_PASS))
 			return;
@@ -346,8 +323,19 @@ void worker__start(struct worker *worker, const struct run *run)
 	}
 }
 
+static char *build_dir(const struct worker *worker, const struct step *build)
+{
+	return g_strdup_printf("%s/%u", worker->scratch, build->index);
+}
+
 void worker__stop(struct worker *worker, bool resumable)
 {
+	for_each(const struct step, step, worker->plan->steps) {
+		g_autofree char *untested = build_dir(worker, step);
+
+		if (!resumable && g_file_test(untested, G_FILE_TEST_IS_DIR))
+			keep_build(worker, step->cell, untested);
+	}
 	if (!resumable)
 		file__remove_tree(worker->scratch);
 	g_clear_pointer(&worker->scratch, g_free);
@@ -356,13 +344,9 @@ void worker__stop(struct worker *worker, bool resumable)
 	g_clear_pointer(&worker->sound_snapshots, g_hash_table_unref);
 }
 
-static char *build_dir(const struct worker *worker, const struct step *build)
-{
-	return g_strdup_printf("%s/%u", worker->scratch, build->index);
-}
-
 static void run_tests(const struct worker *worker, const struct step *step, struct job *job)
 {
+	g_autoptr(json_t) last_results = last_results__load(worker->cache, job->cell);
 	g_autoptr(GBytes) log = NULL;
 	struct record *cached_tests;
 
@@ -372,8 +356,11 @@ static void run_tests(const struct worker *worker, const struct step *step, stru
 						  job->record->binary, &log);
 	job->cached_tests = cached_tests;
 	job->cached_log = log;
+	job->last_results = last_results;
 	place__run(worker, step, job);
 	record__free(cached_tests);
+	if (!worker->plan->untrusted)
+		last_results__update(worker->cache, job->cell, job->record);
 }
 
 static void run_job(const struct worker *worker, const struct step *step, struct job *job)

@@ -14,5 +14,5 @@ GCancellable *interrupt__cancellable(void);
 /* The signal that came, or 0. */
 int interrupt__signal(void);
 
-/* True, with @error set, once a signal has come. */
+/* True, with @error set, once a signal has come or dm itself has cancelled its work. */
 bool interrupted(GError **error);

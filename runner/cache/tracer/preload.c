@@ -74,7 +74,7 @@ static char *make_script(void)
 		fputs(" && exec env -i", out);
 		for (char **set = environ; *set; set++) {
 			if (!sets(*set, "MAKEFLAGS") && !sets(*set, "MFLAGS") &&
-			    !sets(*set, "JOBS") && !sets(*set, "HOSTNAME"))
+			    !sets(*set, "MAKE") && !sets(*set, "JOBS") && !sets(*set, "HOSTNAME"))
 				put_word(out, *set);
 		}
 		for (const char *word = skip_interpreter(argv, end); word < end;
