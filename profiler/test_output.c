@@ -41,7 +41,7 @@ static const struct {
 	  "(?i)perf_event_open.*(?:error -38|not implemented)|failed opening event|Failed to open evsel|"
 	  "fail(?:ed)?:? (?:to )?(?:perf )?(?:record|stat)\\b|(?:record|stat) failed" },
 	{ NEED(COUNTERS),
-	  "on a PMU of '(?!UNC_)[A-Z][\\w.]+'|unknown term '\\w+' for pmu 'cpu'|"
+	  "on a PMU of '(?:(?!UNC_)[A-Z][\\w.]+|topdown-[\\w-]+)'|unknown term '\\w+' for pmu 'cpu'|"
 	  "The (?!\\S*(?:-clock|-faults|-switches|dummy))\\S+ event is not supported|"
 	  "for PMU \\w+ \\[Failed to open evsel|perf_event_open.*(?:error -(?:2|95)$|No such file|not supported)" },
 	{ NEED(UNCORE), "on a PMU of '(?:UNC_|unc_|uncore_)" },

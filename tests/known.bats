@@ -48,6 +48,17 @@ script() {
 	same "$(statuses)" "skip fail fail skip fail skip"
 }
 
+@test "default metrics that need a missing PMU excuse perf stat, and nothing else does" {
+	[ ! -e /sys/bus/event_source/devices/cpu ] || cannot_run "this host has hardware counters"
+	topdown='echo "Unable to find PMU or event on a PMU of '"'topdown-retiring'"'"'
+	basic='echo "Basic stat command test [Failed]"; echo stat -A test'
+	plant suite "1|perf stat CSV output linter|$topdown; false" \
+		"2|perf stat tests|$basic; echo 'stat -A test [Failed - command failed]'; $topdown; false" \
+		"3|perf stat tests|$basic; echo 'stat -A test [Success]'; false"
+	run -1 one_cell
+	same "$(statuses)" "skip skip fail"
+}
+
 @test "a script that skips without a word is explained by its line" {
 	script shy.sh 'Shy test' 'echo looking' 'if [ ! -d /no/such/pmu ]; then' 'exit 2' 'fi'
 	run -0 one_cell
