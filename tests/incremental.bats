@@ -95,7 +95,7 @@ says() {
 		cp "$TOP/tests/modular/tools/perf/Makefile" src/tools/perf
 		sed -i "$1" src/tools/perf/Makefile
 		plant Makefile "${@:2}"
-		has "$(built)" LINK
+		built
 		sed -i '$d' src/tools/perf/Makefile
 		fails
 	}
@@ -124,6 +124,39 @@ says() {
 	built
 	same "$(json '.cells[0].cached') $(says)" "true 31 1"
 	same "$(find "$XDG_CACHE_HOME/dm" -name good)" ""
+}
+
+@test "the last good build outlasts a broken Makefile, a time-out and a BUILD_CMD" {
+	built
+	cp src/tools/perf/Makefile .
+	plant Makefile '$(error broken)'
+	fails
+	cp Makefile src/tools/perf
+	plant left.c 'int one;'
+	same "$(built)" "CC left LINK"
+	BUILD_CMD=true exits 0 one_cell >table 2>&1
+	plant left.c 'int two;'
+	same "$(built)" "CC left LINK"
+	sed -i 's/@echo GEN;/& grep -q TABLE table.txt || sleep 100;/' src/tools/perf/Makefile
+	built --timeout 15
+	cp src/tools/perf/table.txt .
+	echo slow >src/tools/perf/table.txt
+	exits 1 one_cell --no-tests -j 1 --timeout 15 >table 2>&1
+	echo 'TABLE 7' >src/tools/perf/table.txt
+	same "$(built --timeout 15) $(says)" "GEN CC right LINK 11 7"
+}
+
+@test "another dm runs make again, and compiles nothing unless it traces builds differently" {
+	built
+	mkdir -p other/bin other/share/dm
+	cp "$(type -P dm)" other/bin
+	(cd "$TOP" && cp -R --parents matrix.json images profiler runner/cache/tracer "$OLDPWD/other/share/dm")
+	echo >>other/share/dm/profiler/known.json
+	PATH=$PWD/other/bin:$PATH
+	same "$(built) $(json '.cells[0].cached') $(says)" " false 11 1"
+	has "$(cat dm.log/debian:13)" "make runs, but skips"
+	echo >>other/share/dm/runner/cache/tracer/tracer.h
+	same "$(built)" "CC main CC left GEN CC right LINK"
 }
 
 @test "a recipe that failed, and left its file, is run again" {

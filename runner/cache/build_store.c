@@ -15,6 +15,7 @@ bool build_info__read(struct build_info *info, const char *dir)
 		.snapshot = g_strdup(json__string(json, "snapshot")),
 		.build_key = g_strdup(json__string(json, "recipe")),
 		.result = g_strdup(json__string(json, "result")),
+		.dm_digest = g_strdup(json__string(json, "dm")),
 		.stamp = g_strdup(json__string(json, "stamp")),
 		.origin = g_strdup(json__string(json, "origin")),
 		.command = g_strdup(json__string(json, "command")),
@@ -27,11 +28,11 @@ bool build_info__read(struct build_info *info, const char *dir)
 bool build_info__write(const struct build_info *info, const char *dir)
 {
 	g_autofree char *path = g_build_filename(dir, NOTES_FILE, NULL);
-	g_autoptr(json_t) json =
-		json_pack("{ss ss ss* ss* ss* ss* ss* sO* sI}", "image", info->image_id, "snapshot",
-			  info->snapshot, "recipe", info->build_key, "result", info->result,
-			  "stamp", info->stamp, "origin", info->origin, "command", info->command,
-			  "record", info->record, "bytes", (json_int_t)info->bytes);
+	g_autoptr(json_t) json = json_pack(
+		"{ss ss ss* ss* ss* ss* ss* ss* sO* sI}", "image", info->image_id, "snapshot",
+		info->snapshot, "recipe", info->build_key, "result", info->result, "dm",
+		info->dm_digest, "stamp", info->stamp, "origin", info->origin, "command",
+		info->command, "record", info->record, "bytes", (json_int_t)info->bytes);
 
 	return json__save(json, path, NULL);
 }
@@ -42,6 +43,7 @@ void build_info__clear(struct build_info *info)
 	g_free(info->snapshot);
 	g_free(info->build_key);
 	g_free(info->result);
+	g_free(info->dm_digest);
 	g_free(info->stamp);
 	g_free(info->origin);
 	g_free(info->command);

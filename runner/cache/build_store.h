@@ -9,14 +9,15 @@
 /* In a build's folder. */
 #define BUILD_OUTPUT "output"
 #define BUILD_TRACE "trace"
-#define BUILD_LAST_GOOD \
-	"good" /* in one that an edit has broken: the whole build from before that */
+/* In one that failed or cannot be built on: the last one that passed, whole. */
+#define BUILD_LAST_GOOD "good"
 
 struct build_info {
 	char *image_id;
 	char *snapshot;
 	char *build_key; /* its key; NULL if it cannot be built on */
 	char *result; /* the key of its step */
+	char *dm_digest; /* of the dm that made it */
 	char *stamp; /* of its output, by which any later change to that shows */
 	char *origin; /* the id of the run that made it */
 	char *command; /* a digest of its make command; may be NULL */

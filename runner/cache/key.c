@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "cache/trace.h"
 #include "sandbox/container.h"
 #include "util/digest.h"
 #include "util/file.h"
@@ -44,11 +45,13 @@ static void add_own_status(GChecksum *sum)
 	}
 }
 
-static char *digest_dm(const char *const *shipped)
+/* @program may be NULL. */
+static char *digest_files(const char *program, const char *const *shipped)
 {
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
 
-	listing__digest(sum, "/proc/self/exe");
+	if (program)
+		listing__digest(sum, program);
 	for_each_string(name, shipped) {
 		g_autofree char *path = self__shipped(name);
 
@@ -77,14 +80,15 @@ void key_base__measure(struct key_base *key_base, const struct engine *engine,
 		       const char *const *shipped)
 {
 	g_autofree char *user = g_strdup_printf("%u:%u", geteuid(), getegid());
+	g_autofree char *tracer = digest_files(NULL, STRV(TRACER_SOURCES));
 	struct utsname host;
 
 	uname(&host);
-	key_base->dm_digest = digest_dm(shipped);
+	key_base->dm_digest = digest_files("/proc/self/exe", shipped);
 	key_base->mounts = container__digest_environment();
 	key_base->kernel = text__one_line(host.release);
 	key_base->builds = digest__of(STRV(engine->program, user, host.release, host.machine,
-					   key_base->dm_digest, key_base->mounts));
+					   self__build_digest(), tracer, key_base->mounts));
 	key_base->tests = measure_for_tests(engine);
 }
 
@@ -125,9 +129,10 @@ char *key__step(const struct key_base *key_base, const struct plan *plan, const 
 	g_autofree char *limits = NULL;
 
 	if (step->kind == STEP_BUILD)
-		return digest__of(STRV(build_key, source_id,
+		return digest__of(STRV(build_key, key_base->dm_digest, source_id,
 				       key_base->builds_run_tests ? key_base->tests : NULL));
 	text = describe(step->cell, STRV("image", "expect", "kernel_option"));
 	limits = g_strdup_printf("%u %u", plan->test_timeout, plan->emulated_timeout);
-	return digest__of(STRV(build_key, source_id, key_base->tests, text, limits, binary));
+	return digest__of(STRV(build_key, key_base->dm_digest, source_id, key_base->tests, text,
+			       limits, binary));
 }

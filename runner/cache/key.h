@@ -17,7 +17,10 @@ void key_base__measure(struct key_base *key_base, const struct engine *engine,
 		       const char *const *shipped);
 void key_base__clear(struct key_base *key_base);
 
-/* The key of how @cell is built, whatever the source. */
+/*
+ * The key of how @cell is built, whatever the source. It is the same for two versions of dm that
+ * trace builds alike, so that one can build on the other's. Their results have different keys.
+ */
 char *key__build(const struct key_base *key_base, const struct plan *plan, const struct cell *cell);
 
 /*

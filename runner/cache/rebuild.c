@@ -445,14 +445,14 @@ void rebuild__log(const struct rebuild *rebuild, const char *format, ...)
 
 /* The project also verifies a build, so any change but one to HEAD needs a container. */
 static enum rebuild_way cheapest_way(const struct trace *old, enum source_change source_change,
-				     const char *paths, bool passed)
+				     const char *paths, bool trusted)
 {
 	enum rebuild_way way =
 		!*paths || !strcmp(paths, HEAD_FILE) ? REBUILD_NOTHING : REBUILD_REPLAY;
 
 	if (source_change == SOURCE_CHANGE_UNKNOWN)
 		return REBUILD_SCRATCH;
-	if (source_change == SOURCE_CHANGE_NAMES || !passed)
+	if (source_change == SOURCE_CHANGE_NAMES || !trusted)
 		return REBUILD_REMAKE;
 	for_each(const struct action, action, old->actions) {
 		if (action->stale && !(action->script && action__is_reusable(action)))
@@ -463,7 +463,7 @@ static enum rebuild_way cheapest_way(const struct trace *old, enum source_change
 	return way;
 }
 
-void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool passed, const char *from,
+void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool trusted, const char *from,
 		     const char *to)
 {
 	g_autoptr(GPtrArray) changed = strings__new(NULL);
@@ -476,7 +476,7 @@ void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool passed, co
 		rebuild__log(rebuild, "changed since the last build: %s", line);
 	rebuild->old = old;
 	rebuild->before = listing__new(rebuild->old_output);
-	rebuild->way = cheapest_way(old, source_change, paths, passed);
+	rebuild->way = cheapest_way(old, source_change, paths, trusted);
 	if (rebuild->way <= REBUILD_REPLAY && rename(rebuild->old_output, rebuild->output))
 		rebuild->way = REBUILD_SCRATCH;
 	if (rebuild->way == REBUILD_NOTHING) {
@@ -542,6 +542,22 @@ static struct trace *read_events(const struct rebuild *rebuild, GError **error)
 	return trace__read(path, rebuild->old, error);
 }
 
+/* Undo a replay, so that old_output is the old build again. @after lists the output. */
+static bool roll_back(const struct rebuild *rebuild, GTree *after)
+{
+	return replay__left_others_alone(rebuild->old, rebuild->before, after) &&
+	       replay__roll_back(rebuild, after) && !rename(rebuild->output, rebuild->old_output);
+}
+
+void rebuild__abandon(struct rebuild *rebuild)
+{
+	g_autoptr(GTree) after =
+		rebuild->way == REBUILD_REPLAY ? listing__new(rebuild->output) : NULL;
+
+	if (after && roll_back(rebuild, after))
+		file__make_dir(rebuild->output, NULL);
+}
+
 /*
  * A replay that fails proves nothing, because only a real make shows which other commands would
  * have run.
@@ -549,16 +565,14 @@ static struct trace *read_events(const struct rebuild *rebuild, GError **error)
 static bool confirm_replay(struct rebuild *rebuild, GTree *after, bool passed)
 {
 	g_autoptr(trace_t) again = passed ? read_events(rebuild, NULL) : NULL;
-	bool bounded = replay__left_others_alone(rebuild->old, rebuild->before, after);
 
-	if (again && bounded && replay__merge_trace(rebuild->old, again, rebuild->before, after)) {
+	if (again && replay__left_others_alone(rebuild->old, rebuild->before, after) &&
+	    replay__merge_trace(rebuild->old, again, rebuild->before, after)) {
 		rebuild->trace = g_steal_pointer(&rebuild->old);
 		return true;
 	}
 	rebuild__log(rebuild, "those commands were not enough, so the source's own make is run");
-	rebuild->rolled_back = bounded && replay__roll_back(rebuild, after) &&
-			       !rename(rebuild->output, rebuild->old_output);
-	rebuild->way = rebuild->rolled_back ? REBUILD_REMAKE : REBUILD_SCRATCH;
+	rebuild->way = roll_back(rebuild, after) ? REBUILD_REMAKE : REBUILD_SCRATCH;
 	return false;
 }
 

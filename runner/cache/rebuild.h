@@ -19,7 +19,6 @@ struct rebuild {
 	enum rebuild_way way;
 	const char *output, *old_output, *work; /* on the host */
 	const char *aside; /* likewise: where a replay keeps the files that it makes again */
-	bool rolled_back; /* a replay was undone, so old_output is the old build, whole */
 	struct log *log;
 	struct trace *old; /* of the old output */
 	GTree *before; /* its listing */
@@ -40,8 +39,9 @@ void rebuild__log(const struct rebuild *rebuild, const char *format, ...) G_GNUC
 /*
  * Choose a way from the old build, of the snapshot in @from, to a build of the one in @to, and move
  * the old output into place if that way goes on in it. This takes the old build's trace @old.
+ * Make has to run again unless that build is @trusted: it passed, as judged by this very dm.
  */
-void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool passed, const char *from,
+void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool trusted, const char *from,
 		     const char *to);
 
 /*
@@ -56,6 +56,9 @@ GPtrArray *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox,
  * folders are ready for the next way.
  */
 bool rebuild__confirm(struct rebuild *rebuild, bool passed);
+
+/* Once a command that was cut short is gone: put the old build back, if it was worked on. */
+void rebuild__abandon(struct rebuild *rebuild);
 
 /* Once the build is confirmed: did it reuse any file of the old build? */
 bool rebuild__is_incremental(const struct rebuild *rebuild);

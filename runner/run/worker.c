@@ -56,8 +56,8 @@ static bool is_whole_build(const char *dir)
 }
 
 /*
- * A failed build lacks all that make did not get to, so the edit that mends it starts from the last
- * good one. Put that in place of the build in @dir, if it has one.
+ * A failed build lacks all that make did not get to, and one that was not traced is of no use. Put
+ * the last good one in place of the build in @dir, if it has one.
  */
 static void prefer_last_good(const struct worker *worker, const char *dir)
 {
@@ -100,8 +100,10 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 	else if (!snapshot_is_valid(worker, info->snapshot))
 		rebuild__log(job->rebuild, FROM_SCRATCH "was of a source that is gone or damaged");
 	else
-		rebuild__choose(job->rebuild, g_steal_pointer(&trace), info->record, source,
-				job->source);
+		rebuild__choose(job->rebuild, g_steal_pointer(&trace),
+				info->record &&
+					!g_strcmp0(info->dm_digest, worker->key_base.dm_digest),
+				source, job->source);
 }
 
 /* A build that was cut short leaves no trace, so that nothing is built on it. */
@@ -111,8 +113,11 @@ static void build_until_confirmed(const struct worker *worker, struct job *job)
 		unsigned int step = job->record->step;
 
 		place__run(worker, job->cell->build, job);
-		if (job->record->status == STATUS_ERROR || job->cut_short || interrupted(NULL) ||
-		    rebuild__confirm(job->rebuild, job->record->status == STATUS_PASS))
+		if (job->record->status == STATUS_ERROR || job->cut_short || interrupted(NULL)) {
+			rebuild__abandon(job->rebuild);
+			return;
+		}
+		if (rebuild__confirm(job->rebuild, job->record->status == STATUS_PASS))
 			return;
 		record__free(job->record);
 		job->record = record__new(step);
@@ -150,6 +155,7 @@ static void write_build_info(const struct worker *worker, const struct job *job,
 			.snapshot = worker->plan->source.snapshot,
 			.build_key = warm ? build_key : NULL,
 			.result = result,
+			.dm_digest = worker->key_base.dm_digest,
 			.stamp = stamp,
 			.origin = record->origin ?: (char *)worker->run_id,
 			.command = job->rebuild->command ?: (char *)job->rebuild->old_command,
@@ -214,7 +220,8 @@ static void run_build(const struct worker *worker, struct job *job, const char *
 	job->record->source_id = rebuild__depends_on(&rebuild, "/" HEAD_FILE) ?
 					 g_strdup(plan->source.snapshot) :
 					 source__headless(&plan->source);
-	if (rebuild.rolled_back && job->record->status == STATUS_FAIL)
+	if (!(rebuild.trace && job->record->status == STATUS_PASS) && last.build_key &&
+	    is_whole_build(old))
 		rename(old, good);
 	write_build_info(worker, job, build_key, dir);
 	job->rebuild = NULL;

@@ -5,6 +5,11 @@ const char *self__version(void)
 	return DM_VERSION;
 }
 
+const char *self__build_digest(void)
+{
+	return DM_BUILD_DIGEST;
+}
+
 char *self__shipped(const char *name)
 {
 	g_autofree char *binary = g_file_read_link("/proc/self/exe", NULL);
