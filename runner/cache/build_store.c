@@ -16,6 +16,10 @@ bool build_info__read(struct build_info *info, const char *dir)
 		.build_key = g_strdup(json__string(json, "recipe")),
 		.result = g_strdup(json__string(json, "result")),
 		.dm_digest = g_strdup(json__string(json, "dm")),
+		.cell = g_strdup(json__string(json, "cell")),
+		.share_key = g_strdup(json__string(json, "share")),
+		.toolchain = g_strdup(json__string(json, "toolchain")),
+		.plain = json_is_true(json_object_get(json, "plain")),
 		.stamp = g_strdup(json__string(json, "stamp")),
 		.origin = g_strdup(json__string(json, "origin")),
 		.command = g_strdup(json__string(json, "command")),
@@ -28,11 +32,13 @@ bool build_info__read(struct build_info *info, const char *dir)
 bool build_info__write(const struct build_info *info, const char *dir)
 {
 	g_autofree char *path = g_build_filename(dir, NOTES_FILE, NULL);
-	g_autoptr(json_t) json = json_pack(
-		"{ss ss ss* ss* ss* ss* ss* ss* sO* sI}", "image", info->image_id, "snapshot",
-		info->snapshot, "recipe", info->build_key, "result", info->result, "dm",
-		info->dm_digest, "stamp", info->stamp, "origin", info->origin, "command",
-		info->command, "record", info->record, "bytes", (json_int_t)info->bytes);
+	g_autoptr(json_t) json =
+		json_pack("{ss ss ss* ss* ss* ss* ss* ss* sO* sI ss* ss* ss* sb}", "image",
+			  info->image_id, "snapshot", info->snapshot, "recipe", info->build_key,
+			  "result", info->result, "dm", info->dm_digest, "stamp", info->stamp,
+			  "origin", info->origin, "command", info->command, "record", info->record,
+			  "bytes", (json_int_t)info->bytes, "cell", info->cell, "share",
+			  info->share_key, "toolchain", info->toolchain, "plain", info->plain);
 
 	return json__save(json, path, NULL);
 }
@@ -44,6 +50,9 @@ void build_info__clear(struct build_info *info)
 	g_free(info->build_key);
 	g_free(info->result);
 	g_free(info->dm_digest);
+	g_free(info->cell);
+	g_free(info->share_key);
+	g_free(info->toolchain);
 	g_free(info->stamp);
 	g_free(info->origin);
 	g_free(info->command);

@@ -23,6 +23,11 @@ struct build_info {
 	char *command; /* a digest of its make command; may be NULL */
 	json_t *record; /* NULL unless it passed */
 	guint64 bytes;
+	/* By these it is chosen as a donor. */
+	char *cell; /* its name */
+	char *share_key; /* NULL if it cannot be one */
+	char *toolchain; /* its compiler, and whether that had LTO */
+	bool plain; /* its variant gives make no arguments */
 };
 
 /* Of the build in @dir. */

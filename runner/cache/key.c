@@ -121,6 +121,11 @@ char *key__build(const struct key_base *key_base, const struct plan *plan, const
 		STRV(key_base->builds, cell->image->id, text, limit, plan->project ?: ""));
 }
 
+char *key__share(const struct key_base *key_base, const struct plan *plan, const struct cell *cell)
+{
+	return digest__of(STRV(key_base->builds, cell->image->id, plan->project ?: ""));
+}
+
 char *key__step(const struct key_base *key_base, const struct plan *plan, const struct step *step,
 		const char *source_id, const char *binary)
 {

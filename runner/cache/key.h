@@ -23,6 +23,9 @@ void key_base__clear(struct key_base *key_base);
  */
 char *key__build(const struct key_base *key_base, const struct plan *plan, const struct cell *cell);
 
+/* The key that all builds have in common which can take files from one another. */
+char *key__share(const struct key_base *key_base, const struct plan *plan, const struct cell *cell);
+
 /*
  * The key of @step's result. @source_id identifies the source, as in struct record. @binary is the
  * digest of the binary that a test step runs, and NULL for a build.

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "cache/trace.h"
-#include "cache/tracer/events.h"
+#include "cache/offer.h"
+#include "cache/stale.h"
 #include "model/plan.h"
 #include "sandbox/container.h"
 #include "util/digest.h"
@@ -13,103 +13,12 @@
 #include "util/strings.h"
 #include "util/text.h"
 
-/* How much the source has changed, from least to most. */
-enum source_change {
-	SOURCE_CHANGE_NONE,
-	SOURCE_CHANGE_CONTENTS,
-	SOURCE_CHANGE_NAMES, /* a file has come or gone, or has another mode */
-	SOURCE_CHANGE_UNKNOWN, /* the trace cannot say what depends on it */
-};
-
 #define REPLAY_MAKEFILE "replay.mk"
 
-/* Which actions of a traced build another source would change. */
-
-static void mark_stale(struct action *action);
-
-static void mark_readers(const struct traced *file)
+/* Is it a command of a recipe, rather than a make, a $(shell) or a feature test? */
+static bool is_recipe(const struct action *action)
 {
-	if (!file)
-		return;
-	for_each(struct action, action, file->readers)
-		mark_stale(action);
-}
-
-static void mark_stale(struct action *action)
-{
-	if (action->stale)
-		return;
-	action->stale = true;
-	for_each(const struct traced, file, action->writes)
-		mark_readers(file);
-}
-
-/*
- * Mark the actions that looked for this name and did not find it. Only for them can a new header
- * shadow an old one.
- */
-static void mark_failed_lookups(struct trace *trace, const char *path)
-{
-	g_autofree char *folder = g_strndup(path, strrchr(path, '/') - path);
-
-	mark_readers(trace__file(trace, SOURCE_DIR, folder));
-	for_each(struct action, action, trace->actions) {
-		if (action__looked_up(action, path))
-			mark_stale(action);
-	}
-}
-
-/* A trace has resolved paths, so it cannot tell which actions a changed symbolic link affects. */
-static enum source_change compare_file(struct trace *trace, const char *from, const char *to,
-				       const char *path, const struct stat *was,
-				       const struct stat *is)
-{
-	g_autofree char *old_path = g_strconcat(from, path, NULL);
-	g_autofree char *new_path = g_strconcat(to, path, NULL);
-	bool alike = was && is && was->st_mode == is->st_mode;
-
-	if ((was && S_ISLNK(was->st_mode)) || (is && S_ISLNK(is->st_mode)))
-		return file__same_target(old_path, new_path) &&
-				       g_file_test(old_path, G_FILE_TEST_EXISTS) ==
-					       g_file_test(new_path, G_FILE_TEST_EXISTS) ?
-			       SOURCE_CHANGE_NONE :
-			       SOURCE_CHANGE_UNKNOWN;
-	if (alike && (!S_ISREG(was->st_mode) || file__same_contents(old_path, new_path)))
-		return SOURCE_CHANGE_NONE;
-	mark_readers(trace__file(trace, SOURCE_DIR, path));
-	if (alike)
-		return SOURCE_CHANGE_CONTENTS;
-	mark_failed_lookups(trace, path);
-	return SOURCE_CHANGE_NAMES;
-}
-
-/*
- * Mark the actions that the snapshot in @to makes stale; @trace was of the one in @from. The paths
- * in which those differ are added to @changed.
- */
-static enum source_change stale__mark(struct trace *trace, const char *from, const char *to,
-				      GPtrArray *changed)
-{
-	g_autoptr(GTree) old = listing__new(from);
-	g_autoptr(GTree) new = listing__new(to);
-	enum source_change most = SOURCE_CHANGE_NONE;
-
-	if (!g_tree_nnodes(old))
-		return SOURCE_CHANGE_UNKNOWN;
-	for_each_listed(node, new) {
-		if (!g_tree_lookup(old, g_tree_node_key(node)))
-			g_tree_insert(old, g_strdup(g_tree_node_key(node)), NULL);
-	}
-	for_each_listed(node, old) {
-		const char *path = g_tree_node_key(node);
-		enum source_change source_change = compare_file(
-			trace, from, to, path, g_tree_node_value(node), g_tree_lookup(new, path));
-
-		most = MAX(most, source_change);
-		if (source_change != SOURCE_CHANGE_NONE)
-			strings__add(changed, path + 1);
-	}
-	return most;
+	return action->script && !action->silent;
 }
 
 /* Running a trace's stale actions again, in place and without their Makefiles. */
@@ -239,7 +148,7 @@ static bool replay_is_safe(const struct trace *trace, const struct action *actio
 		if (file && file->writer && file->writer != action)
 			return false;
 	}
-	return again->script && !again->steers && !again->pinned;
+	return is_recipe(again) && !again->steers && !again->pinned;
 }
 
 /* The action of the trace @again that ran the script of @action, or NULL. */
@@ -276,158 +185,13 @@ static bool replay__merge_trace(struct trace *trace, const struct trace *again, 
 	return true;
 }
 
-/* Running make in an empty folder, where an action that is not stale copies its old files. */
-
-static void add_item(GString *offer, enum offer_item item, const char *path)
-{
-	g_string_append_printf(offer, "%c%s", item, path);
-	g_string_append_c(offer, '\0');
-}
-
-/* Map each base name, prefixed with OUTPUT_MARK, to the files of @before that have it. */
-static GHashTable *index_names(const struct trace *old, GTree *before)
-{
-	GHashTable *by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						    (GDestroyNotify)g_ptr_array_unref);
-
-	for_each_listed(node, before) {
-		struct traced *file = trace__file(old, OUTPUT_DIR, g_tree_node_key(node));
-		g_autofree char *name =
-			g_strconcat(OUTPUT_MARK, strrchr(g_tree_node_key(node), '/') + 1, NULL);
-
-		if (!g_hash_table_contains(by_name, name))
-			g_hash_table_insert(by_name, g_strdup(name), g_ptr_array_new());
-		if (file && file->writer)
-			g_ptr_array_add(g_hash_table_lookup(by_name, name), file);
-	}
-	return by_name;
-}
-
-/*
- * A file that @action looked for before it was made may be made earlier this time. The offer holds
- * only while it is absent.
- */
-static void add_absences(GString *offer, const struct action *action, GHashTable *by_name)
-{
-	g_auto(GStrv) names = g_strsplit(action->names->str, "/", -1);
-
-	for_each_string(name, names) {
-		const GPtrArray *files = g_hash_table_lookup(by_name, name);
-
-		for (unsigned int i = 0; files && i < files->len; i++) {
-			const struct traced *file = files->pdata[i];
-
-			if (file->writer->index > action->index)
-				add_item(offer, OFFER_ABSENT, traced__in_output(file));
-		}
-	}
-}
-
-/*
- * An offer lets the tracer copy an action's old files instead of running it. Returns NULL if the
- * action leaves no file, because then its output or exit status is what matters.
- */
-static GString *make_offer(const struct action *action, GTree *before, GHashTable *by_name)
-{
-	g_autoptr(GString) offer = g_string_new(NULL);
-	bool any = false;
-
-	add_absences(offer, action, by_name);
-	for_each(const struct traced, file, action->reads) {
-		if (traced__in_output(file) && file->writer != action)
-			add_item(offer, OFFER_INPUT, traced__in_output(file));
-	}
-	for_each(const struct traced, file, action->writes) {
-		const struct stat *st = g_tree_lookup(before, traced__in_output(file) ?: "");
-
-		if (st)
-			add_item(offer, S_ISDIR(st->st_mode) ? OFFER_FOLDER : OFFER_FILE,
-				 traced__in_output(file));
-		any |= st && !S_ISDIR(st->st_mode);
-	}
-	return any ? g_steal_pointer(&offer) : NULL;
-}
-
-/* Write an offer to @work for each such action of @old. @before lists the old output folder. */
-static bool remake__stage(const struct trace *old, GTree *before, const char *work, GError **error)
-{
-	g_autoptr(GHashTable) by_name = index_names(old, before);
-
-	for_each(const struct action, action, old->actions) {
-		bool fit = !action->stale && action__is_reusable(action) &&
-			   g_hash_table_lookup(old->by_key, action->key) == action;
-		g_autoptr(GString) offer = fit ? make_offer(action, before, by_name) : NULL;
-		g_autofree char *name = g_strconcat(OFFER_PREFIX, action->key, NULL);
-
-		if (offer && !file__put(work, name, offer->str, offer->len, error))
-			return false;
-	}
-	return true;
-}
-
-/* Is @file new, and was it made before a restored action that had failed to find it? */
-static bool would_be_found(const struct trace *trace, const struct trace *old,
-			   const struct traced *file)
-{
-	const struct traced *known = trace__file(old, file->path, "");
-
-	if (known && known->writer)
-		return false;
-	for (unsigned int i = file->writer->index + 1; i < trace->actions->len; i++) {
-		const struct action *action = trace->actions->pdata[i];
-
-		if (action->restored && action__sought_in_output(action, file->path))
-			return true;
-	}
-	return false;
-}
-
-/*
- * Returns false if a restored action of @trace might have behaved differently had it run: it would
- * have found a file that is not in @old, or a new or changed link. @after lists @output.
- */
-static bool remake__no_new_inputs(const struct trace *trace, const struct trace *old, GTree *after,
-				  const char *output, const char *old_output)
-{
-	for_each_listed(node, after) {
-		const char *path = g_tree_node_key(node);
-		g_autofree char *new_path = g_strconcat(output, path, NULL);
-		g_autofree char *old_path = g_strconcat(old_output, path, NULL);
-
-		if (!file__same_target(old_path, new_path) ||
-		    would_be_found(trace, old, trace__file(trace, OUTPUT_DIR, path)))
-			return false;
-	}
-	return true;
-}
-
-/*
- * For a build that finished: returns false if a restored action used a link or folder that is now
- * gone.
- */
-static bool remake__no_lost_inputs(const struct trace *trace, GTree *before, GTree *after)
-{
-	for_each_listed(node, before) {
-		const struct stat *st = g_tree_node_value(node);
-		const char *path = g_tree_node_key(node);
-
-		if (S_ISREG(st->st_mode) || g_tree_lookup(after, path))
-			continue;
-		for_each(const struct action, action, trace->actions) {
-			if (action->restored &&
-			    (S_ISLNK(st->st_mode) || action__looked_up(action, path)))
-				return false;
-		}
-	}
-	return true;
-}
-
 #define INCOMPLETE "; warnings of the others are not shown"
 
 void rebuild__clear(struct rebuild *rebuild)
 {
 	trace__free(rebuild->old);
 	trace__free(rebuild->trace);
+	donor__free(rebuild->donor);
 	g_free(rebuild->command);
 	g_clear_pointer(&rebuild->before, g_tree_unref);
 }
@@ -455,7 +219,7 @@ static enum rebuild_way cheapest_way(const struct trace *old, enum source_change
 	if (source_change == SOURCE_CHANGE_NAMES || !trusted)
 		return REBUILD_REMAKE;
 	for_each(const struct action, action, old->actions) {
-		if (action->stale && !(action->script && action__is_reusable(action)))
+		if (action->stale && !(is_recipe(action) && action__is_reusable(action)))
 			return REBUILD_REMAKE;
 		if (action->stale)
 			way = REBUILD_REPLAY;
@@ -519,6 +283,8 @@ GPtrArray *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox,
 	text__set(&rebuild->command, digest_command(make));
 	if (problem)
 		rebuild__log(rebuild, "this build cannot be traced: %s", problem);
+	if (rebuild->donor)
+		offers__stage_donor(rebuild->donor->trace, rebuild->donor->listing, rebuild->work);
 	if (rebuild->way == REBUILD_REPLAY) {
 		strings__add(args, "make", "-rs", "-C", WORK_DIR, "-f", REPLAY_MAKEFILE);
 		strings__printf(args, "-j%u", slots);
@@ -528,8 +294,7 @@ GPtrArray *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox,
 		rebuild__log(
 			rebuild,
 			"make runs, but skips the commands whose inputs are unchanged" INCOMPLETE);
-		/* A command whose offer cannot be written is simply run. */
-		remake__stage(rebuild->old, rebuild->before, rebuild->work, NULL);
+		offers__stage_old(rebuild->old, rebuild->before, rebuild->work);
 	}
 	strings__extend(args, make);
 	return g_steal_pointer(&args);
@@ -539,7 +304,34 @@ static struct trace *read_events(const struct rebuild *rebuild, GError **error)
 {
 	g_autofree char *path = tracing__events(rebuild->work);
 
-	return trace__read(path, rebuild->old, error);
+	return trace__read(path, rebuild->old, rebuild->donor ? rebuild->donor->trace : NULL,
+			   error);
+}
+
+/* Does all hold that the actions of @trace took from the donor? If not, the donor is dropped. */
+static bool confirm_sharing(struct rebuild *rebuild, const struct trace *trace, GTree *after,
+			    bool passed)
+{
+	g_autofree char *doubt = NULL;
+
+	rebuild->shared = 0;
+	if (!rebuild->donor)
+		return true;
+	for (unsigned int i = 0; trace && i < trace->actions->len; i++)
+		rebuild->shared += ((const struct action *)trace->actions->pdata[i])->shared;
+	if (trace && !rebuild->shared)
+		return true;
+	doubt = trace ? donor__doubt(rebuild->donor, trace, rebuild->output, after, passed) :
+			g_strdup("the trace is incomplete");
+	if (!doubt) {
+		rebuild__log(rebuild, "%u commands took their files from the build of %s",
+			     rebuild->shared, rebuild->donor->cell);
+		return true;
+	}
+	rebuild__log(rebuild, "what was taken from %s is in doubt, so it is made here: %s",
+		     rebuild->donor->cell, doubt);
+	g_clear_pointer(&rebuild->donor, donor__free);
+	return false;
 }
 
 /* Undo a replay, so that old_output is the old build again. @after lists the output. */
@@ -566,7 +358,8 @@ static bool confirm_replay(struct rebuild *rebuild, GTree *after, bool passed)
 {
 	g_autoptr(trace_t) again = passed ? read_events(rebuild, NULL) : NULL;
 
-	if (again && replay__left_others_alone(rebuild->old, rebuild->before, after) &&
+	if (again && confirm_sharing(rebuild, again, after, true) &&
+	    replay__left_others_alone(rebuild->old, rebuild->before, after) &&
 	    replay__merge_trace(rebuild->old, again, rebuild->before, after)) {
 		rebuild->trace = g_steal_pointer(&rebuild->old);
 		return true;
@@ -594,11 +387,13 @@ static bool confirm_make(struct rebuild *rebuild, GTree *after, bool passed)
 
 	if (trace && !explains(trace, after, &error))
 		g_clear_pointer(&trace, trace__free);
+	if (!confirm_sharing(rebuild, trace, after, passed))
+		return false;
 	if (rebuild->way == REBUILD_REMAKE &&
 	    !(trace &&
-	      remake__no_new_inputs(trace, rebuild->old, after, rebuild->output,
+	      offers__no_new_inputs(trace, rebuild->old, after, rebuild->output,
 				    rebuild->old_output) &&
-	      (!passed || remake__no_lost_inputs(trace, rebuild->before, after)))) {
+	      (!passed || offers__no_lost_inputs(trace, rebuild->before, after)))) {
 		rebuild__log(rebuild,
 			     "what was copied is in doubt, so the build starts from scratch");
 		rebuild->way = REBUILD_SCRATCH;
@@ -610,6 +405,14 @@ static bool confirm_make(struct rebuild *rebuild, GTree *after, bool passed)
 	return true;
 }
 
+static void clear_folders(struct rebuild *rebuild)
+{
+	file__remove_tree(rebuild->output);
+	file__remove_tree(rebuild->work);
+	rebuild->traced = false;
+	rebuild->shared = 0;
+}
+
 bool rebuild__confirm(struct rebuild *rebuild, bool passed)
 {
 	g_autoptr(GTree) after = rebuild->traced ? listing__new(rebuild->output) : NULL;
@@ -617,10 +420,25 @@ bool rebuild__confirm(struct rebuild *rebuild, bool passed)
 	if (!after || (rebuild->way == REBUILD_REPLAY ? confirm_replay(rebuild, after, passed) :
 							confirm_make(rebuild, after, passed)))
 		return true;
-	file__remove_tree(rebuild->output);
-	file__remove_tree(rebuild->work);
-	rebuild->traced = false;
+	clear_folders(rebuild);
 	return false;
+}
+
+void rebuild__start_again(struct rebuild *rebuild)
+{
+	g_clear_pointer(&rebuild->donor, donor__free);
+	g_clear_pointer(&rebuild->trace, trace__free);
+	rebuild->way = REBUILD_SCRATCH;
+	clear_folders(rebuild);
+}
+
+unsigned int rebuild__stale_actions(const struct rebuild *rebuild)
+{
+	unsigned int count = 0;
+
+	for_each(const struct action, action, rebuild->old->actions)
+		count += action->stale;
+	return count;
 }
 
 bool rebuild__is_incremental(const struct rebuild *rebuild)
@@ -628,7 +446,7 @@ bool rebuild__is_incremental(const struct rebuild *rebuild)
 	if (rebuild->way != REBUILD_REMAKE || !rebuild->trace)
 		return rebuild->way != REBUILD_SCRATCH;
 	for_each(const struct action, action, rebuild->trace->actions) {
-		if (action->restored && action->script)
+		if (action->restored && is_recipe(action))
 			return true;
 	}
 	return false;
@@ -649,7 +467,7 @@ static bool has_made_something(const struct action *action)
 {
 	for_each(const struct traced, file, action->writes) {
 		if (traced__in_output(file))
-			return action->script && action->passed;
+			return is_recipe(action) && action->passed;
 	}
 	return false;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cache/trace.h"
+#include "cache/donor.h"
 #include "sandbox/sandbox.h"
 
 /* From cheapest to dearest. If the result of one way is in doubt, dm falls back to a later one. */
@@ -22,6 +22,8 @@ struct rebuild {
 	struct log *log;
 	struct trace *old; /* of the old output */
 	GTree *before; /* its listing */
+	struct donor *donor; /* set by the caller; may be NULL */
+	unsigned int shared; /* how many commands took their files from it */
 	const char *old_command; /* a digest of the make command that made it; may be NULL */
 	char *command; /* the same of this build's, once rebuild__command() has been called */
 	bool traced; /* rebuild__command() has been called */
@@ -44,6 +46,9 @@ void rebuild__log(const struct rebuild *rebuild, const char *format, ...) G_GNUC
 void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool trusted, const char *from,
 		     const char *to);
 
+/* Once a way is chosen: how many commands of the old build have to run again? */
+unsigned int rebuild__stale_actions(const struct rebuild *rebuild);
+
 /*
  * Make @sandbox ready, and return the command to run there in place of @make. NULL if this way
  * cannot be taken after all, which rebuild__confirm() is then told as a failure.
@@ -56,6 +61,9 @@ GPtrArray *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox,
  * folders are ready for the next way.
  */
 bool rebuild__confirm(struct rebuild *rebuild, bool passed);
+
+/* Throw a confirmed build away, for one that reuses nothing. */
+void rebuild__start_again(struct rebuild *rebuild);
 
 /* Once a command that was cut short is gone: put the old build back, if it was worked on. */
 void rebuild__abandon(struct rebuild *rebuild);

@@ -13,9 +13,10 @@
 #define BUILD_SECONDS 300
 
 /* The tracer is compiled with no header of dm's but its own, so it names these again. */
-_Static_assert(!__builtin_strcmp(TRACER_DIR TRACER_SOURCE TRACER_OUTPUT TRACER_OLD_OUTPUT,
-				 WORK_DIR SOURCE_DIR OUTPUT_DIR OLD_OUTPUT_DIR),
-	       "the tracer's paths are a container's");
+_Static_assert(
+	!__builtin_strcmp(TRACER_DIR TRACER_SOURCE TRACER_OUTPUT TRACER_OLD_OUTPUT TRACER_DONOR,
+			  WORK_DIR SOURCE_DIR OUTPUT_DIR OLD_OUTPUT_DIR DONOR_DIR),
+	"the tracer's paths are a container's");
 
 /* With the compiler of the image's own programs, not the cell's. A make and a command try it. */
 static const char build_script[] =
@@ -24,7 +25,8 @@ static const char build_script[] =
 	"names=$(echo '#include <sys/syscall.h>' | $cc -dM -E - | "
 	"sed -n 's/^#define __NR_\\([a-z0-9_]*\\) .*/[__NR_\\1]=\"\\1\",/p' | tr -d '\\n'); "
 	"cat tracer.c paths.c | $cc \"-DCALL_NAMES=$names\" - -pthread -o " PROGRAM " & "
-	"cat preload.c restore.c | $cc -fPIC -shared - -ldl -o " LIBRARY " && wait $! || exit; "
+	"cat preload.c restore.c share.c | $cc -fPIC -shared - -ldl -o " LIBRARY
+	" && wait $! || exit; "
 	"said=$(LD_PRELOAD=" LIBRARY " " PROGRAM " sh -c 'make -v && :' 2>&1 >/dev/null) && "
 	"[ -z \"$said\" ] && rm " EVENTS_FILE " || { echo \"$said\"; false; }";
 
@@ -72,7 +74,7 @@ char *tracing__events(const char *work)
 
 struct reader {
 	struct trace *trace;
-	const struct trace *old;
+	const struct trace *old, *donor;
 	GHashTable *by_number; /* the latest action of each: the numbers are process ids */
 	const char *unknown; /* the first thing that an action did, and the tracer did not know */
 	bool ended;
@@ -84,6 +86,9 @@ static void action__free(void *data)
 
 	g_free(action->key);
 	g_free(action->script);
+	g_free(action->share_key);
+	g_free(action->account);
+	g_string_free(action->printed, true);
 	g_ptr_array_unref(action->reads);
 	g_ptr_array_unref(action->writes);
 	g_string_free(action->names, true);
@@ -101,6 +106,7 @@ void trace__free(struct trace *trace)
 	if (!trace)
 		return;
 	g_hash_table_unref(trace->by_key);
+	g_hash_table_unref(trace->by_share_key);
 	g_hash_table_unref(trace->files);
 	g_ptr_array_unref(trace->actions);
 	g_free(trace);
@@ -185,6 +191,7 @@ static void add_write(struct trace *trace, struct action *action, const char *pa
 	g_autofree char *folder = g_path_get_dirname(path);
 
 	file->removed = removed;
+	action->private |= file == action->object;
 	pin_readers(file, action);
 	pin_readers(trace__file(trace, folder, ""), action);
 	if (file->writer == action)
@@ -195,16 +202,52 @@ static void add_write(struct trace *trace, struct action *action, const char *pa
 	g_ptr_array_add(action->writes, file);
 }
 
+/* What a command read of dm's own files, such as a replay's script, says nothing of the next. */
+static void add_inputs(struct trace *trace, struct action *action, const struct action *like)
+{
+	for_each(const struct traced, file, like->reads) {
+		if (file->writer != like && !g_str_has_prefix(file->path, WORK_DIR "/"))
+			add_read(trace, action, file->path);
+	}
+	g_string_append(action->names, like->names->str + 1);
+}
+
+/* A key becomes the name of a file on the host. */
+static bool is_key(const char *key)
+{
+	return *key && !key[strspn(key, "0123456789abcdef")];
+}
+
+static void set_share_key(struct trace *trace, struct action *action, const char *key)
+{
+	text__set(&action->share_key, g_strdup(key));
+	if (key)
+		g_hash_table_replace(trace->by_share_key, g_strdup(key), action);
+}
+
+/* A compilation is found by its object, whose path is the first line of its @account. */
+static void set_account(struct trace *trace, struct action *action, const char *account)
+{
+	g_autofree char *object = account ? g_strndup(account, strcspn(account, "\n")) : NULL;
+	g_autofree char *key =
+		object ? g_strdup_printf(KEY_FORMAT, hash(HASH_START, object)) : NULL;
+
+	text__set(&action->account, g_strdup(account));
+	action->object = object ? trace__file(trace, object, "") : NULL;
+	if (key)
+		set_share_key(trace, action, key);
+}
+
 void trace__update(struct trace *trace, struct action *action, const struct action *again)
 {
 	for_each(struct traced, file, action->reads)
 		g_ptr_array_remove(file->readers, action);
 	g_ptr_array_set_size(action->reads, 0);
-	for_each(const struct traced, file, again->reads) {
-		if (file->writer != again)
-			add_read(trace, action, file->path);
-	}
-	g_string_assign(action->names, again->names->str);
+	g_string_assign(action->names, "/");
+	add_inputs(trace, action, again);
+	g_string_assign(action->printed, again->printed->str);
+	action->private = again->private || (action->account && !again->account);
+	set_account(trace, action, again->account);
 }
 
 static struct action *add_action(struct trace *trace)
@@ -217,15 +260,15 @@ static struct action *add_action(struct trace *trace)
 		.reads = g_ptr_array_new(),
 		.writes = g_ptr_array_new(),
 		.names = g_string_new("/"),
+		.printed = g_string_new(NULL),
 	};
 	g_ptr_array_add(trace->actions, action);
 	return action;
 }
 
-/* A key becomes the name of a file on the host. */
 static bool set_key(struct trace *trace, struct action *action, const char *key)
 {
-	if (*action->key || !*key || key[strspn(key, "0123456789abcdef")])
+	if (*action->key || !is_key(key))
 		return false;
 	text__set(&action->key, g_strdup(key));
 	g_hash_table_replace(trace->by_key, action->key, action);
@@ -237,10 +280,37 @@ static bool restore(struct reader *reader, struct action *action)
 	const struct action *old =
 		reader->old ? g_hash_table_lookup(reader->old->by_key, action->key) : NULL;
 
-	if (old)
-		trace__update(reader->trace, action, old);
-	action->restored = true;
-	return old;
+	if (!old)
+		return false;
+	set_share_key(reader->trace, action, old->share_key);
+	trace__update(reader->trace, action, old);
+	return action->restored = true;
+}
+
+static bool share(struct reader *reader, struct action *action, const char *key)
+{
+	const struct action *like =
+		reader->donor ? g_hash_table_lookup(reader->donor->by_share_key, key) : NULL;
+
+	if (like)
+		add_inputs(reader->trace, action, like);
+	action->shared = true;
+	return like;
+}
+
+/*
+ * Another cell takes only the object and the list of its sources. So the compiler must have made
+ * nothing else, and read nothing that its own action had made.
+ */
+static void end_compilation(struct trace *trace, struct action *action, const char *account)
+{
+	unsigned int made = 0;
+
+	for_each(const struct traced, file, action->writes)
+		made += !file->removed;
+	action->private |= action->compiling && made != 2;
+	action->compiling = false;
+	set_account(trace, action, account);
 }
 
 static bool apply_event(struct reader *reader, enum event event, struct action *action,
@@ -253,6 +323,25 @@ static bool apply_event(struct reader *reader, enum event event, struct action *
 		g_free(action->script);
 		action->script = g_strdup(text);
 		return true;
+	case EVENT_SILENT:
+		return action->silent = true;
+	case EVENT_SHARE_KEY:
+		set_share_key(reader->trace, action, text);
+		return is_key(text);
+	case EVENT_COMPILING:
+		action->private |= action->writes->len || action->compiling;
+		return action->compiling = true;
+	case EVENT_COMPILED:
+		end_compilation(reader->trace, action, text);
+		return true;
+	case EVENT_PRINTED:
+		action->private |= action->compiling;
+		g_string_append(action->printed, text);
+		return true;
+	case EVENT_PRIVATE:
+		return action->private = true;
+	case EVENT_SHARED:
+		return share(reader, action, text);
 	case EVENT_STEERS:
 		return action->steers = true;
 	case EVENT_PINNED:
@@ -324,17 +413,21 @@ static bool take_events(struct reader *reader, const char *path, GError **error)
 	       bad_input(error, "its trace is missing, damaged or too large");
 }
 
-struct trace *trace__read(const char *path, const struct trace *old, GError **error)
+struct trace *trace__read(const char *path, const struct trace *old, const struct trace *donor,
+			  GError **error)
 {
 	g_autoptr(GHashTable) by_number =
 		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	g_autoptr(trace_t) trace = g_new(struct trace, 1);
-	struct reader reader = { .trace = trace, .old = old, .by_number = by_number };
+	struct reader reader = {
+		.trace = trace, .old = old, .donor = donor, .by_number = by_number
+	};
 
 	*trace = (struct trace){
 		.actions = g_ptr_array_new_with_free_func(action__free),
 		.files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, traced__free),
 		.by_key = g_hash_table_new(g_str_hash, g_str_equal),
+		.by_share_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
 	return take_events(&reader, path, error) ? g_steal_pointer(&trace) : NULL;
 }
@@ -362,6 +455,16 @@ static void put_action(FILE *out, const struct action *action)
 	if (action->names->len > 2)
 		fprintf(out, "%c1 %.*s%c", EVENT_NAME, (int)action->names->len - 2,
 			action->names->str + 1, '\0');
+	if (action->share_key)
+		put(out, EVENT_SHARE_KEY, action->share_key);
+	if (action->account && !action->private)
+		put(out, EVENT_COMPILED, action->account);
+	if (action->printed->len && !action->private)
+		put(out, EVENT_PRINTED, action->printed->str);
+	if (action->private)
+		put(out, EVENT_PRIVATE, "");
+	if (action->silent)
+		put(out, EVENT_SILENT, "");
 	if (action->steers)
 		put(out, EVENT_STEERS, "");
 	if (action->pinned)

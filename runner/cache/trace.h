@@ -18,28 +18,35 @@ struct action {
 	unsigned int index; /* in the order of their starts */
 	char *key; /* the same for the same command, folder and environment; "" if it is no command
 		    */
-	char *script; /* NULL unless it is a command whose output goes to the log */
+	char *script; /* NULL unless it is a command whose output goes to the log, or nowhere */
 	GPtrArray *reads, *writes; /* files */
 	GString *names; /* what it looked for, as "/x.h/y.h/" */
 	bool passed;
 	bool steers; /* it is a make */
 	bool pinned; /* its files are not its work alone, or it read one that changed after */
-	bool restored;
+	bool silent; /* its output is discarded */
+	bool restored, shared; /* it has copied files from the old build, or from the donor */
 	bool stale;
+	/* For other cells. events.h says what these are. */
+	char *share_key, *account; /* either may be NULL */
+	const struct traced *object; /* what the account is of; may be NULL */
+	GString *printed;
+	bool compiling, private;
 };
 
 struct trace {
 	GPtrArray *actions;
 	GHashTable *files; /* by path */
-	GHashTable *by_key;
+	GHashTable *by_key, *by_share_key;
 };
 
 /*
- * Read the events at @path, which a build wrote and dm does not trust. A restored action is taken
- * to have looked at what it did in @old, which may be NULL. It fails unless the events
- * account for all that the build did.
+ * Read the events at @path, which a build wrote and dm does not trust. An action that copied its
+ * files is taken to have looked at what it did in @old or @donor, which may be NULL. It fails
+ * unless the events account for all that the build did.
  */
-struct trace *trace__read(const char *path, const struct trace *old, GError **error);
+struct trace *trace__read(const char *path, const struct trace *old, const struct trace *donor,
+			  GError **error);
 
 /* Write it as events, for trace__read(). */
 bool trace__save(const struct trace *trace, const char *path);
@@ -51,7 +58,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(trace_t, trace__free)
 /* The file at @folder + @below, or NULL if no action touched it. */
 struct traced *trace__file(const struct trace *trace, const char *folder, const char *below);
 
-/* Add to @action the reads and lookups of @again, which is the same command in another trace. */
+/* Give @action the reads, lookups and output of @again, which is the same command in another trace.
+ */
 void trace__update(struct trace *trace, struct action *action, const struct action *again);
 
 /* The rest of the path of @file, such as "/util/x.o", if it is in the output folder; else NULL. */

@@ -185,7 +185,8 @@ static GVariant *build_cell(struct summary_builder *builder, const struct cell_v
 	const struct cell *cell = verdict->cell;
 	const struct record *build = verdict->build ?: &none, *test = verdict->test ?: &none;
 	const struct record *own = cell->build_cell ? &none : build;
-	bool clean = own->status == STATUS_PASS && !own->cached && !own->incremental;
+	bool clean =
+		own->status == STATUS_PASS && !own->cached && !own->incremental && !own->shared;
 	g_autofree char *selection = name_selection(cell);
 	g_autofree char *make = text__command(const_strv(cell->build->cell->make_args));
 	g_autofree char *guest =

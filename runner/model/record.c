@@ -164,13 +164,13 @@ json_t *causes__to_json(const GPtrArray *causes)
 json_t *record__to_json(const struct record *record)
 {
 	json_t *json = json_pack(
-		"{si ss ss* sf si ss* sb ss* sb ss* ss* ss* ss* sI so so* so so sO sO so}", "step",
-		record->step, "status", status__name(record->status), "reason", record->reason,
-		"seconds", record->seconds, "slots", record->slots, "guest", record->guest,
-		"cached", record->cached, "origin", record->origin, "incremental",
-		record->incremental, "made_from", record->source_id, "differs", record->differs,
-		"kernel", record->kernel, "host", record->host, "size", (json_int_t)record->size,
-		"causes", causes__to_json(record->causes), "warnings",
+		"{si ss ss* sf si ss* sb ss* sb sb ss* ss* ss* ss* sI so so* so so sO sO so}",
+		"step", record->step, "status", status__name(record->status), "reason",
+		record->reason, "seconds", record->seconds, "slots", record->slots, "guest",
+		record->guest, "cached", record->cached, "origin", record->origin, "incremental",
+		record->incremental, "shared", record->shared, "made_from", record->source_id,
+		"differs", record->differs, "kernel", record->kernel, "host", record->host, "size",
+		(json_int_t)record->size, "causes", causes__to_json(record->causes), "warnings",
 		record->warnings ? causes__to_json(record->warnings) : NULL, "tests",
 		results__to_json(record->results, RESULT_TEST), "checks",
 		results__to_json(record->results, RESULT_CHECK), "features", record->features,
@@ -280,6 +280,7 @@ struct record *record__from_json(json_t *json)
 	record->guest = json__line(json, "guest");
 	record->cached = json_is_true(json_object_get(json, "cached"));
 	record->origin = json__line(json, "origin");
+	record->shared = json_is_true(json_object_get(json, "shared"));
 	record->incremental = json_is_true(json_object_get(json, "incremental"));
 	record->source_id = json__line(json, "made_from");
 	record->differs = json__line(json, "differs");

@@ -25,6 +25,7 @@ struct record {
 	char *guest; /* "Linux 6.12.0, emulated", if one booted; else NULL */
 	bool cached; /* nothing ran for it */
 	char *origin; /* the id of the run that did run it, if it is cached; else NULL */
+	bool shared; /* some of its commands took their files from another build */
 	bool incremental; /* not every command ran, so its log may lack warnings */
 	char *source_id; /* of a build: the source's snapshot, or source__headless() */
 	char *binary; /* a digest of what a build made, or tests ran; may be NULL */

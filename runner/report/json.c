@@ -73,6 +73,7 @@ static json_t *cell_to_json(const struct image_verdict *row, const struct cell_v
 	set(json, "seconds", json_real(verdict->seconds));
 	set(json, "cached", json_boolean(verdict->cached));
 	set(json, "build_seconds", json_real(build && !cell->build_cell ? build->seconds : 0));
+	set(json, "shared", json_boolean(build && build->shared));
 	set(json, "incremental", json_boolean(build && build->incremental));
 	set(json, "build_from", build ? json_string(build->origin) : NULL);
 	set(json, "tests_from", test ? json_string(test->origin) : NULL);

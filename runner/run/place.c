@@ -118,6 +118,7 @@ static void run_in_container(const struct worker *worker, const struct step *ste
 		.old_output = !testing && job->rebuild->way == REBUILD_REMAKE ?
 				      job->rebuild->old_output :
 				      NULL,
+		.donor = !testing && job->rebuild->donor ? job->rebuild->donor->output : NULL,
 		.output_read_only = testing,
 		.work = job->work,
 	};

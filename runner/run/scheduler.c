@@ -4,6 +4,7 @@
 #include "run/placement.h"
 #include "run/remote_job.h"
 #include "run/result_cache.h"
+#include "run/sharing.h"
 #include "store/verdict.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -37,6 +38,7 @@ struct assignment {
 	struct task task;
 	struct scheduler *scheduler;
 	const struct step *step;
+	const struct step *leader; /* a build that this one waits for, to take files from it */
 	unsigned int failures;
 	bool queued; /* a test step is so once only */
 	bool moved; /* to another host, for a step that was an error */
@@ -184,6 +186,16 @@ static void queue_tests(struct scheduler *scheduler, const struct step *build)
 	}
 }
 
+static void queue_followers(struct scheduler *scheduler, const struct step *leader)
+{
+	for_each(const struct step, step, scheduler->run->plan->steps) {
+		struct assignment *assignment = &scheduler->assignments[step->index];
+
+		if (assignment->leader == leader)
+			placement__add(&scheduler->placement, &assignment->task);
+	}
+}
+
 static void give_up(struct scheduler *scheduler, const struct step *build, const char *reason)
 {
 	for (const struct step *step; (step = next_due(scheduler->run, build));) {
@@ -258,10 +270,12 @@ static void end(struct scheduler *scheduler, struct assignment *assignment)
 	g_thread_join(assignment->thread);
 	scheduler->running--;
 	task__release(&assignment->task);
-	if (state->host)
+	if (state->host) {
 		end_remote(scheduler, assignment, state);
-	else
-		queue_tests(scheduler, assignment->step->cell->build);
+		return;
+	}
+	queue_tests(scheduler, assignment->step->cell->build);
+	queue_followers(scheduler, assignment->step);
 }
 
 /*
@@ -345,16 +359,24 @@ static void queue_here(struct scheduler *scheduler, const struct step *build)
 	struct run *run = scheduler->run;
 	g_autoptr(GPtrArray) cached =
 		result_cache__find_build_and_tests(&scheduler->worker, run, build);
+	struct assignment *assignment = &scheduler->assignments[build->index];
+	const struct slot_pool *pool = scheduler->placement.pools->pdata[0];
+	const struct step *leader;
 
 	while (cached->len) {
 		struct record *record = g_ptr_array_steal_index(cached, 0);
 
 		store_record(scheduler, run->plan->steps->pdata[record->step], record);
 	}
-	if (run->records[build->index])
+	if (run->records[build->index]) {
 		queue_tests(scheduler, build);
+		return;
+	}
+	leader = sharing__leader(&scheduler->worker, build, pool->slots);
+	if (leader && !run->records[leader->index])
+		assignment->leader = leader;
 	else
-		placement__add(&scheduler->placement, &scheduler->assignments[build->index].task);
+		placement__add(&scheduler->placement, &assignment->task);
 }
 
 static void queue_remote(struct scheduler *scheduler, const struct step *build,
@@ -445,6 +467,8 @@ static void run_steps(struct scheduler *scheduler, const struct planner *planner
 	g_autoptr(GAsyncQueue) events = g_async_queue_new();
 
 	scheduler->worker = planner->worker;
+	if (planner->unattended && scheduler->run->plan->clean && !hosts)
+		scheduler->worker.audited = sharing__audited(scheduler->run->plan);
 	scheduler->hosts = hosts;
 	scheduler->placement = (struct placement){ pools, waiting };
 	scheduler->assignments = assignments;

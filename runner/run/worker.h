@@ -15,6 +15,8 @@ struct worker {
 	struct cache_gc gc;
 	bool verbose;
 	struct key_base key_base; /* worker__measure() sets it */
+	/* The caller may set this for each run. */
+	const struct step *audited; /* a build that is made twice, with a donor and without */
 	/* worker__start() sets the rest. */
 	const struct plan *plan;
 	const char *run_id;

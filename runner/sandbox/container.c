@@ -182,6 +182,7 @@ GPtrArray *container__command(const struct engine *engine, const struct containe
 	    !add_mount(args, container->output, OUTPUT_DIR,
 		       container->output_read_only ? "ro,z" : "z", error) ||
 	    !add_mount(args, container->old_output, OLD_OUTPUT_DIR, "ro,z", error) ||
+	    !add_mount(args, container->donor, DONOR_DIR, "ro,z", error) ||
 	    !add_mount(args, container->work, WORK_DIR, "z", error) ||
 	    !add_user_mounts(args, container, error))
 		return NULL;

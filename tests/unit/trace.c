@@ -53,7 +53,7 @@ static struct trace *read_bytes(const char *bytes, size_t size)
 {
 	unlink(events_path);
 	g_assert_true(g_file_set_contents(events_path, bytes, (gssize)size, NULL));
-	return trace__read(events_path, NULL, NULL);
+	return trace__read(events_path, NULL, NULL, NULL);
 }
 
 static void test_shared_files_pin(void)
@@ -95,12 +95,12 @@ static void test_stored_whole_or_not_at_all(void)
 		g_autoptr(GBytes) stored = NULL;
 
 		g_assert_true(trace__save(trace, stored_path));
-		loaded = trace__read(stored_path, NULL, NULL);
+		loaded = trace__read(stored_path, NULL, NULL, NULL);
 		for_each(const struct action, action, trace->actions)
 			assert_kept(action, loaded->actions->pdata[action->index]);
 		stored = file__bytes(stored_path);
 		g_assert_cmpint(truncate(stored_path, below((int)g_bytes_get_size(stored))), ==, 0);
-		g_assert_null(trace__read(stored_path, NULL, NULL));
+		g_assert_null(trace__read(stored_path, NULL, NULL, NULL));
 	}
 }
 

@@ -16,6 +16,16 @@
 #define INTERPRETERS_MAX 5
 #define CACHE_SLOTS 65536
 
+/*
+ * These programs of an image read no variables but share.c's system_variables, unless a script
+ * tells them to. Any other might read CFLAGS, as Python's setup.py does, or the clock.
+ */
+static const char plain_programs[] =
+	" sh dash bash busybox coreutils env python awk mawk gawk sed grep egrep fgrep m bison flex"
+	" gcc g++ cc cc1plus lto collect wrapper clang as ld ld.bfd ld.gold lld ar ranlib nm strip"
+	" objcopy readelf shellcheck cat cp mv rm mkdir install touch chmod echo printf true test ["
+	" basename dirname realpath readlink sort uniq cut tr head tail wc tee expr cmp diff xargs ";
+
 /* Where a path leads. */
 struct place {
 	char path[PATH_MAX]; /* with no link in it; "" is the root */
@@ -38,7 +48,7 @@ static bool is_image_path(const char *path)
 {
 	return !*path || is_within(path, "/usr") || is_within(path, "/lib") ||
 	       is_within(path, "/bin") || is_within(path, "/etc") ||
-	       is_within(path, TRACER_OLD_OUTPUT);
+	       is_within(path, TRACER_OLD_OUTPUT) || is_within(path, TRACER_DONOR);
 }
 
 /* A compiler tries each header in a dozen folders, so what cannot change is remembered. */
@@ -239,6 +249,20 @@ static bool read_interpreter(const char *path, char *interpreter)
 	return found;
 }
 
+/* Names lose their machine and version, so "x86_64-linux-gnu-gcc-14" is gcc and "m4" is m. */
+static bool is_plain_program(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1, *end = strchr(name, '\0'), *dash;
+	char word[64];
+
+	while (end > name && strchr("-.0123456789", end[-1]))
+		end--;
+	dash = memrchr(name, '-', end - name);
+	name = dash ? dash + 1 : name;
+	snprintf(word, sizeof(word), " %.*s ", (int)(end - name), name);
+	return strstr(plain_programs, word);
+}
+
 /* A program that make starts is read by the action that it begins, and so is each link to it. */
 static bool emit_program(struct caller *caller, int folder, const char *name, struct place *place)
 {
@@ -254,6 +278,9 @@ static bool emit_program(struct caller *caller, int folder, const char *name, st
 		if (!find_place(caller, folder, name, true, place))
 			return false;
 		emit_stat(caller, place);
+		if (place->type == S_IFREG && is_image_path(place->path) &&
+		    !is_plain_program(place->path))
+			emit(caller, EVENT_PRIVATE, "");
 		if (place->type != S_IFREG || is_image_path(place->path) ||
 		    !read_interpreter(place->path, interpreter))
 			break;

@@ -1,12 +1,11 @@
 /*
- * The library that is preloaded into a traced build. It lets a command copy its old files instead
- * of running, and spares the tracer calls that would tell it nothing. No trace relies on it: a
- * command that starts without it has no key, and so is run in every build.
+ * The library that is preloaded into a traced build. It lets a command copy its old files, or
+ * another cell's, instead of running, and spares the tracer calls that would tell it nothing. No
+ * trace relies on it: a command that starts without it has no key, and so is run in every build.
  */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -22,8 +21,9 @@
 #define MISSING_SLOTS 256
 
 static enum role role;
+static char *arguments, *arguments_end; /* of this process, with a NUL after each */
 
-static void add_event(enum event event, const char *text)
+void add_event(enum event event, const char *text)
 {
 	syscall(SYS_readlinkat, AT_EVENT, text, (long)event, strlen(text));
 }
@@ -63,10 +63,9 @@ static const char *skip_interpreter(const char *argv, const char *end)
 /* A script that starts this process again, but for the variables that differ from run to run. */
 static char *make_script(void)
 {
-	char folder[PATH_MAX], *script = NULL, *end;
-	char *argv = read_whole("/proc/self/cmdline", &end);
+	char folder[PATH_MAX], *script = NULL;
 	size_t size;
-	FILE *out = argv && getcwd(folder, sizeof(folder)) ? open_memstream(&script, &size) : NULL;
+	FILE *out = getcwd(folder, sizeof(folder)) ? open_memstream(&script, &size) : NULL;
 
 	if (out) {
 		fputs("cd", out);
@@ -77,20 +76,19 @@ static char *make_script(void)
 			    !sets(*set, "MAKE") && !sets(*set, "JOBS") && !sets(*set, "HOSTNAME"))
 				put_word(out, *set);
 		}
-		for (const char *word = skip_interpreter(argv, end); word < end;
-		     word += strlen(word) + 1)
+		for (const char *word = skip_interpreter(arguments, arguments_end);
+		     word < arguments_end; word += strlen(word) + 1)
 			put_word(out, word);
 		fclose(out);
 	}
-	free(argv);
 	return script;
 }
 
-static bool prints_to(const char *path)
+static bool leads_to(int fd, const char *path)
 {
 	struct stat own, other;
 
-	return !fstat(STDOUT_FILENO, &own) && !stat(path, &other) && own.st_dev == other.st_dev &&
+	return !fstat(fd, &own) && !stat(path, &other) && own.st_dev == other.st_dev &&
 	       own.st_ino == other.st_ino;
 }
 
@@ -100,21 +98,24 @@ static bool prints_to(const char *path)
  */
 static void begin_action(void)
 {
-	bool silent = prints_to("/dev/null");
-	char *script = silent || prints_to("/proc/1/fd/1") ? make_script() : NULL;
-	char key[17];
+	bool silent = leads_to(STDOUT_FILENO, "/dev/null");
+	char *script = silent || leads_to(STDOUT_FILENO, "/proc/1/fd/1") ? make_script() : NULL;
+	char key[KEY_SIZE];
 
 	if (!script)
 		return;
-	sprintf(key, "%016" PRIx64, hash(HASH_START, script));
+	sprintf(key, KEY_FORMAT, hash(HASH_START, script));
 	add_event(EVENT_KEY, key);
-	if (!silent)
-		add_event(EVENT_SCRIPT, script);
-	free(script);
+	add_event(EVENT_SCRIPT, script);
+	if (silent)
+		add_event(EVENT_SILENT, "");
 	if (restore(key)) {
 		add_event(EVENT_RESTORED, "");
 		_exit(0);
 	}
+	if (share_command(script, arguments, arguments_end))
+		_exit(0);
+	free(script);
 }
 
 __attribute__((constructor)) static void start(void)
@@ -123,8 +124,17 @@ __attribute__((constructor)) static void start(void)
 
 	getrlimit(ACTION_LIMIT, &limit);
 	role = limit.rlim_cur % ROLES;
+	arguments = role == ROLE_MAKE ? NULL : read_whole("/proc/self/cmdline", &arguments_end);
+	if (!arguments)
+		return;
+	/* A cache of compiled modules in the output would tie every Python script to the first. */
+	unsetenv("PYTHONPYCACHEPREFIX");
 	if (limit.rlim_cur == (rlim_t)getpid() * ROLES + ROLE_FIRST)
 		begin_action();
+	/* The tracer hears of a compiler's warnings only if they go to the log. */
+	if (is_compilation(arguments, arguments_end) && leads_to(STDERR_FILENO, "/proc/1/fd/2") &&
+	    share_compilation())
+		_exit(0);
 }
 
 /*

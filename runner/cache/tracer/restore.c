@@ -1,4 +1,5 @@
-/* Copies an action's files from the old build. The tracer sees this as the action's own work. */
+/* Copies an action's files from the old build or the donor. The tracer sees this as the action's
+ * own work. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -66,17 +67,22 @@ static bool copy(int old, const struct stat *old_st, const char *path)
 	return false;
 }
 
-static bool take(const char *item)
+static bool take(const char *folder, const char *item)
 {
 	char from[PATH_MAX], to[PATH_MAX];
 	struct stat st;
 	bool done;
 	int old;
 
-	snprintf(from, sizeof(from), TRACER_OLD_OUTPUT "%s", item + 1);
+	if (*item == OFFER_PRINT)
+		return write(STDOUT_FILENO, item + 1, strlen(item + 1)) ==
+		       (ssize_t)strlen(item + 1);
+	if (*item == OFFER_COMMAND || *item == OFFER_SCRIPT)
+		return true;
+	snprintf(from, sizeof(from), "%s%s", folder, item + 1);
 	snprintf(to, sizeof(to), TRACER_OUTPUT "%s", item + 1);
-	if (*item == OFFER_ABSENT)
-		return access(to, F_OK) != 0;
+	if (*item == OFFER_ABSENT || *item == OFFER_PRESENT)
+		return !access(to, F_OK) == (*item == OFFER_PRESENT);
 	if (*item == OFFER_FOLDER)
 		return !mkdir(to, 0777) || errno == EEXIST;
 	old = open(from, O_RDONLY | O_NONBLOCK);
@@ -86,23 +92,29 @@ static bool take(const char *item)
 	return done;
 }
 
-bool restore(const char *key)
+bool take_offer(const char *from, const char *offer, const char *end)
 {
-	char path[PATH_MAX], *offer, *end, *item;
-	bool whole;
+	const char *item = offer;
+	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), TRACER_DIR "/" OFFER_PREFIX "%s", key);
-	offer = read_whole(path, &end);
-	if (!offer)
-		return false;
-	for (item = offer; item < end && take(item);)
+	while (item < end && take(from, item))
 		item += strlen(item) + 1;
-	whole = item >= end;
-	for (const char *taken = offer; !whole && taken < item; taken += strlen(taken) + 1) {
+	for (const char *taken = offer; item < end && taken < item; taken += strlen(taken) + 1) {
 		snprintf(path, sizeof(path), TRACER_OUTPUT "%s", taken + 1);
 		if (*taken == OFFER_FILE)
 			unlink(path);
 	}
+	return item >= end;
+}
+
+bool restore(const char *key)
+{
+	char path[PATH_MAX], *offer, *end;
+	bool taken;
+
+	snprintf(path, sizeof(path), TRACER_DIR "/" OFFER_PREFIX "%s", key);
+	offer = read_whole(path, &end);
+	taken = offer && take_offer(TRACER_OLD_OUTPUT, offer, end);
 	free(offer);
-	return whole;
+	return taken;
 }

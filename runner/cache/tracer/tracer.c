@@ -20,6 +20,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -58,6 +59,7 @@ struct response {
 #define NUMBERS_MAX 8192
 #define TOLD_SLOTS 16384
 #define EVENT_BYTES_MAX (16 << 20)
+#define PRINTED_BYTES_MAX 4096
 
 /* As in: [__NR_read] = "read", ... dm has the image's compiler list them. */
 #ifndef CALL_NAMES
@@ -71,7 +73,7 @@ static const char *const call_names[NUMBERS_MAX] = { CALL_NAMES };
  * listen() is not among them, because a server could do work on behalf of another command.
  */
 static const char harmless[] =
-	" read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek _llseek"
+	" read readv pread64 preadv preadv2 pwrite64 pwritev pwritev2 lseek _llseek"
 	" close close_range dup dup2 dup3 pipe pipe2 fcntl fcntl64 ioctl flock fchdir getcwd umask"
 	" fstat fstat64 fstatfs fstatfs64 fgetxattr flistxattr ftruncate ftruncate64 fallocate"
 	" fadvise64 fadvise64_64 arm_fadvise64_64 readahead fsync fdatasync sync syncfs"
@@ -242,6 +244,35 @@ static void take_library_event(const struct caller *caller, const uint64_t *argu
 	free(text);
 }
 
+/* Does the caller's descriptor @fd lead where the tracer's own output or errors go? */
+static bool is_log(const struct caller *caller, int fd)
+{
+	struct stat theirs, ours;
+	char path[64];
+
+	sprintf(path, "/proc/%d/fd/%d", caller->thread, fd);
+	if (stat(path, &theirs))
+		return false;
+	for (int own = STDOUT_FILENO; own <= STDERR_FILENO; own++) {
+		if (!fstat(own, &ours) && ours.st_dev == theirs.st_dev &&
+		    ours.st_ino == theirs.st_ino)
+			return true;
+	}
+	return false;
+}
+
+/* A cell that takes this action's files must show its warnings too. */
+static void take_output(const struct caller *caller, int number, const uint64_t *arguments)
+{
+	char text[PRINTED_BYTES_MAX + 1] = "";
+
+	if (caller->role == ROLE_MAKE || !is_log(caller, (int)arguments[0]))
+		return;
+	if (number == SYS_write && arguments[2] <= PRINTED_BYTES_MAX)
+		read_memory(caller, arguments[1], text, arguments[2]);
+	emit(caller, strlen(text) == arguments[2] ? EVENT_PRINTED : EVENT_PRIVATE, text);
+}
+
 static void emit_unknown(const struct caller *caller, int number)
 {
 	const char *name = number >= 0 && number < NUMBERS_MAX ? call_names[number] : NULL;
@@ -313,6 +344,8 @@ static void take_request(const struct request *request)
 		emit(&caller, EVENT_UNKNOWN, "ran a program for another machine");
 	else if (request->number == SYS_readlinkat && (int)request->arguments[0] == AT_EVENT)
 		take_library_event(&caller, request->arguments);
+	else if (request->number == SYS_write || request->number == SYS_writev)
+		take_output(&caller, request->number, request->arguments);
 	else
 		take_call(&caller, request->number, request->arguments);
 }
@@ -372,6 +405,13 @@ static int install_filter(void)
 	*next++ = SKIP(SYS_readlinkat, 0, 4);
 	*next++ = LOAD(FIELD(arguments) + LOW_HALF);
 	*next++ = SKIP((uint32_t)AT_UNTRACED, 0, 1);
+	*next++ = RETURN(RETURN_ALLOW);
+	*next++ = RETURN(RETURN_NOTIFY);
+	*next++ = SKIP(SYS_write, 1, 0);
+	*next++ = SKIP(SYS_writev, 0, 5);
+	*next++ = LOAD(FIELD(arguments) + LOW_HALF);
+	*next++ = SKIP(STDOUT_FILENO, 2, 0);
+	*next++ = SKIP(STDERR_FILENO, 1, 0);
 	*next++ = RETURN(RETURN_ALLOW);
 	*next++ = RETURN(RETURN_NOTIFY);
 	for (int number = 0; number < NUMBERS_MAX; number++) {

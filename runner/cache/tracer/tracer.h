@@ -29,16 +29,6 @@ enum role {
 #define AT_UNTRACED (-4001) /* the tracer is spared this call */
 #define AT_EVENT (-4002) /* readlinkat(AT_EVENT, text, event, length) adds an event */
 
-#define HASH_START 0xcbf29ce484222325
-
-/* FNV-1a */
-static inline uint64_t hash(uint64_t sum, const char *text)
-{
-	while (*text)
-		sum = (sum ^ (unsigned char)*text++) * 0x100000001b3;
-	return sum;
-}
-
 static inline bool is_within(const char *path, const char *folder)
 {
 	size_t length = strlen(folder);
@@ -87,10 +77,26 @@ void start_program(struct caller *caller, bool is_make);
  */
 void use_path(struct caller *caller, enum use use, int folder, const char *name);
 
+/* preload.c */
+void add_event(enum event event, const char *text);
+
 /* restore.c: put the files of the action @key in place, if dm offers that and it still holds. */
 bool restore(const char *key);
 
-/* All of the file @path, with a NUL after it; or NULL. */
+/* The same for an @offer that has been read, of files in the folder @from. */
+bool take_offer(const char *from, const char *offer, const char *end);
+
+/*
+ * share.c: do this process's work by taking the donor's, if that is sure to give the same. @argv
+ * has a NUL after each word.
+ */
+bool share_command(const char *script, const char *argv, const char *end);
+
+/* The same for a compiler, once is_compilation() has said that it is one. That keeps @argv. */
+bool is_compilation(const char *argv, const char *end);
+bool share_compilation(void);
+
+/* All of the file at the absolute @path, with a NUL after it; or NULL. */
 char *read_whole(const char *path, char **end);
 
 #pragma GCC visibility pop

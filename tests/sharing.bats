@@ -1,0 +1,137 @@
+#!/usr/bin/env bats
+# Cells that take files from each other's builds. The variant "other" lacks the macro HAVE_EXTRA.
+# shellcheck disable=SC2016 # make's "$"
+load helpers
+
+setup() {
+	common_setup
+	rm -rf src
+	cp -R "$TOP/tests/modular" src
+	matrix '.variants.other = {make: "NO_EXTRA=1"} | .profiles.audited = {clean: true, unattended: true, tests: "none", variant: ["default", "other"]}'
+	sed -i 's|$(CC) $(FLAGS)|$(CC) -Wp,-MD,$@.d $(if $(NO_EXTRA),,-DHAVE_EXTRA) $(FLAGS)|' src/tools/perf/Makefile
+}
+
+# both OPTION...: build both variants.
+both() {
+	one_cell --no-tests --variant default,other "$@" >table 2>&1
+}
+
+# How many commands "other" took from a donor.
+taken() {
+	dm log "${1:-debian:13/gcc/other}" | sed -n 's/^=== dm: \([0-9]*\) commands took.*/\1/p' | grep . || echo 0
+}
+
+says() {
+	dm shell "debian:13/gcc/$1" -- perf | sed 's/.*: //'
+}
+
+# generate RECIPE: what the command prints becomes the second number that the program says.
+generate() {
+	sed -i '/@echo GEN/d' src/tools/perf/Makefile
+	plant Makefile '$(O)/table.h:' $'\t@echo GEN; echo "#define TABLE $$('"$1"')" >$@'
+}
+
+@test "a variant takes the objects that never name its macros, and gives the binary of a clean build" {
+	local sum=(dm shell debian:13/gcc/other -- sha256sum /tmp/build/perf/perf) shared
+
+	plant first/value.h '#ifndef HAVE_EXTRA' '#undef VALUE' '#define VALUE 2' '#endif'
+	both
+	same "$(taken), $(says default), $(says other)" "3, 11 1, 21 1"
+	same "$(json '.cells[] | .shared, .incremental')" "false false true false"
+	same "$(dm log debian:13/gcc/other | grep -cE '^(CC|GEN|LINK)')" 5
+	shared=$("${sum[@]}")
+	one_cell --no-tests --variant other --clean
+	same "$(taken) $("${sum[@]}")" "0 $shared"
+}
+
+@test "a macro counts if it is pasted together, split over lines, or used by another option" {
+	plant left.c '#define PASTE(a, b) a##b' '#if !PASTE(HAVE_, EXTRA)' 'int pasted;' '#endif'
+	plant right.c "#ifndef HAVE_EX\\" 'TRA' 'int split;' '#endif'
+	plant main.c '#if !INDIRECT' 'int indirect;' '#endif'
+	plant Makefile '$(O)/main.o: FLAGS += -DINDIRECT=HAVE_EXTRA'
+	both
+	same "$(dm shell debian:13/gcc/other -- nm /tmp/build/perf/perf | grep -cE ' (pasted|split|indirect)$')" 3
+	same "$(taken)" 1
+}
+
+@test "any other option, or another generated header, makes a cell compile for itself" {
+	plant Makefile '$(O)/left.o: FLAGS += $(if $(NO_EXTRA),-Ithird)' \
+		'$(O)/main.o: FLAGS += $(if $(NO_EXTRA),-O1)'
+	mkdir src/tools/perf/third
+	generate 'echo 1$(NO_EXTRA)'
+	both
+	same "$(taken), $(says other)" "0, 11 11"
+}
+
+@test "a command that can see a variable in which the cells differ is run in each" {
+	local recipe
+
+	plant gen.sh 'echo 1$NO_EXTRA'
+	plant gen.py 'import os' 'print(1 + 10 * ("_".join(["NO", "EXTRA"]) in os.environ))'
+	plant gen.pl 'print 1, $ENV{"NO_" . "EXTRA"}'
+	for recipe in 'echo 1$$NO_EXTRA' 'sh gen.sh' 'python3 gen.py' 'perl gen.pl' \
+		'echo 1$$(env | sed -n s/^NO_EX.RA=//p)'; do
+		sed -i '/^$(O).table.h:$/d' src/tools/perf/Makefile
+		generate "$recipe"
+		both --clean
+		same "$recipe: $(says default), $(says other)" "$recipe: 11 1, 11 11"
+	done
+}
+
+@test "each cell shows the warnings of the commands whose files it takes" {
+	plant left.c '#pragma GCC diagnostic warning "-Wcpp"' '#warning from the compiler'
+	generate 'echo "table.txt:1: warning: from a generator" >&2; echo 1'
+	both
+	same "$(taken)" 4
+	has "$(dm log debian:13/gcc/other)" "warning: #warning from the compiler"
+	has "$(dm log debian:13/gcc/other)" "warning: from a generator"
+}
+
+@test "an object that its recipe changes, or whose source it makes, is not taken" {
+	plant Makefile '$(O)/left.o:' \
+		$'\t$(CC) -Wp,-MD,$@.d $(FLAGS) -c left.c -o $@; $(if $(NO_EXTRA),,objcopy --add-symbol added=1 $@)' \
+		'$(O)/main.o:' \
+		$'\techo "int made$(NO_EXTRA);" >$@.h; $(CC) -Wp,-MD,$@.d -include $@.h -c main.c -o $@'
+	both
+	same "$(dm shell debian:13/gcc/other -- nm /tmp/build/perf/perf | grep -oE '(added|made1?)$')" made1
+}
+
+@test "a header that only one variant generates, and that hides another, is seen" {
+	sed -i 's/-Ifirst/-I$(O) &/' src/tools/perf/Makefile
+	plant Makefile 'ifdef NO_EXTRA' '$(O)/left.o: | $(O)/value.h' 'endif' \
+		'$(O)/value.h:' $'\techo "#define VALUE 5" >$@'
+	both
+	same "$(says default), $(says other)" "11 1, 51 1"
+	has "$(dm log debian:13/gcc/other)" "is in doubt, so it is made here: the two differ in value.h"
+}
+
+@test "a new variant draws on the cache, but not on what an edit has changed, nor in a clean run" {
+	one_cell --no-tests
+	echo '#define SHADOWED 3' >src/tools/perf/first/shadowed.h
+	one_cell --no-tests --variant other
+	same "$(taken), $(says other)" "3, 13 1"
+	echo 'TABLE 7' >src/tools/perf/table.txt
+	one_cell --no-tests --variant other
+	same "$(says other)" "13 7"
+	one_cell --no-tests --variant other --clean
+	same "$(taken)" 0
+}
+
+@test "the edit that mends a build takes what the failed one had compiled" {
+	one_cell --no-tests
+	sed -i 's/-O2/-O1/' src/tools/perf/Makefile
+	plant right.c 'int typo = ;'
+	exits 1 one_cell --no-tests
+	sed -i '$d' src/tools/perf/right.c
+	one_cell --no-tests
+	same "$(taken debian:13/gcc/default)" 2
+}
+
+@test "an unattended clean run builds one cell again with no donor, and compares the programs" {
+	dm -s src -p audited --cc gcc debian:13
+	has "$(dm log debian:13/gcc/other)" "the audit has found the same program"
+	# No scan for names can see this one.
+	generate 'set | grep -c ^NO_EX.RA='
+	run -3 dm -s src -p audited --cc gcc debian:13
+	has "$output" "its program differs when it shares work with other cells"
+}
