@@ -47,6 +47,13 @@ says() {
 	same "$(built --clean) $(json '.cells[0].incremental')" "CC main CC left GEN CC right CC new LINK false"
 }
 
+@test "an edited file is compiled before those that only include a changed header" {
+	built
+	plant first/value.h '/* edited */'
+	plant right.c 'int edited;'
+	same "$(built)" "CC right CC left LINK"
+}
+
 @test "a change that the build never read runs no recipe, and a new HEAD no container, unless it is read" {
 	plant notes.txt one
 	built

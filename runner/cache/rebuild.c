@@ -81,7 +81,8 @@ static char *script_name(const struct action *action)
 
 static void add_rule(GString *rules, const struct action *action)
 {
-	g_string_append_printf(rules, "all: %u\n%u:", action->index, action->index);
+	g_string_append_printf(rules, "%s: %u\n%u:", action->edited ? "edited" : "others",
+			       action->index, action->index);
 	for_each(const struct traced, file, action->reads) {
 		if (file->writer && file->writer->stale && file->writer != action)
 			g_string_append_printf(rules, " %u", file->writer->index);
@@ -92,7 +93,7 @@ static void add_rule(GString *rules, const struct action *action)
 /* Write REPLAY_MAKEFILE, and what it runs, to the work folder, and set the stale files aside. */
 static bool replay__stage(const struct rebuild *rebuild)
 {
-	g_autoptr(GString) rules = g_string_new("all:\n");
+	g_autoptr(GString) rules = g_string_new("all: edited others\nedited others:\n");
 	const char *work = rebuild->work;
 
 	if (!file__make_dir(rebuild->aside, NULL))

@@ -46,6 +46,7 @@ static enum source_change compare_file(struct trace *trace, const char *from, co
 {
 	g_autofree char *old_path = g_strconcat(from, path, NULL);
 	g_autofree char *new_path = g_strconcat(to, path, NULL);
+	const struct traced *file = trace__file(trace, SOURCE_DIR, path);
 	bool alike = was && is && was->st_mode == is->st_mode;
 
 	if ((was && S_ISLNK(was->st_mode)) || (is && S_ISLNK(is->st_mode)))
@@ -56,7 +57,9 @@ static enum source_change compare_file(struct trace *trace, const char *from, co
 			       SOURCE_CHANGE_UNKNOWN;
 	if (alike && (!S_ISREG(was->st_mode) || file__same_contents(old_path, new_path)))
 		return SOURCE_CHANGE_NONE;
-	mark_readers(trace__file(trace, SOURCE_DIR, path));
+	mark_readers(file);
+	for (unsigned int i = 0; file && i < file->readers->len; i++)
+		((struct action *)file->readers->pdata[i])->edited |= g_str_has_suffix(path, ".c");
 	if (alike)
 		return SOURCE_CHANGE_CONTENTS;
 	mark_failed_lookups(trace, path);

@@ -27,6 +27,7 @@ struct action {
 	bool silent; /* its output is discarded */
 	bool restored, shared; /* it has copied files from the old build, or from the donor */
 	bool stale;
+	bool edited; /* it read a changed C file, and so is the likeliest to fail */
 	/* For other cells. events.h says what these are. */
 	char *share_key, *account; /* either may be NULL */
 	const struct traced *object; /* what the account is of; may be NULL */
