@@ -87,6 +87,18 @@ generate() {
 	has "$(dm log debian:13/gcc/other)" "warning: from a generator"
 }
 
+@test "a program that the build makes is looked at for the variables that it names" {
+	plant tool.c '#include <stdio.h>' '#include <stdlib.h>' \
+		'int main(void) { printf("1%s", getenv("UNSET") ?: ""); }'
+	plant Makefile '$(O)/table.h: $(O)/tool' '$(O)/tool:' $'\t$(CC) tool.c -o $@'
+	generate '$(O)/tool'
+	both
+	same "$(taken), $(says other)" "6, 11 1"
+	sed -i s/UNSET/NO_EXTRA/ src/tools/perf/tool.c
+	both --clean
+	same "$(says other)" "11 11"
+}
+
 @test "an object that its recipe changes, or whose source it makes, is not taken" {
 	plant Makefile '$(O)/left.o:' \
 		$'\t$(CC) -Wp,-MD,$@.d $(FLAGS) -c left.c -o $@; $(if $(NO_EXTRA),,objcopy --add-symbol added=1 $@)' \

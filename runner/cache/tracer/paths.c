@@ -255,6 +255,8 @@ static bool is_plain_program(const char *path)
 	const char *name = strrchr(path, '/') + 1, *end = strchr(name, '\0'), *dash;
 	char word[64];
 
+	if (!strncmp(name, "ld-", strlen("ld-"))) /* the loader of a program that the build made */
+		return true;
 	while (end > name && strchr("-.0123456789", end[-1]))
 		end--;
 	dash = memrchr(name, '-', end - name);
