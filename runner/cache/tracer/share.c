@@ -14,6 +14,8 @@
 #define NAME_BYTES_MAX 63
 #define NAMES_BYTES_MAX 4096
 #define WORDS_MAX 1024
+/* With no limit, the single letters in comments would spell every macro. */
+#define PASTED_PIECES_MAX 5
 #define DEPFILE_OPTION "-Wp,-MD,"
 
 /* The names in which two commands differ, and which parts of them have been seen as words. */
@@ -137,21 +139,22 @@ static bool note_file(struct names *names, const char *path)
 	return true;
 }
 
-/* Was any name seen whole, or, if words can be @pasted with ##, in pieces that make it up? */
-static bool is_any_seen(const struct names *names, bool pasted)
+/* Can any name be made of at most @pieces of the words that were seen? */
+static bool is_any_seen(const struct names *names, unsigned int pieces)
 {
-	bool completes[NAMES_BYTES_MAX + NAME_BYTES_MAX + 1] = { false };
+	unsigned int fewest[NAMES_BYTES_MAX]; /* that make the rest of a name, from each offset */
 
 	for (size_t at = names->length; at--;) {
 		/* A digit may come from __LINE__ or __COUNTER__. */
-		uint64_t lengths = names->seen[at] | (pasted && isdigit(names->text[at])) << 1;
+		uint64_t lengths = names->seen[at] | (isdigit(names->text[at]) ? 1 << 1 : 0);
 
-		for (size_t length = 1; length <= NAME_BYTES_MAX; length++) {
-			if (lengths >> length & 1)
-				completes[at] |= names->text[at + length] == ' ' ||
-						 (pasted && completes[at + length]);
+		fewest[at] = names->text[at] == ' ' ? 0 : pieces + 1;
+		for (size_t length = 1; length <= NAME_BYTES_MAX && at + length < names->length;
+		     length++) {
+			if ((lengths >> length & 1) && fewest[at + length] < fewest[at])
+				fewest[at] = fewest[at + length] + 1;
 		}
-		if (completes[at] && (!at || names->text[at - 1] == ' '))
+		if (fewest[at] <= pieces && (!at || names->text[at - 1] == ' '))
 			return true;
 	}
 	return false;
@@ -211,7 +214,7 @@ static bool may_use(const struct names *variables, bool python, const char *text
 			return true;
 	}
 	note_words(&names, text, end);
-	return is_any_seen(&names, false);
+	return is_any_seen(&names, 1);
 }
 
 static bool any_script_may_use(const struct names *variables, const char *offer, const char *end)
@@ -337,7 +340,7 @@ static bool compiles_alike(char *account)
 		if (*word && strcmp(word, "\\") != 0 && !note_file(&macros, word))
 			return false;
 	}
-	return !is_any_seen(&macros, true);
+	return !is_any_seen(&macros, PASTED_PIECES_MAX);
 }
 
 static bool write_depfile(const char *account)
