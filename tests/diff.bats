@@ -171,7 +171,7 @@ redate() {
 @test "a run is found by its label and its cells, whatever has become of its outline" {
 	one_cell --no-tests --label first --results r
 	outline=$(echo r/*/outline.json)
-	for damage in 'rm' 'truncate -s 20' 'sed -i s/first/other/;s/"plan_bytes":./&9/'; do
+	for damage in 'rm' 'truncate -s 20' 'sed -i s/first/other/;s/plan_bytes.:./&9/'; do
 		$damage "$outline"
 		same "$(dm report --label first --results r --format json | jq -r .label)" first
 		has "$(dm log --results r debian:13/GCC/default)" "make -k"

@@ -18,6 +18,36 @@ setup() { common_setup; }
 	differential 5 15
 }
 
+@test "after each of 30 random edits of the newest perf, six cells that share have the binaries of plain makes" {
+	local cell kinds=(unit header input shadow flags new_file) step
+
+	rm -rf src
+	"$TOP/scripts/perf-tree" "$(kernel_source debian:13)" src
+	UNITS=(util/evlist.c builtin-top.c util/python.c ../lib/perf/cpumap.c util/symbol.c)
+	HEADER=util/hist.h SHADOW=util/include/linux/circ_buf.h SHADOWED=linux/circ_buf.h
+	INPUT=util/bpf_skel/lock_data.h INPUT_EDIT='s/^\(#define MAX_E.TRIES\).*/\1 100N/'
+	MAKEFILE=../lib/subcmd/Makefile FLAGS_NAME=CFLAGS LIST=util/Build LIST_NAME=perf-util-y
+	RANDOM=7
+	for ((step = 1; step <= ${EDITS:-30}; step++)); do
+		pick "${kinds[@]}"
+		"edit_$PICKED" $step
+		dm -s src -p classic debian:13 >table 2>&1
+		# A plain make takes minutes, so each edit has one cell compared, in turn.
+		cell=$(json ".cells[$step % 6].name")
+		same "$(dm shell "$cell" -- sha256sum /tmp/build/perf/perf)" "$(plain_digest "$cell")"
+		echo "# $step: $cell, shared=$(json '.cells[].shared')" >&3
+	done
+}
+
+plain_digest() {
+	local -A options=([default]=V=0 [no-libelf]=NO_LIBELF=1 [no-libbpf]=NO_LIBBPF=1)
+	local compiler variant
+
+	IFS=/ read -r _ compiler variant <<<"$1"
+	dm shell -s src debian:13 -- sh -c "make -C tools/perf O=/tmp/build/perf CC=$compiler ${options[$variant]} >&2 &&
+		sha256sum /tmp/build/perf/perf" 2>plain.log
+}
+
 # against_strace VERSION
 against_strace() {
 	rm -rf src

@@ -331,7 +331,7 @@ static bool compiles_alike(char *account)
 
 	while ((word = strsep(&account, "\n")) && *word && count + 1 < WORDS_MAX)
 		theirs[count++] = word;
-	if (!account || *word || !add_macros(&macros, theirs))
+	if (!account || !word || *word || !add_macros(&macros, theirs))
 		return false;
 	note_values(&macros, theirs);
 	note_values(&macros, compilation.words);
