@@ -14,6 +14,7 @@ _dm_choices() {
 	*:--kernel) echo distro baseline all-branches host none ;;
 	*:-s | *:--source | *:-m | *:--matrix | *:--results | *:--cache) ;;
 	report:-f | report:--format) echo text markdown json junit html mail ;;
+	check:-f | check:--format) echo text mail json ;;
 	diff:-f | diff:--format) echo text markdown json ;;
 	explain:-f | explain:--format) echo text json ;;
 	images:images | kernels:kernels) echo list build ;;

@@ -181,6 +181,7 @@ GPtrArray *attempts__run(struct test_session *session, const char *const *argv,
 	};
 	g_autoptr(testlog_t) reader = testlog__new();
 	gint64 deadline;
+	g_autoptr(GPtrArray) env = test_session__env(session, due ? due->pdata[0] : NULL);
 	enum command_event event;
 	const struct result *row;
 	const char *line;
@@ -188,9 +189,9 @@ GPtrArray *attempts__run(struct test_session *session, const char *const *argv,
 	test_session__prepare_dir(session);
 	job__report_panic(job);
 	log__section(job->log, LOG_KEEP_TEST);
-	sandbox__begin(job->sandbox, &(struct command){ .argv = argv,
-							.env = strings__strv(session->env),
-							.dir = TEST_DIR });
+	sandbox__begin(
+		job->sandbox,
+		&(struct command){ .argv = argv, .env = strings__strv(env), .dir = TEST_DIR });
 	watch.since = clock__now();
 	deadline = next_deadline(&watch);
 	while ((event = sandbox__next(job->sandbox, deadline, &line)) != COMMAND_ENDED) {

@@ -215,9 +215,17 @@ static bool build_from_tests_make(struct job *job, GPtrArray *options)
 
 static bool build_variant(struct job *job, GPtrArray *options)
 {
+	/*
+	 * Without optimization, each function and statement keeps counters of its own. With a fixed
+	 * seed, an object changes only if its source does.
+	 */
+	const char *const *coverage = STRV(
+		"EXTRA_CFLAGS=--coverage -O0 -fno-inline -fprofile-update=prefer-atomic -frandom-seed=dm",
+		"?LDFLAGS=--coverage", "?DEBUG=1", "?WERROR=0");
 	const struct cell *cell = job->cell;
 
-	return add_chosen_options(options, job, const_strv(cell->make_args)) &&
+	return add_chosen_options(options, job,
+				  cell->coverage ? coverage : const_strv(cell->make_args)) &&
 	       (!cell->link_flags || can_link(job, cell->link_flags)) &&
 	       run_make(job, options, false) && features__record(job);
 }

@@ -6,7 +6,6 @@
 #include "util/process.h"
 #include "util/text.h"
 
-#define TESTS_MAKE PERF_DIR "/tests/make"
 #define ASK_SECONDS 600
 #define ENTRY_NAME "\\b(make_\\w{1,59}|tarpkg)\\b"
 

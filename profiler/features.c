@@ -1,5 +1,6 @@
 #include "profiler/features.h"
 
+#include "coverage/map.h"
 #include "profiler/perf.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -215,9 +216,11 @@ bool features__record(struct job *job)
 	strings__split(ask, image__fact(cell->image, "emulator"), NULL);
 	strings__add(ask, PERF_BINARY, "version", "--build-options");
 	if (image__is_native(cell->image) || image__has(cell->image, "emulator")) {
-		int status =
-			sandbox__run(job->sandbox, &(struct command){ .argv = strings__strv(ask) },
-				     VERSION_SECONDS, &listing);
+		const struct command command = {
+			.argv = strings__strv(ask),
+			.env = cell->coverage ? STRV(COVERAGE_DISCARD) : NULL,
+		};
+		int status = sandbox__run(job->sandbox, &command, VERSION_SECONDS, &listing);
 
 		if (exit__is_from_outside(status)) {
 			record__set_verdict(job->record, STATUS_ERROR,

@@ -67,6 +67,12 @@ static bool perf__select(const char *top, struct selection *selection, GError **
 	return true;
 }
 
+static const struct change_rules change_rules = {
+	.role = perf__file_role,
+	.suites_of = perf__suites_of,
+	.hint = perf__build_hint,
+};
+
 const struct project perf_project = {
 	.landmark = MANIFEST,
 	.select = perf__select,
@@ -77,6 +83,7 @@ const struct project perf_project = {
 	.verify = perf__verify,
 	.test = perf__test,
 	.binary = "perf",
+	.change_rules = &change_rules,
 	.shipped = WORKLOADS,
 	.known = KNOWN_FILE,
 };

@@ -4,6 +4,7 @@
 #include "project/project.h"
 
 #define PERF_DIR "tools/perf"
+#define TESTS_MAKE PERF_DIR "/tests/make"
 #define WORKLOADS "profiler/workloads"
 #define KNOWN_FILE "profiler/known.json"
 #define PERF_BINARY OUTPUT_DIR "/perf"
@@ -16,5 +17,11 @@ char *perf__skip_reason(const struct cell *cell, const char *dir);
 bool perf__build(struct job *job);
 void perf__verify(struct job *job);
 bool perf__test(struct job *job);
+
+/* And these, struct change_rules. */
+enum file_role perf__file_role(const char *dir, const char *path);
+GPtrArray *perf__suites_of(const char *dir, const char *path, const json_t *suites);
+struct build_hint perf__build_hint(const char *dir, const char *path, const json_t *lines,
+				   const struct c_branch *branch);
 
 #define IGNORES_LTO "this source ignores LTO=1, which perf has from 6.6"

@@ -5,6 +5,7 @@
  */
 #include "profiler/test_step.h"
 
+#include "coverage/map.h"
 #include "profiler/attempt.h"
 #include "profiler/test_output.h"
 #include "profiler/test_source.h"
@@ -277,6 +278,18 @@ static bool is_wanted_by_source(struct test_session *session, const struct resul
 	return false;
 }
 
+static bool is_wanted_by_file(struct test_session *session, const struct result *test)
+{
+	for_each_string(part, session->job->cell->test_names) {
+		if (g_str_has_prefix(part, BY_FILE))
+			return cell__names_exactly(
+				session->job->cell, BY_FILE PERF_DIR "/",
+				test_sources__find(test_session__test_sources(session), test) ?:
+												"");
+	}
+	return false;
+}
+
 static bool is_wanted(struct test_session *session, const struct result *test)
 {
 	const struct cell *cell = session->job->cell;
@@ -287,7 +300,7 @@ static bool is_wanted(struct test_session *session, const struct result *test)
 		test_session__mark_matched(session, NULL, name);
 	if (record__ran(session->job->followed, test))
 		return false;
-	return cell__wants(cell, test->suite, test->name) ||
+	return cell__wants(cell, test->suite, test->name) || is_wanted_by_file(session, test) ||
 	       (!cell__leaves_out(cell, test->suite, test->name) &&
 		is_wanted_by_source(session, test));
 }
@@ -533,7 +546,7 @@ static void run_perf_tests(struct test_session *session)
 	run_suites(&runner);
 }
 
-static GPtrArray *environment(const struct image *image)
+static GPtrArray *environment(const struct cell *cell)
 {
 	GPtrArray *env =
 		strings__new(STRV("PERF_EXEC_PATH=" SOURCE_DIR "/" PERF_DIR,
@@ -543,7 +556,20 @@ static GPtrArray *environment(const struct image *image)
 				  /* Java goes by /etc/passwd, and jshell hangs without a home. */
 				  "JAVA_TOOL_OPTIONS=-Duser.home=/tmp", "DEBUGINFOD_URLS="));
 
-	strings__printf(env, "PATH=" OUTPUT_DIR ":%s", image__fact(image, "path"));
+	strings__printf(env, "PATH=" OUTPUT_DIR ":%s", image__fact(cell->image, "path"));
+	if (cell->coverage) /* this is last, for test_session__env() to replace */
+		strings__add(env, COVERAGE_DISCARD);
+	return env;
+}
+
+GPtrArray *test_session__env(const struct test_session *session, const struct result *result)
+{
+	GPtrArray *env = strings__new(strings__strv(session->env));
+
+	if (session->job->cell->coverage && result) {
+		g_ptr_array_remove_index(env, env->len - 1);
+		coverage__add_environment(env, result);
+	}
 	return env;
 }
 
@@ -591,10 +617,14 @@ static bool has_tested(const struct job *job)
 	else if (cell->tests == TESTS_ALL && cell__runs_natively(cell) && !none_left &&
 		 !record__count(record, RESULT_TEST))
 		record__set_verdict(record, STATUS_FAIL, "perf test ran no test");
+	else if (!record->results->len &&
+		 text__matches_any(STRV(BY_SUITE "*", BY_FILE "*"), wanted ?: ""))
+		record__set_verdict(record, STATUS_SKIP,
+				    "none of the chosen tests is left to run here");
 	else if (!record->results->len)
 		record__set_verdict(record, STATUS_ERROR,
 				    "no test ran: none has \"%s\" in its name", wanted);
-	else if (worst == STATUS_SKIP)
+	else if (worst == STATUS_SKIP && !cell->coverage)
 		record__set_verdict(record, STATUS_SKIP, "every test and check was skipped");
 	return !record->has_verdict;
 }
@@ -621,7 +651,7 @@ static void test_native(struct test_session *session)
 bool perf__test(struct job *job)
 {
 	const struct cell *cell = job->cell;
-	g_autoptr(GPtrArray) env = environment(cell->image);
+	g_autoptr(GPtrArray) env = environment(cell);
 	g_autoptr(GPtrArray) unmatched = strings__new(
 		const_strv(job->cached_tests ? job->cached_tests->unmatched : cell->test_names));
 	struct test_session session = { .job = job, .env = env, .unmatched = unmatched };

@@ -20,6 +20,9 @@ struct test_session {
 	unsigned int prepared; /* sandbox__reboots() + 1, when TEST_DIR was made */
 };
 
+/* The environment for the test or check @result, which may be NULL. */
+GPtrArray *test_session__env(const struct test_session *session, const struct result *result);
+
 /* The result of test_sources__read(), which belongs to the session. */
 GTree *test_session__test_sources(struct test_session *session);
 

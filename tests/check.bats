@@ -5,20 +5,15 @@ load helpers
 
 setup() {
 	common_setup
-	export GIT_AUTHOR_NAME=dm GIT_AUTHOR_EMAIL=dm@localhost GIT_COMMITTER_NAME=dm GIT_COMMITTER_EMAIL=dm@localhost
-	git -C src init -q -b main
+	start_repository
 	commit base
 	git -C src tag base
 }
 
 commit() {
 	echo "$1" >"src/tools/perf/note-$RANDOM"
-	git -C src add -A
-	git -C src commit -q -m "$1"
+	commit_all "$1"
 }
-
-# cite REV
-cite() { git -C src log -1 --abbrev=12 --format='%h ("%s")' "$1"; }
 
 gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2>progress; }
 
@@ -44,7 +39,7 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	git -C src rebase -q --onto main~3 main~2
 	run -0 gate
 	has "${lines[0]}" "Ok: no regression in 4 commits"
-	same "$(grep -c 'gcc/default: build' progress)" 5
+	same "$(grep -c 'gcc/default: build' progress)" 6 # the last is a plain make
 	has "$(dm report --format mail)" "Subject: [dm] Ok: no regression in 4 commits"
 }
 
@@ -217,6 +212,6 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	git -C src tag -f base
 	plant plant.h 'int innocent;'
 	commit innocent
-	DM_ENGINE=$PWD/engine run -3 gate -p quick --cc gcc
+	DM_ENGINE=$PWD/engine run -3 gate -p quick --cc gcc --tests Moody
 	has "$output" "it may be flaky"
 }

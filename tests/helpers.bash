@@ -80,6 +80,20 @@ plant() {
 	printf '%s\n' "${@:2}" >>"src/tools/perf/$1"
 }
 
+start_repository() {
+	export GIT_AUTHOR_NAME=dm GIT_AUTHOR_EMAIL=dm@localhost GIT_COMMITTER_NAME=dm GIT_COMMITTER_EMAIL=dm@localhost
+	git -C src init -q -b main
+}
+
+# commit_all MESSAGE
+commit_all() {
+	git -C src add -A
+	git -C src commit -q -m "$1"
+}
+
+# cite REV
+cite() { git -C src log -1 --abbrev=12 --format='%h ("%s")' "$1"; }
+
 # one_cell OPTION...: gcc's default variant of the stand-in.
 one_cell() {
 	dm -s src -p quick --cc gcc debian:13 "$@"

@@ -45,7 +45,7 @@ static int lock = -1;
 /* The lock survives an exec, for "dm shell". GSubprocess closes it in children. */
 void cache__enter(const char *cache)
 {
-	if (file__make_dir(cache, NULL))
+	if (lock < 0 && file__make_dir(cache, NULL))
 		lock = open(cache, O_RDONLY | O_DIRECTORY);
 	flock(lock, LOCK_SH);
 }

@@ -4,6 +4,7 @@
 #include "model/plan.h"
 
 #define CACHE_BUILDS "builds"
+#define CACHE_COVERAGE "coverage"
 #define CACHE_DOWNLOADS "downloads"
 #define CACHE_GUESTS "guests"
 #define CACHE_KERNELS "kernels"

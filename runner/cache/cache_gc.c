@@ -17,6 +17,7 @@ enum kind {
 	KIND_BUILD,
 	KIND_SOURCE,
 	KIND_LAST_RESULTS,
+	KIND_COVERAGE,
 	KIND_RESULT,
 };
 
@@ -30,6 +31,7 @@ static const char *const folders[] = {
 	[KIND_RESULT] = CACHE_RESULTS,
 	[KIND_UNFINISHED] = CACHE_UNFINISHED,
 	[KIND_LAST_RESULTS] = CACHE_LAST_RESULTS,
+	[KIND_COVERAGE] = CACHE_COVERAGE,
 };
 
 struct entry {

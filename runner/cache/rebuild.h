@@ -17,6 +17,7 @@ enum rebuild_way {
 
 struct rebuild {
 	enum rebuild_way way;
+	bool unaided; /* make is run as it is, with no trace, and nothing below is used */
 	const char *output, *old_output, *work; /* on the host */
 	const char *aside; /* likewise: where a replay keeps the files that it makes again */
 	struct log *log;

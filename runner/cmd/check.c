@@ -1,155 +1,94 @@
 #include "cache/cache.h"
 #include "cmd/cmd.h"
 #include "gate/hidden.h"
+#include "gate/left_out.h"
 #include "gate/reply.h"
+#include "gate/style.h"
 #include "report/publish.h"
 #include "run/scheduler.h"
-#include "source/source.h"
-#include "util/file.h"
 #include "util/interrupt.h"
 #include "util/text.h"
 
 #define PROFILE "pre-merge"
 
-struct gate_run {
-	struct planner planner;
-	struct run_options options;
-	struct invocation *call;
-	const struct series *series;
-	struct run *run; /* the tip's, which holds the others */
-	bool trust_base;
-	bool stored;
-};
-
-/*
- * A cell that was skipped for something that the tip's source lacks may be able to run on @plan's
- * source.
- */
-static void review_skip_reasons(const struct gate_run *gate_run, struct plan *plan)
-{
-	const struct project *project = gate_run->planner.worker.project;
-	g_autofree char *tip =
-		cache__source_dir(gate_run->call->cache, gate_run->run->plan->source.snapshot);
-	g_autofree char *dir = cache__source_dir(gate_run->call->cache, plan->source.snapshot);
-
-	for_each(struct cell, cell, plan->cells) {
-		const struct cell *built = cell->build->cell;
-		g_autofree char *at_tip =
-			built->image->problem ? NULL : project->skip_reason(built, tip);
-
-		if (!built->image->problem && !g_strcmp0(cell->skip, at_tip))
-			text__set(&cell->skip, project->skip_reason(built, dir));
-	}
-}
-
-static struct summary *run_commit(struct gate_run *gate_run, const struct commit *commit,
-				  const char *const *cells, enum depth depth, GError **error)
-{
-	gint64 start = g_get_monotonic_time();
-	const struct invocation *call = gate_run->call;
-	const struct source_request request = {
-		.location = gate_run->series->top,
-		.rev = commit->hash,
-		.project = gate_run->planner.worker.project,
-		.cache = call->cache,
-		.results = call->results,
-	};
-	g_autofree char *results = g_build_filename(gate_run->run->dir, RUN_SERIES, NULL);
-	g_autoptr(plan_t) plan = plan__subset(gate_run->run->plan, cells, depth & DEPTH_TESTS);
-	g_autofree char *cite = commit__cite(commit);
-	g_autoptr(run_t) run = NULL;
-
-	say("%s %s", commit == gate_run->series->base ? "the base," : "commit", cite);
-	source__clear(&plan->source);
-	plan->source = (struct source){ 0 };
-	if (!source__acquire(&plan->source, &request, error))
-		return NULL;
-	plan->untrusted = !(commit == gate_run->series->base && gate_run->trust_base);
-	text__set(&plan->rerun, run_options__rerun(&gate_run->options, plan));
-	plan->clean |= depth & DEPTH_AGAIN && commit == gate_run->series->base;
-	g_clear_pointer(&plan->base, g_free);
-	review_skip_reasons(gate_run, plan);
-	run = run__create(results, g_steal_pointer(&plan), start, error);
-	if (!run)
-		return NULL;
-	gate_run->stored &= scheduler__run(&gate_run->planner, run);
-	gate_run->stored &= scheduler__end(run);
-	return summary__new(run);
-}
-
-static struct summary *run_for_gate(void *gate_run, const struct commit *commit, const char *cell,
-				    enum depth depth, GError **error)
-{
-	return run_commit(gate_run, commit, STRV(cell), depth, error);
-}
-
 /* The base goes first, since its builds are kept, and the rest start from them. */
-static bool run_series(struct gate_run *gate_run, GError **error)
+static bool run_series(struct gate_run *gate_run, const struct choice *choice, GError **error)
 {
 	const struct series *series = gate_run->series;
 	struct run *run = gate_run->run;
-	g_autoptr(GPtrArray) cells = strings__new(NULL);
+	g_autoptr(run_t) base_run = gate_run__base(gate_run, choice__widened(choice), error);
 	g_autofree char *cite = commit__cite(series->tip);
 	g_autoptr(report_t) report = NULL;
 	g_autofree char *hidden = NULL;
 	g_auto(gate_t) gate = {
 		.series = series,
 		.plan = run->plan,
-		.runner = { gate_run, run_for_gate },
+		.problem = choice->problem,
+		.gate_run = gate_run,
 	};
 	struct summary *base;
 
-	for_each(const struct cell, cell, run->plan->cells)
-		strings__add(cells, cell->name);
-	gate.base = base =
-		run_commit(gate_run, series->base, strings__strv(cells), DEPTH_TESTS, error);
-	if (!base) {
+	if (!base_run) {
 		g_prefix_error(error, "the base: ");
 		return false;
 	}
 	say("the tip, %s", cite);
 	gate_run->stored &= scheduler__run(&gate_run->planner, run);
+	gate.base = base = gate_run__summarize_base(gate_run, base_run, choice__widened(choice));
 	report = report__new(run, base, false);
 	gate.comparison = report->comparison;
 	gate.hidden = hidden = hidden_files(series, run, base, gate_run->call->cache);
+	gate.coverage = left_out__find(choice, run);
 	gate__judge(&gate);
-	return !interrupted(error) && run__add_gate(run, gate__to_json(&gate), error);
+	if (interrupted(error))
+		return false;
+	gate.notes = style__notes(gate_run);
+	return run__add_gate(run, gate__to_json(&gate), error);
 }
 
-static int check_series(struct gate_run *gate_run, gint64 start, GError **error)
+static void print_reply(const struct report *report, FILE *out)
+{
+	g_autofree char *reply = report__reply(report);
+
+	fputs(reply ?: "", out);
+}
+
+static int check_series(struct gate_run *gate_run, report_writer *writer, gint64 start,
+			GError **error)
 {
 	const struct invocation *call = gate_run->call;
 	g_autoptr(scratch_dir) throwaway = scratch_dir__new(call->cache, error);
-	g_autoptr(run_t) run =
-		throwaway ? run__create(call->results, g_steal_pointer(&gate_run->planner.plan),
-					start, error) :
-			    NULL;
-	g_autofree char *commits = text__count(gate_run->series->length, "commit");
+	g_autofree char *size = series__size(gate_run->series);
+	g_auto(choice_t) choice = { 0 };
 	g_autoptr(report_t) report = NULL;
-	g_autofree char *reply = NULL;
+	g_autoptr(run_t) run = NULL;
 
+	if (!throwaway)
+		return EXIT_ERROR;
+	gate_run->planner.worker.throwaway = throwaway;
+	choice__make(&choice, gate_run);
+	gate_run->run = run =
+		run__create(call->results, g_steal_pointer(&gate_run->planner.plan), start, error);
 	if (!run)
 		return EXIT_ERROR;
-	say("%s, into %s", commits, run->dir);
-	gate_run->run = run;
-	gate_run->planner.worker.throwaway = throwaway;
-	run_series(gate_run, error);
+	say("%s, into %s", size, run->dir);
+	run_series(gate_run, &choice, error);
 	gate_run->stored &= scheduler__end(run);
 	report = report__new(run, NULL, true);
 	publish__run(report);
-	reply = report__reply(report);
-	fputs(reply ?: "", stdout);
+	writer(report, stdout);
 	fflush(stdout);
 	planner__clean_up(&gate_run->planner, report, call->results);
 	return exit_status(MAX(verdict__overall(report->verdict),
 			       gate_run->stored ? STATUS_PASS : STATUS_ERROR));
 }
 
-static int plan_series(struct gate_run *gate_run, gint64 start, GError **error)
+static int plan_series(struct gate_run *gate_run, report_writer *writer, gint64 start,
+		       GError **error)
 {
 	struct run_options *options = &gate_run->options;
 
-	text__set(&options->source, g_strdup(gate_run->series->top));
+	text__set(&options->source, g_strdup(gate_run->series->repository));
 	options->rev = g_strdup(gate_run->series->tip->hash);
 	options->profile = options->profile ?: g_strdup(PROFILE);
 	gate_run->trust_base = !options->untrusted;
@@ -157,36 +96,65 @@ static int plan_series(struct gate_run *gate_run, gint64 start, GError **error)
 	gate_run->planner.series = gate_run->series;
 	if (!planner__make(&gate_run->planner, options, gate_run->call, error))
 		return EXIT_USAGE;
-	gate_run->planner.plan->base = g_strdup(gate_run->series->base->hash);
+	gate_run->plan = gate_run->planner.plan;
+	gate_run->plan->base = g_strdup(gate_run->series->base->hash);
+	gate_run__name_source(gate_run, gate_run->plan);
 	return options->dry_run ? print_cells(&gate_run->planner, error) :
-				  check_series(gate_run, start, error);
+				  check_series(gate_run, writer, start, error);
+}
+
+/* A word with ".." is a range, unless a file has that name. */
+static struct series *read_series(const struct gate_run *gate_run, const char *base, GError **error)
+{
+	const char *word = gate_run->call->operands[0];
+	const char *dir = gate_run->options.source ?: ".";
+
+	if (!word) {
+		g_set_error(
+			error, DM_ERROR, DM_ERROR_INPUT,
+			"no range is named; give BASE..TIP, as in origin/master..HEAD, or an mbox");
+		return NULL;
+	}
+	interrupt__catch();
+	if (!strcmp(word, "-") || g_file_test(word, G_FILE_TEST_EXISTS)) {
+		cache__enter(gate_run->call->cache);
+		return series__from_mail(dir, word, base, gate_run->call->cache, error);
+	}
+	if (!base)
+		return series__read(dir, word, error);
+	g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
+		    "--base is for mail, and there is no file \"%s\"", word);
+	return NULL;
 }
 
 static int check_main(const struct subcommand *self, char **argv, GError **error)
 {
+	static report_writer *const writers[] = { print_reply, report__mail, report__json };
 	gint64 start = g_get_monotonic_time();
 	g_auto(invocation_t) call = { 0 };
 	struct gate_run gate_run = { .call = &call, .stored = true };
+	g_autofree char *base = NULL;
+	g_autofree char *format = NULL;
 	const GOptionEntry options[] = {
 		TEXT_OPTION("source", 's', &gate_run.options.source, "DIR",
 			    "The git tree (the one that this is run in)"),
+		TEXT_OPTION("base", 0, &base, "REV",
+			    "What mail is applied to (its base-commit, or HEAD)"),
+		TEXT_OPTION("format", 'f', &format, "FORMAT", "text, mail or json"),
 		{},
 	};
-	g_autoptr(series_t) series = NULL;
+	int chosen = run_options__parse(&gate_run.options, &call, self, argv, options, error) ?
+			     choose_format(format, STRV("text", "mail", "json"), error) :
+			     -1;
+	g_autoptr(series_t) series = chosen < 0 ? NULL : read_series(&gate_run, base, error);
 	int status = EXIT_USAGE;
 
-	if (run_options__parse(&gate_run.options, &call, self, argv, options, error) &&
-	    (call.operands[0] ||
-	     bad_input(error, "no range is named; give BASE..TIP, as in origin/master..HEAD"))) {
-		interrupt__catch();
-		series = series__read(gate_run.options.source ?: ".", call.operands[0], error);
-	}
 	if (series) {
 		g_auto(GStrv) operands = call.operands;
 
 		call.operands = g_strdupv(operands + 1);
 		gate_run.series = series;
-		status = plan_series(&gate_run, start, error);
+		status = plan_series(&gate_run, writers[chosen], start, error);
 	}
 	planner__clear(&gate_run.planner);
 	run_options__clear(&gate_run.options);
@@ -195,13 +163,14 @@ static int check_main(const struct subcommand *self, char **argv, GError **error
 
 const struct subcommand cmd_check = {
 	.name = "check",
-	.operands = "BASE..TIP [IMAGE...]",
+	.operands = "BASE..TIP|MBOX|FOLDER|- [IMAGE...]",
 	.summary =
 		"The pre-merge gate: say what a series of commits breaks, and which commit does it.",
 	.examples =
 		"Examples:\n"
 		"  dm check origin/master..HEAD\n"
 		"  dm check HEAD~5.. debian:13 >reply.txt\n"
+		"  b4 am -o - MESSAGE-ID | dm check --format mail - >reply.eml\n"
 		"  dm check -p default -s ~/linux v6.12..perf-next\n\n"
 		"Exit status: 0 no regression, 1 a regression, 2 bad usage, 3 an error of the machine.\n",
 	.main = check_main,

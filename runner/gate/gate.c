@@ -1,86 +1,7 @@
 #include "gate/gate.h"
 
-#include "history/symptom.h"
-#include "source/series.h"
-#include "util/interrupt.h"
+#include "gate/bisect.h"
 #include "util/text.h"
-
-typedef enum presence bisect_test(void *context, const struct commit *commit);
-
-struct search {
-	const struct series *series;
-	const struct commit *bad;
-	bool *asked;
-	enum presence *answers;
-};
-
-/* Mark the first bad commit, and those of its ancestors that gave no answer or were not built. */
-static bool *mark_frontier(const struct search *search)
-{
-	bool *marks = g_new0(bool, search->series->commits->len);
-
-	marks[search->bad->index] = true;
-	for (unsigned int i = search->bad->index + 1; i--;) {
-		const struct commit *child = search->series->commits->pdata[i];
-
-		for_each(const struct commit, parent, child->parents)
-			marks[parent->index] |=
-				marks[i] && search->answers[parent->index] != PRESENCE_NO;
-	}
-	return marks;
-}
-
-/* Commits outside the series are tried last, since most of them behave as the base does. */
-static const struct commit *choose_next(const struct search *search)
-{
-	g_autofree bool *open = mark_frontier(search);
-	g_autoptr(GPtrArray) inside = g_ptr_array_new();
-	const struct commit *outside = NULL;
-
-	for_each(const struct commit, commit, search->series->commits) {
-		if (!open[commit->index] || search->asked[commit->index])
-			continue;
-		if (commit->outside)
-			outside = commit;
-		else
-			g_ptr_array_add(inside, (void *)commit);
-	}
-	return inside->len ? inside->pdata[inside->len / 2] : outside;
-}
-
-/*
- * From the commit @bad, go back to a commit that has the failure while none of its parents does.
- * Every parent is tested, since a series may break something and then fix it. Returns that commit,
- * preceded by any ancestors that gave no answer and so might be the first bad one.
- */
-static GPtrArray *bisect(const struct series *series, const struct commit *bad, bisect_test *test,
-			 void *context)
-{
-	g_autofree bool *asked = g_new0(bool, series->commits->len);
-	g_autofree enum presence *answers = g_new0(enum presence, series->commits->len);
-	struct search search = {
-		.series = series,
-		.bad = bad,
-		.asked = asked,
-		.answers = answers,
-	};
-	GPtrArray *suspects = g_ptr_array_new();
-	g_autofree bool *open = NULL;
-
-	asked[bad->index] = true;
-	for (const struct commit *next; (next = choose_next(&search));) {
-		asked[next->index] = true;
-		answers[next->index] = test(context, next);
-		if (answers[next->index] == PRESENCE_YES)
-			search.bad = next;
-	}
-	open = mark_frontier(&search);
-	for_each(const struct commit, commit, series->commits) {
-		if (open[commit->index])
-			g_ptr_array_add(suspects, (void *)commit);
-	}
-	return suspects;
-}
 
 #define DOUBT_MACHINE "the machine had an error on the way"
 #define DOUBT_HIDDEN "another failure hides it in the commits before"
@@ -102,6 +23,8 @@ void gate__clear(struct gate *gate)
 {
 	g_clear_pointer(&gate->regressions, g_ptr_array_unref);
 	g_clear_pointer(&gate->errors, g_ptr_array_unref);
+	json_decref(gate->coverage);
+	json_decref(gate->notes);
 	g_clear_pointer(&gate->runs, g_hash_table_unref);
 	g_clear_pointer(&gate->summaries, g_ptr_array_unref);
 }
@@ -137,15 +60,32 @@ static void add_regression(struct gate *gate, struct regression regression)
 	g_ptr_array_add(gate->regressions, copy);
 }
 
+/* The tests that are regressions in @cell, which a bisection need run alone; NULL for all. */
+static GPtrArray *tests_in_question(const struct gate *gate, const char *cell)
+{
+	g_autoptr(GPtrArray) names = strings__new(NULL);
+
+	for_each(const struct change, change, gate->comparison->changes) {
+		const struct result_summary *result = change->symptom.result;
+
+		if (!change_kind__regresses(change->kind) || result->kind < RESULT_TEST_STEP ||
+		    !g_strv_contains(strings__strv(change->cells), cell))
+			continue;
+		if (result->kind == RESULT_TEST_STEP)
+			return NULL;
+		strings__add(names, strchr(result->name, ' ') + 1);
+	}
+	return g_steal_pointer(&names);
+}
+
 /* A commit from which no source can be made, as one without a MANIFEST, is itself at fault. */
 static const struct cell_summary *run_commit(struct gate *gate, const struct commit *commit,
 					     const char *cell, enum depth depth)
 {
 	g_autoptr(GError) error = NULL;
-	struct summary *summary =
-		interrupted(&error) ?
-			NULL :
-			gate->runner.run_commit(gate->runner.context, commit, cell, depth, &error);
+	g_autoptr(GPtrArray) tests = tests_in_question(gate, cell);
+	struct summary *summary = gate_run__cell(gate->gate_run, commit, cell, depth,
+						 tests ? strings__strv(tests) : NULL, &error);
 
 	if (summary) {
 		g_ptr_array_add(gate->summaries, summary);
@@ -175,7 +115,7 @@ static const struct cell_summary *summary_of(struct gate *gate, const struct com
 	g_autofree char *key = g_strdup_printf("%u %d %s", commit->index, depth, cell);
 	const struct cell_summary *cell_summary;
 
-	if (!(depth & DEPTH_AGAIN) && (commit == gate->series->tip || commit == gate->series->base))
+	if (depth <= DEPTH_TESTS && (commit == gate->series->tip || commit == gate->series->base))
 		return summary__cell(commit->outside ? gate->base : gate->comparison->run, cell);
 	if (g_hash_table_contains(gate->runs, key))
 		return g_hash_table_lookup(gate->runs, key);
@@ -261,13 +201,18 @@ static void try_again(const struct bisection *first, struct regression *regressi
 	regression->unproven = regression->doubt;
 }
 
+static const char *doubt_of_suspects(const struct regression *regression)
+{
+	if (regression->suspects->len > 1)
+		return DOUBT_HIDDEN;
+	return regression->seen->outside ? DOUBT_OUTSIDE : NULL;
+}
+
 static void find_doubt(const struct bisection *bisection, struct regression *regression)
 {
 	enum result_kind kind = bisection->symptom->result->kind;
 
-	regression->doubt = regression->suspects->len > 1 ? DOUBT_HIDDEN :
-			    regression->seen->outside	  ? DOUBT_OUTSIDE :
-							    NULL;
+	regression->doubt = doubt_of_suspects(regression);
 	for_each(const struct commit, commit, regression->suspects) {
 		const struct cell_summary *cell_summary = run_at(bisection, commit);
 
@@ -394,6 +339,53 @@ static void bisect_build(struct gate *gate, const struct commit *commit,
 	}
 }
 
+static enum presence fails_over_base(void *context, const struct commit *commit)
+{
+	struct gate *gate = context;
+	const char *cell = gate->plain_cell->name;
+	const struct cell_summary *build = summary_of(gate, commit, cell, DEPTH_BUILD);
+
+	if (build && build->build == STATUS_PASS)
+		build = summary_of(gate, commit, cell, DEPTH_OVER_BASE);
+	else
+		build = NULL;
+	if (build && build->build == STATUS_FAIL)
+		return PRESENCE_YES;
+	return build && build->build == STATUS_PASS ? PRESENCE_NO : PRESENCE_UNKNOWN;
+}
+
+/* Developers and linux-next build over an old output, where a stale file or rule can stop make. */
+static void check_plain_make(struct gate *gate)
+{
+	const struct series *series = gate->series;
+	const struct cell *cell = gate->plain_cell;
+	struct regression regression = { .cell = cell, .over_base = true };
+	const struct cell_summary *failed;
+
+	if (!cell || !gate->coverage || cell->is_build_test || image__has(cell->image, "host") ||
+	    summary__cell(gate->base, cell->name)->build != STATUS_PASS ||
+	    fails_over_base(gate, series->tip) != PRESENCE_YES ||
+	    fails_over_base(gate, series->base) != PRESENCE_NO)
+		return;
+	regression.suspects = bisect(series, series->tip, fails_over_base, gate);
+	regression.seen = regression.suspects->pdata[regression.suspects->len - 1];
+	regression.doubt = doubt_of_suspects(&regression);
+	regression.cells = strings__new(STRV(cell->name));
+	failed = summary_of(gate, regression.seen, cell->name, DEPTH_OVER_BASE);
+	for_each_result(result, failed)
+	{
+		if (!regression.result && result->status == STATUS_FAIL)
+			regression.result = result;
+	}
+	regression.text =
+		regression.result ?
+			symptom__describe(
+				&(struct symptom){ .seen = failed, .result = regression.result },
+				failed) :
+			g_strdup("the build fails");
+	add_regression(gate, regression);
+}
+
 /*
  * Choose the cell on which to build every commit: the plainest one, on an image where the base
  * builds.
@@ -435,6 +427,8 @@ static void note_errors(struct gate *gate)
 					  result->reason);
 		}
 	}
+	if (gate->problem)
+		add_error(gate, gate->series->tip, "every cell", gate->problem);
 	if (!gate->plain_cell)
 		add_error(gate, gate->series->tip, "every cell", "nothing could be built");
 }
@@ -466,6 +460,7 @@ void gate__judge(struct gate *gate)
 		if (cell_summary)
 			bisect_build(gate, commit, cell_summary);
 	}
+	check_plain_make(gate);
 	for_each(const struct regression, regression, gate->regressions)
 		gate->proven += !regression->unproven;
 	if (gate->hidden && !gate->proven) {

@@ -1,22 +1,8 @@
 /* The pre-merge gate: what a series breaks, and which of its commits does it. */
 #pragma once
 
+#include "gate/gate_run.h"
 #include "history/comparison.h"
-#include "source/series.h"
-
-enum depth {
-	DEPTH_BUILD = 0,
-	DEPTH_TESTS = 1,
-	DEPTH_AGAIN = 2, /* a second try, with nothing from the cache where it is the base */
-};
-
-/* How the gate has a commit built. */
-struct commit_runner {
-	void *context;
-	/* On the cell of the tip's plan called @cell. NULL, with @error, if it cannot be. */
-	struct summary *(*run_commit)(void *context, const struct commit *commit, const char *cell,
-				      enum depth depth, GError **error);
-};
 
 /* A regression, and the commit that caused it. */
 struct regression {
@@ -28,6 +14,7 @@ struct regression {
 	const struct commit *seen; /* the first that is known to have it */
 	GPtrArray *suspects; /* that one alone, if it is at fault */
 	const char *doubt; /* why no commit is blamed, or NULL */
+	bool over_base; /* only a plain make over the base's output has it */
 	bool unproven; /* it may be no regression at all */
 	const struct commit *mended; /* by this one; NULL if the tip has it */
 };
@@ -38,7 +25,10 @@ struct gate {
 	const struct summary *base;
 	const struct comparison *comparison; /* of the tip with the base */
 	const char *hidden; /* from hidden_files() */
-	struct commit_runner runner;
+	const char *problem; /* why its work could not be chosen from the change, or NULL */
+	json_t *coverage; /* from left_out__find() */
+	json_t *notes; /* from style__notes() */
+	struct gate_run *gate_run;
 	/* gate__judge() sets the rest. */
 	const struct cell
 		*plain_cell; /* on which every commit is built; NULL if no cell can be built */

@@ -51,7 +51,8 @@ char *hidden_files(const struct series *series, const struct run *tip, const str
 
 	if (!has_only_failures(tip) || !strcmp(base->sha256, tip->plan->source.sha256))
 		return NULL;
-	changed = git__changed_files(series->top, series->base->hash, series->tip->hash, NULL);
+	changed =
+		git__changed_files(series->repository, series->base->hash, series->tip->hash, NULL);
 	for_each_string(name, changed ? strings__strv(changed) : NULL) {
 		g_autofree char *path = file__beneath(source, name);
 		g_autofree char *line = text__one_line(name);

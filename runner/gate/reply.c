@@ -1,5 +1,7 @@
 #include "gate/reply.h"
 
+#include "gate/left_out.h"
+#include "gate/style.h"
 #include "report/findings.h"
 #include "report/report.h"
 #include "util/text.h"
@@ -14,14 +16,21 @@ static bool same_verdict(const struct regression *a, const struct regression *b)
 
 static char *verdict(const struct gate *gate)
 {
-	g_autofree char *commits = text__count(gate->series->length, "commit");
+	const struct series *series = gate->series;
 	g_autofree char *count = text__count(gate->proven, "regression");
+	g_autofree char *size = series__size(series);
+	g_autofree char *place =
+		series->mailbox ?
+			g_strdup_printf(" on %.12s", series->base->hash) :
+			g_strdup_printf(", %.12s..%.12s", series->base->hash, series->tip->hash);
+	g_autofree char *left_out =
+		gate->status == STATUS_PASS ? left_out__describe(gate->coverage) : NULL;
 
-	return g_strdup_printf("%s: %s in %s, %.12s..%.12s", status__label(gate->status),
+	return g_strdup_printf("%s: %s in %s%s%s%s", status__label(gate->status),
 			       gate->proven		   ? count :
 			       gate->status == STATUS_PASS ? "no regression" :
 							     "not all could be checked",
-			       commits, gate->series->base->hash, gate->series->tip->hash);
+			       size, place, left_out ? ", but " : "", left_out ?: "");
 }
 
 static void print_culprit(const struct regression *regression, FILE *out)
@@ -58,15 +67,24 @@ static void print_reproducer(const struct gate *gate, const struct regression *r
 		image__has(cell->image, "os") ? image__fact(cell->image, "os") : cell->image->name,
 		image__tool_fact(cell->image, cell->compiler, "banner"), cell->lto ? ", LTO=1" : "",
 		*make ? ", " : "", make);
-	fprintf(out,
-		"      To reproduce, at the top of the tree:\n        %s --rev %.12s --untrusted %s%s\n",
-		command, regression->seen->hash, tested ? "" : "--no-tests ", axes);
+	if (regression->over_base)
+		fputs("      A build from scratch passes. To reproduce, build the base, and then run\n"
+		      "      make again with this commit checked out.\n",
+		      out);
+	else
+		fprintf(out,
+			"      To reproduce, at the top of the tree%s:\n        %s --rev %.12s --untrusted %s%s\n",
+			regression->seen->letter ? ", with the series applied up to this patch" :
+						   "",
+			command, regression->seen->letter ? "HEAD" : regression->seen->hash,
+			tested ? "" : "--no-tests ", axes);
 }
 
 static bool go_together(const struct regression *a, const struct regression *b)
 {
 	return a->result && b->result && a->result->kind == RESULT_CAUSE &&
 	       b->result->kind == RESULT_CAUSE && a->mended == b->mended &&
+	       a->over_base == b->over_base &&
 	       g_strv_equal(strings__strv(a->cells), strings__strv(b->cells));
 }
 
@@ -106,7 +124,7 @@ static void print_regressions(const struct gate *gate, const struct regression *
 		fprintf(out, "\n    and %u more\n", count - REGRESSIONS_SHOWN);
 }
 
-static void print_coverage(const struct gate *gate, FILE *out)
+static void print_work(const struct gate *gate, FILE *out)
 {
 	const struct summary *tip = gate->comparison->run;
 	g_autofree char *cells = text__count(tip->cell_list->len, "cell");
@@ -120,6 +138,7 @@ static void print_coverage(const struct gate *gate, FILE *out)
 		tested);
 	if (gate->plain_cell)
 		fprintf(out, "Each commit was tried on %s.\n", gate->plain_cell->name);
+	left_out__print(gate->coverage, out);
 	for_each(const struct change, change, gate->comparison->changes) {
 		if (change->kind != CHANGE_OLD || old++ >= OLD_SHOWN)
 			continue;
@@ -154,9 +173,28 @@ static char *reply(const struct gate *gate, const char *headline)
 	fputs(!gate->errors->len ? "" : "\nNot checked, which is no fault of any commit:\n", out);
 	for_each_string(trouble, strings__strv(gate->errors))
 		fprintf(out, "    %s\n", trouble);
-	print_coverage(gate, out);
+	print_work(gate, out);
+	style__print(gate->notes, out);
 	fclose(out);
 	return text;
+}
+
+/* The headers of the first patch at fault, or else of the mail that the series starts with. */
+static json_t *mail_to_answer(const struct gate *gate)
+{
+	const struct mailbox *mailbox = gate->series->mailbox;
+	const struct commit *first = NULL;
+
+	if (!mailbox)
+		return NULL;
+	for_each(const struct regression, regression, gate->regressions) {
+		if (!regression->doubt && (!first || regression->seen->index < first->index))
+			first = regression->seen;
+	}
+	return (first	       ? first->letter :
+		mailbox->cover ?:
+				 (const struct letter *)mailbox->patches->pdata[0])
+		->headers;
 }
 
 json_t *gate__to_json(const struct gate *gate)
@@ -173,8 +211,10 @@ json_t *gate__to_json(const struct gate *gate)
 				  regression->doubt ? NULL : regression->seen->hash, "subject",
 				  regression->doubt ? NULL : regression->seen->subject, "mended_by",
 				  regression->mended ? regression->mended->hash : NULL));
-	return json_pack("{ss ss ss ss si ss so ss}", "status", status__name(gate->status),
-			 "verdict", headline, "base", gate->series->base->hash, "tip",
-			 gate->series->tip->hash, "commits", gate->series->length, "base_run",
-			 gate->base->id, "regressions", regressions, "reply", text);
+	return json_pack("{ss ss ss ss si ss so ss sO* sO sO*}", "status",
+			 status__name(gate->status), "verdict", headline, "base",
+			 gate->series->base->hash, "tip", gate->series->tip->hash, "commits",
+			 gate->series->length, "base_run", gate->base->id, "regressions",
+			 regressions, "reply", text, "coverage", gate->coverage, "notes",
+			 gate->notes, "in_reply_to", mail_to_answer(gate));
 }

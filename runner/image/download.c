@@ -109,7 +109,7 @@ static char *fetch(const struct fleet *fleet, const struct image *image, const s
 
 /* The cache has a note of the id that each request gave. */
 static char *download(const struct fleet *fleet, const struct image *image, const struct kind *kind,
-		      GError **error)
+		      bool may_fetch, GError **error)
 {
 	const struct recipe *recipe = recipes__find(fleet->recipes, image->name);
 	g_autofree char *script = file__read_shipped(SCRIPT, error);
@@ -134,6 +134,8 @@ static char *download(const struct fleet *fleet, const struct image *image, cons
 	cache__touch(dir);
 	if (id && *id && g_file_test(dir, G_FILE_TEST_IS_DIR))
 		return g_steal_pointer(&id);
+	if (!may_fetch)
+		return NULL;
 	text__set(&id,
 		  fetch(fleet, image, kind,
 			&(struct command){
@@ -147,10 +149,18 @@ static char *download(const struct fleet *fleet, const struct image *image, cons
 
 char *download__kernel(const struct fleet *fleet, const struct image *image, GError **error)
 {
-	return download(fleet, image, &kernel, error);
+	return download(fleet, image, &kernel, true, error);
+}
+
+bool download__has_kernel(const struct fleet *fleet, const struct image *image)
+{
+	g_autofree char *skip = download__skip_reason(fleet, image, false);
+	g_autofree char *id = skip ? NULL : download(fleet, image, &kernel, false, NULL);
+
+	return id;
 }
 
 char *download__root(const struct fleet *fleet, const struct image *image, GError **error)
 {
-	return download(fleet, image, &root, error);
+	return download(fleet, image, &root, true, error);
 }

@@ -9,5 +9,8 @@ char *download__skip_reason(const struct fleet *fleet, const struct image *image
 /* The id of the stock kernel for the machine that @image builds for. */
 char *download__kernel(const struct fleet *fleet, const struct image *image, GError **error);
 
+/* Is that kernel in the cache already? */
+bool download__has_kernel(const struct fleet *fleet, const struct image *image);
+
 /* The id of a root with that machine's libraries and tools, for a cross @image. */
 char *download__root(const struct fleet *fleet, const struct image *image, GError **error);

@@ -42,6 +42,16 @@ struct cell *cell__new_booted(const struct cell *build_cell, const char *kernel)
 	return cell;
 }
 
+struct cell *cell__new_coverage(const struct image *image)
+{
+	struct cell *cell = cell__new(image, "gcc", false, COVERAGE_VARIANT);
+
+	cell->coverage = true;
+	cell->tests = TESTS_ALL;
+	json_object_set_new(cell->tries, "*", json_integer(1));
+	return cell;
+}
+
 const char *kernel__path(const char *word)
 {
 	const char *mark = strpbrk(word, "=/");
@@ -97,6 +107,13 @@ bool test_word__names(const char *part, const char *suite, const char *name)
 	return strcasestr(name, part) || (suite && strcasestr(suite, part));
 }
 
+bool cell__names_exactly(const struct cell *cell, const char *prefix, const char *text)
+{
+	g_autofree char *word = g_strconcat(prefix, text, NULL);
+
+	return cell->test_names && g_strv_contains(const_strv(cell->test_names), word);
+}
+
 bool cell__leaves_out(const struct cell *cell, const char *suite, const char *name)
 {
 	for_each_string(part, cell->test_names) {
@@ -106,17 +123,29 @@ bool cell__leaves_out(const struct cell *cell, const char *suite, const char *na
 	return false;
 }
 
+void cell__set_tests(struct cell *cell, const char *const *words)
+{
+	g_strfreev(cell->test_names);
+	cell->test_names = g_strdupv((char **)words);
+	cell->tests = words ? TESTS_SOME : TESTS_ALL;
+}
+
 bool cell__wants(const struct cell *cell, const char *suite, const char *name)
 {
-	bool named = false, any_named = false;
+	bool named = false, any_named = false, any_left_out = false;
 
+	if (cell->tests != TESTS_SOME)
+		return cell->tests == TESTS_ALL;
 	for_each_string(part, cell->test_names) {
+		if (g_str_has_prefix(part, BY_SUITE) || g_str_has_prefix(part, BY_FILE))
+			continue;
+		any_left_out |= *part == '!';
 		any_named |= *part != '!';
 		named |= *part != '!' && test_word__names(part, suite, name);
 	}
-	if (cell->tests != TESTS_SOME)
-		return cell->tests == TESTS_ALL;
-	return (named || !any_named) && !cell__leaves_out(cell, suite, name);
+	return cell__names_exactly(cell, BY_SUITE, name) ||
+	       (suite && cell__names_exactly(cell, BY_SUITE, suite)) ||
+	       ((named || (any_left_out && !any_named)) && !cell__leaves_out(cell, suite, name));
 }
 
 bool cell__runs_natively(const struct cell *cell)
@@ -193,7 +222,7 @@ json_t *cell__to_json(const struct cell *cell)
 							one->pattern, "detail", one->detail,
 							"reason", one->reason));
 	return json_pack(
-		"{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so* ss* ss* so* so*}",
+		"{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so* ss* ss* so* so* so*}",
 		"image", cell->image->name, "compiler", cell->compiler, "lto", cell->lto, "variant",
 		cell->variant, "make", json__from_strv(cell->make_args), "absent",
 		json__from_strv(cell->absent), "present", json__from_strv(cell->present), "links",
@@ -203,7 +232,8 @@ json_t *cell__to_json(const struct cell *cell)
 		cell->kernel_option, "from_source", cell->is_build_test ? json_true() : NULL,
 		"root_id", cell->root_id, "problem", cell->problem, "on_host",
 		cell->on_host ? json_true() : NULL, "only_skipped",
-		cell->only_skipped ? json_true() : NULL);
+		cell->only_skipped ? json_true() : NULL, "coverage",
+		cell->coverage ? json_true() : NULL);
 }
 
 /* The index in @names of the string at @key, or -1. */
@@ -272,6 +302,7 @@ struct cell *cell__from_json(json_t *json, const GPtrArray *images, const GPtrAr
 	if (!cell)
 		return NULL;
 	cell->is_build_test = json_is_true(json_object_get(json, "from_source"));
+	cell->coverage = json_is_true(json_object_get(json, "coverage"));
 	cell->kernel_id = g_strdup(json__string(json, "kernel_id"));
 	cell->kernel_option = g_strdup(json__string(json, "kernel_option"));
 	cell->root_id = json__line(json, "root_id");

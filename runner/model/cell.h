@@ -5,8 +5,13 @@
 #include "model/result.h"
 
 #define DEFAULT_VARIANT "default"
+#define COVERAGE_VARIANT "coverage-map"
 /* Among a cell's test_names, this starts a pattern for the files that define the tests. */
 #define BY_SOURCE "source:"
+
+/* These start the whole name of a suite, test or check, and the path of a file of tests. */
+#define BY_SUITE "suite:"
+#define BY_FILE "file:"
 
 #define TRIES_USUAL 2
 #define TRIES_MAX 50
@@ -34,6 +39,7 @@ struct cell {
 	bool lto;
 	char *variant;
 	bool is_build_test; /* the variant is an entry of the source's own build tests */
+	bool coverage; /* its tests are not judged, but make a coverage map */
 	GStrv make_args;
 	GStrv absent; /* globs for libraries, symbols and features that the binary must not have */
 	GStrv present; /* the same for those that it must have */
@@ -59,6 +65,8 @@ struct cell {
 struct cell *cell__new(const struct image *image, const char *compiler, bool lto,
 		       const char *variant);
 struct cell *cell__new_booted(const struct cell *build_cell, const char *kernel);
+/* The cell that makes the coverage map of @image, with all the tests. */
+struct cell *cell__new_coverage(const struct image *image);
 void cell__free(void *cell);
 
 /* For --kernel's NAME, PATH or NAME=PATH: the name that cells go by, and the path or NULL. */
@@ -77,7 +85,13 @@ bool test_word__names(const char *part, const char *suite, const char *name);
  */
 bool cell__wants(const struct cell *cell, const char *suite, const char *name);
 
-/* Is it left out in that way? */
+/* Have it run the tests that @words choose, or all if that is NULL. */
+void cell__set_tests(struct cell *cell, const char *const *words);
+
+/* Has it @text among its test_names, after @prefix? Nothing leaves such a test out. */
+bool cell__names_exactly(const struct cell *cell, const char *prefix, const char *text);
+
+/* Is it left out by a "!"? */
 bool cell__leaves_out(const struct cell *cell, const char *suite, const char *name);
 
 /* Can its perf run where it is tested, without qemu-user? */

@@ -59,6 +59,7 @@ void plan__free(struct plan *plan)
 	g_free(plan->rerun);
 	g_free(plan->label);
 	g_free(plan->base);
+	json_decref(plan->changed_lines);
 	g_free(plan->problem);
 	g_free(plan->dm);
 	g_free(plan->dm_digest);
@@ -103,6 +104,21 @@ void plan__add_cell(struct plan *plan, struct cell *cell)
 	g_ptr_array_add(plan->cells, cell);
 }
 
+void plan__insert_cell(struct plan *plan, struct cell *cell)
+{
+	g_autoptr(GPtrArray) cells = g_ptr_array_new();
+	unsigned int at = plan->cells->len;
+
+	while (at && ((struct cell *)plan->cells->pdata[at - 1])->image != cell->image)
+		at--;
+	g_ptr_array_insert(plan->cells, at ? (int)at : -1, cell);
+	while (plan->cells->len)
+		g_ptr_array_add(cells, g_ptr_array_steal_index(plan->cells, 0));
+	g_ptr_array_set_size(plan->steps, 0);
+	for_each(struct cell, each, cells)
+		plan__add_cell(plan, each);
+}
+
 const struct cell *plan__cell(const struct plan *plan, const char *name)
 {
 	for_each(const struct cell, cell, plan->cells) {
@@ -145,11 +161,12 @@ const char *step_kind__name(enum step_kind kind)
 /* This takes @images and @cells. */
 static json_t *pack(const struct plan *plan, json_t *images, json_t *cells)
 {
-	return json_pack("{so ss* ss ss* ss* ss* ss* ss* si si si si sb sb sb sb so so}", "source",
-			 source__to_json(&plan->source), "build_cmd", plan->project, "rerun",
-			 plan->rerun ?: "", "label", plan->label, "base", plan->base, "dm",
-			 plan->dm, "recipe", plan->dm_digest, "mounts", plan->mounts, "timeout",
-			 plan->timeout, "test_timeout", plan->test_timeout, "emulated_timeout",
+	return json_pack("{so ss* ss ss* ss* sO* ss* ss* ss* si si si si sb sb sb sb so so}",
+			 "source", source__to_json(&plan->source), "build_cmd", plan->project,
+			 "rerun", plan->rerun ?: "", "label", plan->label, "base", plan->base,
+			 "changed_lines", plan->changed_lines, "dm", plan->dm, "recipe",
+			 plan->dm_digest, "mounts", plan->mounts, "timeout", plan->timeout,
+			 "test_timeout", plan->test_timeout, "emulated_timeout",
 			 plan->emulated_timeout, "emulated_test_timeout",
 			 plan->emulated_test_timeout, "network", plan->network, "clean",
 			 plan->clean, "untrusted", plan->untrusted, "fail_fast", plan->fail_fast,
@@ -228,6 +245,7 @@ struct plan *plan__from_json(json_t *json)
 	plan->rerun = g_strdup(rerun);
 	plan->label = json__line(json, "label");
 	plan->base = json__line(json, "base");
+	plan->changed_lines = json_incref(json_object_get(json, "changed_lines"));
 	plan->problem = json__line(json, "problem");
 	plan->dm = json__line(json, "dm");
 	plan->dm_digest = json__line(json, "recipe");

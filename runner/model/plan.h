@@ -50,6 +50,7 @@ struct plan {
 	char *rerun; /* a command for this source and matrix, to which a cell's axes can be added */
 	char *label; /* runs with another are not its history; may be NULL */
 	char *base; /* of "dm check", the commit that the source is compared with; else NULL */
+	json_t *changed_lines; /* then, for each file that differs, a list of line numbers */
 	char *problem; /* why the run could not start, and has no cells; else NULL */
 	char *dm; /* the version that made it; NULL for a 1.0 that did not say */
 	char *dm_digest; /* a digest of dm and its own files; may be NULL */
@@ -75,6 +76,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan_t, plan__free)
 
 /* Take @cell, and add the steps that it needs. */
 void plan__add_cell(struct plan *plan, struct cell *cell);
+
+/* The same, after the other cells of its image. This makes all the steps anew. */
+void plan__insert_cell(struct plan *plan, struct cell *cell);
 
 /* The cell called @name, in any letter case, or NULL. */
 const struct cell *plan__cell(const struct plan *plan, const char *name);

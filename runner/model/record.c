@@ -85,6 +85,7 @@ void record__free(void *data)
 	g_strfreev(record->unknown_options);
 	g_strfreev(record->unmatched);
 	g_strfreev(record->compiled);
+	json_decref(record->compiled_lines);
 	g_free(record);
 }
 
@@ -179,7 +180,8 @@ json_t *record__to_json(const struct record *record)
 
 	json_object_update_new(
 		json,
-		json_pack("{ss* so* so*}", "binary", record->binary, "unmatched",
+		json_pack("{ss* sO* so* so*}", "binary", record->binary, "compiled_lines",
+			  record->compiled_lines, "unmatched",
 			  record->unmatched ? json__from_strv(record->unmatched) : NULL, "compiled",
 			  record->compiled ? json__from_strv(record->compiled) : NULL));
 	return json;
@@ -274,6 +276,7 @@ struct record *record__from_json(json_t *json)
 	record->binary = json__line(json, "binary");
 	record->unmatched = json__lines(json, "unmatched");
 	record->compiled = json__lines(json, "compiled");
+	record->compiled_lines = json_incref(json_object_get(json, "compiled_lines"));
 	record->kernel = json__line(json, "kernel");
 	record->host = json__line(json, "host");
 	record->size = json_integer_value(json_object_get(json, "size"));

@@ -1,5 +1,6 @@
 #include "plan/expand.h"
 
+#include "coverage/gcov.h"
 #include "plan/condition.h"
 #include "util/strings.h"
 #include "util/text.h"
@@ -299,7 +300,7 @@ static void expect(struct cell *cell, const struct matrix *matrix, const json_t 
 	}
 }
 
-static void describe(struct cell *cell, const struct profile *profile, const char *version)
+void profile__describe(const struct profile *profile, struct cell *cell, const char *version)
 {
 	const json_t *variant = matrix__get(profile->matrix, "variants", cell->variant);
 	g_autofree char *unmet =
@@ -382,6 +383,33 @@ static void add_kernel_cells(GPtrArray *cells, const struct profile *profile, co
 	}
 }
 
+const struct image *cells__coverage_image(const GPtrArray *cells)
+{
+	g_autoptr(GPtrArray) fit = g_ptr_array_new();
+
+	for_each(struct cell, cell, cells) {
+		const struct image *image = cell->image;
+
+		if (cell->tests >= TESTS_SOME && !cell->kernel && !image->problem &&
+		    image__is_native(image) && !image__has(image, "host") &&
+		    version__compare(image__fact(image, "gcc"), GCOV_OLDEST_GCC) >= 0)
+			g_ptr_array_add(fit, cell);
+	}
+	cells__keep_newest(fit);
+	return fit->len ? ((struct cell *)fit->pdata[0])->image : NULL;
+}
+
+static void add_coverage_cell(GPtrArray *cells)
+{
+	const struct image *image = cells__coverage_image(cells);
+	unsigned int at = cells->len;
+
+	while (at && ((struct cell *)cells->pdata[at - 1])->image != image)
+		at--;
+	if (at)
+		g_ptr_array_insert(cells, (int)at, cell__new_coverage(image));
+}
+
 GPtrArray *profile__expand(const struct profile *profile, const GPtrArray *images,
 			   const char *version, GError **error)
 {
@@ -416,7 +444,9 @@ GPtrArray *profile__expand(const struct profile *profile, const GPtrArray *image
 		return NULL;
 	}
 	for_each(struct cell, cell, all)
-		describe(cell, profile, version);
+		profile__describe(profile, cell, version);
+	if (profile__is(profile, "coverage") && !profile->test_names)
+		add_coverage_cell(all);
 	g_ptr_array_set_free_func(all, NULL);
 	return g_steal_pointer(&all);
 }

@@ -18,3 +18,9 @@ GPtrArray *profile__expand(const struct profile *profile, const GPtrArray *image
  * the plain ones also where it is oldest.
  */
 void cells__keep_extremes(GPtrArray *cells);
+
+/* Give the new @cell what the matrix says of it: its arguments, tests and expected failures. */
+void profile__describe(const struct profile *profile, struct cell *cell, const char *version);
+
+/* The newest image that runs the tests of one of @cells and can map their coverage, or NULL. */
+const struct image *cells__coverage_image(const GPtrArray *cells);

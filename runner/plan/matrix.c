@@ -330,17 +330,12 @@ static bool is_boot(const struct json_cursor *cursor)
 static bool is_profile(const struct json_cursor *cursor)
 {
 	const struct field fields[] = {
-		{ "extends", is_parent },
-		AXES,
-		{ "kernel", is_texts },
-		{ "boot", is_boot },
-		{ "clean", is_boolean },
-		{ "unattended", is_boolean },
-		{ "exclude", is_rules },
-		{ "include", is_rules },
-		{ "pick", is_pick },
-		{ "tests", is_test_choice },
-		{},
+		{ "extends", is_parent },     AXES,
+		{ "kernel", is_texts },	      { "boot", is_boot },
+		{ "clean", is_boolean },      { "coverage", is_boolean },
+		{ "unattended", is_boolean }, { "exclude", is_rules },
+		{ "include", is_rules },      { "pick", is_pick },
+		{ "tests", is_test_choice },  {},
 	};
 
 	return has_plain_name(cursor) && json_cursor__has_fields(cursor, fields);

@@ -148,7 +148,10 @@ bool job__build(struct job *job, const struct command *command)
 
 bool job__make(struct job *job, const char *const *argv)
 {
-	g_autoptr(GPtrArray) args = rebuild__command(job->rebuild, job->sandbox, argv, job->slots);
+	g_autoptr(GPtrArray) args =
+		job->rebuild->unaided ?
+			strings__new(argv) :
+			rebuild__command(job->rebuild, job->sandbox, argv, job->slots);
 	g_autofree char *shown = text__command(argv);
 
 	if (!args)

@@ -1,6 +1,7 @@
 /* All that the runner knows of the program under test. */
 #pragma once
 
+#include "project/change_rules.h"
 #include "project/job.h"
 #include "project/selection.h"
 
@@ -32,6 +33,7 @@ struct project {
 	bool (*test)(struct job *job);
 	const char *binary; /* the file of the output that tests run; NULL if there are none */
 
+	const struct change_rules *change_rules; /* may be NULL */
 	bool build_uses_perf_events;
 	const char *shipped; /* the folder of dm's own files that its steps use; may be NULL */
 	const char *known; /* the shipped file of its known faults and test sets; likewise */

@@ -83,7 +83,8 @@ char *cell__axes(const struct cell *cell, const struct plan *plan, bool tested, 
 	g_autoptr(GPtrArray) args = strings__new(STRV("--cc", cell->compiler));
 
 	if (!plan->project)
-		strings__add(args, "--lto", cell->lto ? "on" : "off", "--variant", cell->variant);
+		strings__add(args, "--lto", cell->lto ? "on" : "off", "--variant",
+			     cell->coverage ? DEFAULT_VARIANT : cell->variant);
 	if (cell->kernel_option && tested)
 		strings__add(args, "--kernel", cell->kernel_option);
 	/* A list has commas, so a name that has one is chosen by its start. */

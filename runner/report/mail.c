@@ -64,7 +64,14 @@ static void put_body(const char *body, FILE *out)
 
 static void print_body(const struct report *report, FILE *out)
 {
-	if (report__has_history(report) && !report->run->gate) {
+	g_autofree char *reply = report__reply(report);
+
+	/* The table would show the base's failures too, which the verdict does not count. */
+	if (reply) {
+		fputs(reply, out);
+		return;
+	}
+	if (report__has_history(report)) {
 		changes__text(report, out);
 		fputc('\n', out);
 	}
@@ -91,11 +98,49 @@ static char *sender(void)
 	return text__one_line(address);
 }
 
+/* Print @name with each of @words that can stand in a header as it is, between @before and @after.
+ */
+static void put_list(const char *name, const GPtrArray *words, const char *before,
+		     const char *after, const char *separator, FILE *out)
+{
+	static GRegex *plain;
+	bool any = false;
+
+	for_each_string(word, strings__strv(words)) {
+		if (!text__has(&plain, "\\A[!#-'*+\\--9=?-Z^-~]{1,250}\\z", word))
+			continue;
+		fprintf(out, "%s %s%s%s", any ? separator : name, before, word, after);
+		any = true;
+	}
+	fputs(any ? "\n" : "", out);
+}
+
+/* Address the mail to all who got the one with the headers @original, and thread it under that. */
+static void put_thread(const json_t *original, FILE *out)
+{
+	g_auto(GStrv) from = json__lines(original, "from");
+	g_auto(GStrv) cc = json__lines(original, "cc");
+	g_auto(GStrv) earlier = json__lines(original, "references");
+	g_autoptr(GPtrArray) authors = strings__new(const_strv(from));
+	g_autoptr(GPtrArray) others = strings__new(const_strv(cc));
+	g_autoptr(GPtrArray) id = strings__new(STRV(json__string(original, "message_id")));
+	g_autoptr(GPtrArray) thread = strings__new(const_strv(earlier));
+
+	strings__extend(thread, strings__strv(id));
+	put_list("To:", authors, "", "", ",\n", out);
+	put_list("Cc:", others, "", "", ",\n", out);
+	put_list("In-Reply-To:", id, "<", ">", "\n", out);
+	put_list("References:", thread, "<", ">", "\n", out);
+}
+
 void report__mail(const struct report *report, FILE *out)
 {
 	g_autofree char *verdict = report__verdict(report);
 	g_autofree char *subject = report__subject(report->run);
-	g_autofree char *whole = g_strdup_printf("[dm] %s: %s", verdict, subject);
+	const json_t *original = json_object_get(report->run->gate, "in_reply_to");
+	g_autofree char *whole =
+		original ? g_strconcat("Re: ", json__string(original, "subject"), NULL) :
+			   g_strdup_printf("[dm] %s: %s", verdict, subject);
 	g_autofree char *line = text__one_line(whole);
 	g_autofree char *from = sender();
 	g_autofree char *date = date_of(report->run);
@@ -105,7 +150,9 @@ void report__mail(const struct report *report, FILE *out)
 
 	line[fit(line, SUBJECT_CHARS_MAX)] = '\0';
 	fprintf(out, "From: %s\n", from);
-	if (to && *to)
+	if (original)
+		put_thread(original, out);
+	else if (to && *to)
 		fprintf(out, "To: %s\n", to);
 	put_header("Subject", line, out);
 	fprintf(out,

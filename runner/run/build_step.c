@@ -5,6 +5,7 @@
 #include "cache/build_store.h"
 #include "cache/cache.h"
 #include "cache/snapshot.h"
+#include "coverage/compiled.h"
 #include "run/place.h"
 #include "run/sharing.h"
 #include "util/digest.h"
@@ -191,7 +192,8 @@ static void write_build_info(const struct worker *worker, const struct job *job,
 			.cell = job->cell->name,
 			.share_key = warm ? share_key : NULL,
 			.toolchain = toolchain,
-			.plain = !job->cell->make_args || !*job->cell->make_args,
+			.plain = !job->cell->coverage &&
+				 (!job->cell->make_args || !*job->cell->make_args),
 		},
 		dir);
 }
@@ -223,6 +225,23 @@ static void audit(const struct worker *worker, struct job *job)
 	else if (alone)
 		record__set_error(job->record,
 				  "its program differs when it shares work with other cells");
+}
+
+static json_t *find_compiled_lines(const struct worker *worker, const struct job *job)
+{
+	g_autoptr(scratch_dir) work = g_strconcat(job->work, ".lines", NULL);
+	const struct container container = {
+		.image = job->cell->image,
+		.source = job->source,
+		.output = job->output,
+		.output_read_only = true,
+		.work = work,
+	};
+
+	if (!worker->plan->changed_lines || !job->rebuild->trace || !file__make_dir(work, NULL))
+		return NULL;
+	return compiled_lines__find(worker->plan->changed_lines, job->rebuild->trace,
+				    worker->engine, &container);
 }
 
 void build_step__run(const struct worker *worker, struct job *job, const char *dir)
@@ -271,6 +290,7 @@ void build_step__run(const struct worker *worker, struct job *job, const char *d
 	}
 	if (plan->base && job->record->status == STATUS_FAIL)
 		job->record->compiled = rebuild__compiled(&rebuild);
+	job->record->compiled_lines = find_compiled_lines(worker, job);
 	if (rebuild.way <= REBUILD_REPLAY)
 		inherit_reasons(job->record, last.record);
 	job->record->incremental = rebuild__is_incremental(&rebuild);

@@ -25,6 +25,8 @@ void planner__clear(struct planner *planner)
 	engine__free(planner->worker.engine);
 	key_base__clear(&planner->worker.key_base);
 	plan__free(planner->plan);
+	profile__free(planner->profile);
+	matrix__free(planner->matrix);
 	g_strfreev(planner->test_names);
 	g_clear_pointer(&planner->hosts, g_ptr_array_unref);
 }
@@ -350,20 +352,20 @@ bool planner__make(struct planner *planner, const struct run_options *options,
 		.no_tests = options->no_tests,
 		.images_named = fleet__words_name_images(const_strv(call->operands)),
 	};
-	g_autoptr(matrix_t) matrix = NULL;
-	g_autoptr(profile_t) profile = NULL;
+	struct matrix *matrix;
+	struct profile *profile;
 	struct plan *plan = planner->plan = plan__new();
 
 	plan->timeout = STEP_SECONDS;
 	plan->network = options->network;
 	plan->label = g_strdup(options->label);
-	matrix = rules__load(options, planner->series, call, error);
+	matrix = planner->matrix = rules__load(options, planner->series, call, error);
 	planner->unattended = is_unattended(matrix, options->profile);
 	if (!matrix || !planner__read_limits(planner, options, call, error) ||
 	    !read_number("--timeout", options->timeout, G_MAXINT, &plan->timeout, error) ||
 	    !choose_project(planner, options, &choices, error))
 		return false;
-	profile = profile__new(matrix, &choices, error);
+	profile = planner->profile = profile__new(matrix, &choices, error);
 	if (!profile || !run_options__hosts(options, matrix, &planner->hosts, error))
 		return false;
 	plan->clean = options->clean || options->network || profile__is(profile, "clean");

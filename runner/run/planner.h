@@ -1,6 +1,7 @@
 /* From the options of "dm run" to a plan. */
 #pragma once
 
+#include "plan/profile.h"
 #include "report/report.h"
 #include "run/options.h"
 #include "run/worker.h"
@@ -9,6 +10,8 @@
 /* A plan, and the means to carry it out. */
 struct planner {
 	struct plan *plan;
+	struct matrix *matrix; /* that it came from; NULL for a resumed run */
+	struct profile *profile; /* likewise */
 	struct worker worker; /* not yet started */
 	GPtrArray *hosts; /* NULL if steps run in this process */
 	unsigned int slots; /* of those too */

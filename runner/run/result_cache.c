@@ -104,6 +104,9 @@ static struct record *find(const struct worker *worker, const struct step *step,
 	const struct source *source = &worker->plan->source;
 	g_autofree char *headless = source__headless(source);
 
+	/* A stored record has neither a coverage map nor the lines that were compiled. */
+	if (step->kind == STEP_TEST ? step->cell->coverage : !!worker->plan->changed_lines)
+		return NULL;
 	for_each_string(source_id, STRV(earlier.build ? earlier.build->source_id : source->snapshot,
 					earlier.build ? NULL : headless)) {
 		struct record *record;
@@ -246,14 +249,15 @@ void result_cache__store(const struct worker *worker, const struct step *step,
 	 * anything, so neither is cached.
 	 */
 	if (record->status == STATUS_ERROR || worker->plan->network ||
-	    !(earlier.build ?: record)->source_id)
+	    !(earlier.build ?: record)->source_id || (earlier.build && step->cell->coverage))
 		return;
 	cached = find(worker, step, earlier, record->binary, &key);
 	difference = cached ? compare(step, cached, record) : NULL;
 	if (difference)
 		record->differs = g_strdup_printf("in run %s, %s", cached->origin, difference);
 	if (!worker->plan->untrusted && !(cached && record->cached)) {
-		remove_record(worker->cache, key);
+		if (key)
+			remove_record(worker->cache, key);
 		text__set(&key, step_key(worker, step, earlier,
 					 (earlier.build ?: record)->source_id, record->binary));
 		remove_record(worker->cache, key); /* there may be one that cannot be read */

@@ -32,7 +32,7 @@ static char *changed_by(const struct series *series, const char *path)
 	for_each_string(each, STRV(path, real)) {
 		g_autofree char *name = path_below(series->top, each);
 		g_autofree char *commit =
-			name ? git__ask(series->top,
+			name ? git__ask(series->repository,
 					STRV("rev-list", "-1", "--full-history", range, "--", name),
 					NULL) :
 			       NULL;

@@ -12,8 +12,10 @@
 #include "cache/build_store.h"
 #include "cache/cache.h"
 #include "cache/trace.h"
+#include "coverage/map.h"
 #include "run/build_step.h"
 #include "run/place.h"
+#include "run/plain_make.h"
 #include "run/result_cache.h"
 #include "util/digest.h"
 #include "util/file.h"
@@ -106,6 +108,41 @@ void worker__stop(struct worker *worker, bool resumable)
 	g_clear_pointer(&worker->sound_snapshots, g_hash_table_unref);
 }
 
+char *worker__map_path(const struct worker *worker, const struct plan *plan,
+		       const struct cell *cell, const char *cache)
+{
+	g_autofree char *key =
+		key__step(&worker->key_base, plan, cell->test, plan->source.sha256, NULL);
+
+	return coverage_map__path(cache, key);
+}
+
+/* Counters change how tests behave, so their results give way to one check that has the map's size.
+ */
+static void keep_map(const struct worker *worker, struct job *job)
+{
+	const struct plan *plan = worker->plan;
+	const char *cache = plan->untrusted ? worker->throwaway : worker->cache;
+	g_autofree char *path = cache ? worker__map_path(worker, plan, job->cell, cache) : NULL;
+	g_autofree char *dir = path ? g_path_get_dirname(path) : NULL;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(json_t) map = job->record->status == STATUS_PASS ?
+					coverage_map__read(job->output, job->work, job->record,
+							   plan->changed_lines, &error) :
+					NULL;
+	g_autofree char *size = map ? coverage_map__describe(map) : NULL;
+	struct result *check;
+
+	g_ptr_array_set_size(job->record->results, 0);
+	if (map && (!path || (file__make_dir(dir, &error) && json__save(map, path, &error)))) {
+		check = result__new_check(COVERAGE_VARIANT);
+		result__set_verdict(check, STATUS_PASS, size);
+		g_ptr_array_add(job->record->results, check);
+	}
+	if (error)
+		job__set_error(job, error);
+}
+
 static void run_tests(const struct worker *worker, const struct step *step, struct job *job)
 {
 	g_autoptr(json_t) last_results = last_results__load(worker->cache, job->cell);
@@ -121,7 +158,9 @@ static void run_tests(const struct worker *worker, const struct step *step, stru
 	job->last_results = last_results;
 	place__run(worker, step, job);
 	record__free(cached_tests);
-	if (!worker->plan->untrusted)
+	if (job->cell->coverage)
+		keep_map(worker, job);
+	else if (!worker->plan->untrusted)
 		last_results__update(worker->cache, job->cell, job->record);
 }
 
@@ -140,7 +179,9 @@ static void run_job(const struct worker *worker, const struct step *step, struct
 		record__set_verdict(job->record, STATUS_ERROR, "%s: %s", worker->scratch,
 				    g_strerror(errno));
 	} else if (cache_is_intact(worker, job)) {
-		if (step->kind == STEP_BUILD)
+		if (step->kind == STEP_BUILD && worker->old_build)
+			plain_make__run(worker, job, dir);
+		else if (step->kind == STEP_BUILD)
 			build_step__run(worker, job, dir);
 		else
 			run_tests(worker, step, job);

@@ -17,6 +17,7 @@ struct worker {
 	struct key_base key_base; /* worker__measure() sets it */
 	/* The caller may set this for each run. */
 	const struct step *audited; /* a build that is made twice, with a donor and without */
+	const char *old_build; /* the folder of one over which make is to run, unaided */
 	/* worker__start() sets the rest. */
 	const struct plan *plan;
 	const char *run_id;
@@ -33,6 +34,10 @@ void worker__start(struct worker *worker, const struct run *run);
 
 /* If the run is @resumable, what it has built but not yet tested is left for that. */
 void worker__stop(struct worker *worker, bool resumable);
+
+/* Where the coverage @cell of @plan keeps its map in @cache. */
+char *worker__map_path(const struct worker *worker, const struct plan *plan,
+		       const struct cell *cell, const char *cache);
 
 /* The record of a step that its plan says cannot be run, or NULL. */
 struct record *worker__skip_step(const struct step *step);

@@ -18,6 +18,9 @@ void series__free(struct series *series)
 	if (!series)
 		return;
 	g_ptr_array_unref(series->commits);
+	mailbox__free(series->mailbox);
+	scratch_dir__remove(series->scratch);
+	g_free(series->repository);
 	g_free(series->top);
 	g_free(series);
 }
@@ -41,7 +44,7 @@ static struct commit *add(struct series *series, const char *hash, const char *s
 static char *list_commits(const struct series *series, const char *option, const char *revisions,
 			  GError **error)
 {
-	return git__ask(series->top,
+	return git__ask(series->repository,
 			STRV("rev-list", "--topo-order", "--reverse", "--encoding=UTF-8",
 			     "--format=%H %P%x09%s", option, revisions, "--"),
 			error);
@@ -90,7 +93,7 @@ static char *find_top(const char *dir, GError **error)
 
 static bool read_commits(struct series *series, const char *base, const char *tip, GError **error)
 {
-	g_autofree char *fork = git__ask(series->top, STRV("merge-base", base, tip), NULL);
+	g_autofree char *fork = git__ask(series->repository, STRV("merge-base", base, tip), NULL);
 	g_autofree char *range = g_strconcat(base, "..", tip, NULL);
 	g_autofree char *limit = g_strdup_printf("--max-count=%d", COMMITS_MAX + 1);
 	g_autofree char *text = NULL;
@@ -122,16 +125,130 @@ struct series *series__read(const char *dir, const char *range, GError **error)
 
 	series->commits = g_ptr_array_new_with_free_func(commit__free);
 	if (g_strv_length(ends) != 2) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "\"%s\" is no range; give BASE..TIP, as in origin/master..HEAD", range);
+		g_set_error(
+			error, DM_ERROR, DM_ERROR_INPUT,
+			"\"%s\" is no range, file or folder; give BASE..TIP, as in origin/master..HEAD, or an mbox",
+			range);
 		return NULL;
 	}
 	series->top = find_top(dir, error);
+	series->repository = g_strdup(series->top);
 	base = series->top ? git__resolve(series->top, *ends[0] ? ends[0] : "HEAD", error) : NULL;
 	tip = base ? git__resolve(series->top, *ends[1] ? ends[1] : "HEAD", error) : NULL;
 	if (tip && read_commits(series, base, tip, error))
 		return g_steal_pointer(&series);
 	g_prefix_error(error, "%s: ", range);
+	return NULL;
+}
+
+static bool run_git(const char *dir, const char *const *words, GError **error)
+{
+	g_autofree char *output = git__ask(dir, words, error);
+
+	return output;
+}
+
+/*
+ * Make a repository that borrows the objects of the user's, and has @base as its HEAD. It needs no
+ * checkout, since "git am" writes out the files that it patches.
+ */
+static bool make_repository(struct series *series, const char *base, GError **error)
+{
+	g_autofree char *answer = git__ask(series->top,
+					   STRV("rev-parse", "--show-object-format",
+						"--path-format=absolute", "--git-common-dir"),
+					   error);
+	g_auto(GStrv) facts = answer ? g_strsplit(answer, "\n", 2) : NULL;
+	g_autofree char *objects = facts ? g_build_filename(facts[1], "objects", NULL) : NULL;
+	const char *dir = series->repository;
+	g_autofree char *info = g_build_filename(dir, ".git/objects/info", NULL);
+	g_autofree char *git_dir = g_build_filename(dir, ".git", NULL);
+
+	/* A hook has these set, and they would lead git back to the user's repository. */
+	for_each_string(name, STRV("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
+				   "GIT_OBJECT_DIRECTORY"))
+		g_unsetenv(name);
+	return facts &&
+	       run_git(".", STRV("init", "-q", "--template=", "--object-format", facts[0], dir),
+		       error) &&
+	       file__put(info, "alternates", objects, strlen(objects), error) &&
+	       /* The user's clone may lack the history before it. */
+	       file__put(git_dir, "shallow", base, strlen(base), error) &&
+	       run_git(dir, STRV("update-ref", "--no-deref", "HEAD", base), error) &&
+	       run_git(dir, STRV("read-tree", base), error);
+}
+
+/* The same mail on the same base always gives the same commit. */
+static bool apply(const struct series *series, const struct letter *letter, const char *base,
+		  GError **error)
+{
+	g_autoptr(GError) problem = NULL;
+
+	return run_git(series->repository,
+		       STRV("-c", "user.name=dm", "-c", "user.email=dm@localhost", "-c",
+			    "maintenance.auto=false", "-c", "gc.auto=0", "-c",
+			    "core.autocrlf=false", "-c", "mailinfo.quotedCr=strip", "am", "-q",
+			    "--patch-format=mbox", "--no-3way", "--no-gpg-sign",
+			    "--whitespace=nowarn", "--scissors", "--committer-date-is-author-date",
+			    letter->path),
+		       &problem) ||
+	       bad_input(error, "\"%s\" does not apply to %.12s: %s", letter->subject, base,
+			 strstr(problem->message, "error: ")	     ?:
+				 strstr(problem->message, "fatal: ") ?:
+								       "git finds no diff in it");
+}
+
+static char *find_base(const struct series *series, const char *named, GError **error)
+{
+	const char *in_mail = named ? NULL : series->mailbox->base;
+	char *base = git__resolve(series->top, named ?: in_mail ?: "HEAD", in_mail ? NULL : error);
+
+	if (!base && in_mail)
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
+			    "its base-commit, %s, is not in this tree; fetch it, or give --base",
+			    in_mail);
+	return base;
+}
+
+static bool read_mail(struct series *series, const char *location, const char *named_base,
+		      GError **error)
+{
+	g_autofree char *scratch = g_canonicalize_filename(series->scratch, NULL);
+	g_autofree char *base = NULL;
+	g_autofree char *tip = NULL;
+
+	series->repository = g_build_filename(scratch, "repository", NULL);
+	series->mailbox = mailbox__read(location, scratch, error);
+	base = series->mailbox ? find_base(series, named_base, error) : NULL;
+	if (!base || !make_repository(series, base, error))
+		return false;
+	for_each(const struct letter, letter, series->mailbox->patches) {
+		if (!apply(series, letter, base, error))
+			return false;
+	}
+	tip = git__resolve(series->repository, "HEAD", error);
+	if (!tip || !read_commits(series, base, tip, error))
+		return false;
+	if (series->length != series->mailbox->patches->len)
+		return bad_input(error, "its %u patches gave %u commits",
+				 series->mailbox->patches->len, series->length);
+	for_each(struct commit, commit, series->commits)
+		commit->letter =
+			commit->outside ? NULL : series->mailbox->patches->pdata[commit->index - 1];
+	return true;
+}
+
+struct series *series__from_mail(const char *dir, const char *location, const char *base,
+				 const char *cache, GError **error)
+{
+	g_autoptr(series_t) series = g_new0(struct series, 1);
+
+	series->commits = g_ptr_array_new_with_free_func(commit__free);
+	series->top = find_top(dir, error);
+	series->scratch = series->top ? scratch_dir__new(cache, error) : NULL;
+	if (series->scratch && read_mail(series, location, base, error))
+		return g_steal_pointer(&series);
+	g_prefix_error(error, "%s: ", strcmp(location, "-") != 0 ? location : "standard input");
 	return NULL;
 }
 
@@ -146,7 +263,22 @@ void series__mark_ancestors(const struct series *series, const struct commit *co
 	}
 }
 
+char *series__size(const struct series *series)
+{
+	if (series->mailbox)
+		return g_strdup_printf("%u patch%s", series->length,
+				       series->length == 1 ? "" : "es");
+	return text__count(series->length, "commit");
+}
+
 char *commit__cite(const struct commit *commit)
 {
+	const struct letter *letter = commit->letter;
+
+	if (letter && letter->total)
+		return g_strdup_printf("patch %u/%u (\"%s\")", letter->number, letter->total,
+				       commit->subject);
+	if (letter)
+		return g_strdup_printf("patch %u (\"%s\")", commit->index, commit->subject);
 	return g_strdup_printf("%.12s (\"%s\")", commit->hash, commit->subject);
 }

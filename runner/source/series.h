@@ -1,7 +1,8 @@
-/* The commits of BASE..TIP. */
+/* The commits of BASE..TIP, or those that patches from mail make. */
 #pragma once
 
-#include "util/base.h"
+#include "source/mailbox.h"
+#include "util/file.h"
 
 #define COMMITS_MAX 1000
 
@@ -9,12 +10,16 @@ struct commit {
 	unsigned int index;
 	char *hash;
 	char *subject;
+	const struct letter *letter; /* NULL unless it was made from one */
 	GPtrArray *parents; /* none if it is outside */
 	bool outside; /* it is the base, or another that commits of the series build on */
 };
 
 struct series {
-	char *top; /* of the git tree, as a path from here */
+	char *top; /* of the user's git tree, as a path from here */
+	char *repository; /* that has the commits: the same, or for mail one in @scratch */
+	struct mailbox *mailbox; /* NULL for a range */
+	scratch_dir *scratch; /* likewise */
 	GPtrArray *commits; /* parents before their children */
 	const struct commit *base, *tip;
 	unsigned int length; /* without those that are outside */
@@ -22,6 +27,14 @@ struct series {
 
 /* @dir is in a git tree. If BASE has moved on since, the base is where the series left it. */
 struct series *series__read(const char *dir, const char *range, GError **error);
+
+/*
+ * Apply the mail at @location, as mailbox__read() takes it, in a repository of its own in @cache.
+ * @base is a revision of the git tree @dir; if it is NULL, the mail's base-commit or HEAD is taken.
+ */
+struct series *series__from_mail(const char *dir, const char *location, const char *base,
+				 const char *cache, GError **error);
+
 void series__free(struct series *series);
 typedef struct series series_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(series_t, series__free)
@@ -29,5 +42,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(series_t, series__free)
 /* Set @marks, by index, for @commit and its ancestors. */
 void series__mark_ancestors(const struct series *series, const struct commit *commit, bool *marks);
 
-/* As the kernel cites one: 123456789012 ("Subject") */
+/* "5 commits", or for mail "5 patches" */
+char *series__size(const struct series *series);
+
+/* As the kernel cites one: 123456789012 ("Subject"); or for mail: patch 3/5 ("Subject") */
 char *commit__cite(const struct commit *commit);

@@ -1,0 +1,146 @@
+#!/usr/bin/env bats
+# How "dm check" chooses tests and cells from a change, and what it says was left out.
+# shellcheck disable=SC2016 # for make, and for other shells
+load helpers
+
+# The stand-in gets a second object, whose functions its tests call by $CALL, and lists the scripts
+# in tests/shell as tests. None of these is in the set "fast".
+setup() {
+	common_setup
+	start_repository
+	mkdir -p src/tools/perf/tests/shell
+	plant sums.h '#define STEP 1' 'int call(const char *name);'
+	plant sums.c '#include <string.h>' '#include "sums.h"' \
+		'static int add(int a, int b)' '{' '	if (a < 0)' '		return -1;' '	return a + b;' '}' \
+		'static int next(int a)' '{' '	return a + STEP;' '}' \
+		'int call(const char *name)' '{' '	return strcmp(name, "add") ? next(1) != 2 : add(2, 2) != 4;' '}'
+	plant plant.h 'int call(const char *name);' \
+		'__attribute__((constructor)) static void start(void) { if (getenv("CALL")) exit(call(getenv("CALL"))); }' \
+		'#define fopen(name, mode) popen("sh list", "r")'
+	plant list 'cat suite; n=10' \
+		'for f in tests/shell/*.sh; do [ ! -e $f ] || echo "$((n += 1))|$(sed -n "2s/^# //p" $f)|sh $f"; done'
+	plant suite '4|Adds|CALL=add perf' '5|Counts|CALL=next perf' '6|Stay in fast: parse|true'
+	plant plant.mk 'LIBS += $(O)/sums.o $(LDFLAGS)' '$(O)/perf: $(O)/sums.o $(O)/perf.o' '$(O)/sums.o: sums.h' \
+		'$(O)/%.o: %.c' $'\t$(CC) $(FLAGS) -c $< -o $@'
+	sed -i 's| perf.c | $(O)/perf.o |' src/tools/perf/Makefile
+	script old.sh "An old script" true
+	commit_all base
+	git -C src tag base
+}
+
+# script FILE NAME COMMAND
+script() { plant "tests/shell/$1" '#!/bin/sh' "# $2" "$3"; }
+
+# change FILE SCRIPT SUBJECT
+change() {
+	sed -i "$2" "src/tools/perf/$1"
+	commit_all "$3"
+}
+
+gate() { dm check -s src --cc gcc --lto off --variant default "$@" base..main debian:13 2>progress; }
+
+tests_run() { json '.cells[0].tests[].name'; }
+
+@test "the tests that reach a changed function are run, and the lines that none ran are listed" {
+	change sums.c 's/return -1/return -2/; s/a + b/b + a/' "Add the other way round"
+	run -0 gate
+	same "$(tests_run)" "Adds Stay in fast: parse"
+	has "${lines[0]}" ", but no test ran 1 changed line"
+	has "$output" "Tests ran 1 of 2 changed lines."
+	has "$output" $'\n    tools/perf/sums.c:6'
+	same "$(json '.gate.coverage | .changed, .run, .not_run[].line')" "2 1 6"
+
+	git -C src reset -q --hard base
+	change sums.c 's/a + b/b + a/' "Only what runs"
+	run -0 gate
+	lacks "${lines[0]}" but
+	same "$(grep -c 'coverage-map: test' progress)" 1 # the base's map is kept
+
+	change sums.c 's/a + STEP/a - STEP/' "Count down"
+	change sums.c '1i /* Sums. */' "Add a comment"
+	run -1 gate
+	same "$(json '.gate.regressions[] | .subject, (.text | split(":")[0])')" "Count down test Counts"
+}
+
+@test "a changed macro is tested by its users, and what the map cannot tell by the whole suite" {
+	change sums.h 's/STEP 1/STEP 2/' "Take longer steps"
+	run -1 gate
+	has "$output" "First bad commit: $(cite main)"
+	lacks "$(tests_run)" Sums
+
+	git -C src reset -q --hard base
+	change suite 's/Sums|true/Sums|false/' "Change data"
+	run -1 gate
+	has "$output" "ran the whole suite, since the coverage map cannot tell what uses tools/perf/suite"
+	has "$output" "First bad commit: $(cite main)"
+}
+
+@test "a series' own tests are run: one that fails or is removed is blamed, and one that skips is named" {
+	script skips.sh "A script that skips" 'echo no such hardware, skipping; exit 2'
+	commit_all "Add one that skips"
+	run -0 gate
+	has "${lines[0]}" "but it skipped 1 changed test"
+	same "$(json '.gate.coverage.skipped_tests[].name')" "A script that skips"
+
+	script fails.sh "A script that fails" false
+	commit_all "Add one that fails"
+	rm src/tools/perf/tests/shell/old.sh
+	commit_all "Remove one"
+	run -1 gate
+	same "$(json '.gate.regressions[].subject')" "Add one that fails Remove one"
+	lacks "$(tests_run)" Adds
+}
+
+@test "a cell is added for what no other compiles, and what none at hand can is listed" {
+	mkdir -p src/tools/perf/{Documentation,arch/s390}
+	echo 'int s390;' >src/tools/perf/arch/s390/cpu.c
+	plant tests/make 'make_extra := EXTRA=1' 'make_no_libelf := NO_LIBELF=1' 'make_doc := doc' \
+		'run := make_extra make_no_libelf make_doc' 'run_O := $(addsuffix _O,$(run))' 'test = true' 'test_O = true'
+	plant Build 'perf-$(CONFIG_EXTRA) += extra.o'
+	plant extra.c 'int extra;'
+	plant Documentation/perf-sums.txt sound
+	plant plant.mk 'ifdef EXTRA' 'all: $(O)/extra.o' endif 'doc:' $'\tgrep sound Documentation/perf-sums.txt >$(O)/page'
+	plant sums.c '#ifndef HAVE_LIBELF' 'int without;' '#endif' '#ifdef NEVER' 'int never;' '#endif'
+	commit_all "More files"
+	git -C src tag -f base
+	change extra.c '$a int this is not C;' "Break an option"
+	change sums.c 's/int without;/#error without libelf/' "Break a branch"
+	change Documentation/perf-sums.txt s/sound/damaged/ "Break a page"
+	run -1 gate --no-tests
+	same "$(json '[.gate.regressions[] | .subject + ": " + (.cells[0] | split("/")[2])] | sort[]')" \
+		"Break a branch: make_no_libelf Break a page: make_doc Break an option: make_extra"
+	same "$(json '.gate.coverage.not_compiled | length')" 0
+
+	git -C src reset -q --hard base
+	change arch/s390/cpu.c '$a int this is not C;' "Break another machine"
+	change sums.c 's/int never;/neither is this/' "Break what is never on"
+	echo 'int main;' >src/kernel.c
+	commit_all "Change the kernel"
+	run -0 gate --no-tests
+	has "${lines[0]}" "nothing compiled the changes in 2 files, and it does not build or test 1 changed file"
+	has "$output" $'tools/perf/arch/s390/cpu.c:2\n      That takes a cross image for s390.'
+	has "$output" "tools/perf/sums.c:21"
+}
+
+@test "a commit that builds from scratch, but not over the base's output, is blamed" {
+	plant plant.mk '$(O)/perf.h:' $'\techo "#define ONE 1" >$@' '$(O)/sums.o: $(O)/perf.h' 'FLAGS += -I$(O)'
+	change sums.c '1i #include "perf.h"' "Generate a header"
+	git -C src tag -f base
+	change sums.c '$a int one = ONE;' Innocent
+	sed -i s/ONE/UNIT/ src/tools/perf/sums.c
+	change plant.mk s/ONE/UNIT/ "Rename, with no rule to make the header anew"
+	change sums.c '$a int two;' Last
+	run -1 gate --no-tests
+	has "$output" "First bad commit: $(cite main~1)"
+	has "$output" "UNIT"
+	has "$output" "A build from scratch passes."
+}
+
+@test "a run that asks for a coverage map leaves it for the gate" {
+	matrix '.profiles.quick.coverage = true'
+	one_cell --rev base
+	has "$(json '.cells[1].checks[].detail')" "functions ran"
+	change sums.c 's/a + b/b + a/' "Add the other way round"
+	run -0 gate
+	same "$(grep -c 'coverage-map: test' progress)" 1
+}
