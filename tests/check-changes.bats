@@ -56,6 +56,11 @@ tests_run() { json '.cells[0].tests[].name'; }
 	lacks "${lines[0]}" but
 	same "$(grep -c 'coverage-map: test' progress)" 1 # the base's map is kept
 
+	change sums.c 's/if (a < 0)/if (a < 0 \&\& b < 0)/' "Ask for more"
+	run -0 gate
+	has "${lines[0]}" "but tests ran only a part of 1 changed line"
+	same "$(json '.gate.coverage.partly_run[].line')" 5
+
 	change sums.c 's/a + STEP/a - STEP/' "Count down"
 	change sums.c '1i /* Sums. */' "Add a comment"
 	run -1 gate
@@ -143,4 +148,17 @@ tests_run() { json '.cells[0].tests[].name'; }
 	change sums.c 's/a + b/b + a/' "Add the other way round"
 	run -0 gate
 	same "$(grep -c 'coverage-map: test' progress)" 1
+}
+
+@test "a known fault does not hide which commit adds a failure, though that masks a part of it" {
+	plant plant.mk 'all: known later' 'known:;@echo "k.c:1:1: error: known one"; false' \
+		'later: page;@echo "k.c:2:1: error: known two"; false' 'page:;@echo "fatal: not a git repository"; grep -q sound page.txt'
+	plant page.txt sound
+	commit_all "Known faults"
+	git -C src tag -f base
+	matrix '.expect = [{cause: "error: known", reason: "it is old"}]'
+	change page.txt s/sound/damaged/ "Damage it"
+	run -1 gate --no-tests
+	has "$output" "First bad commit: $(cite main)"
+	lacks "$output" "git repository"
 }

@@ -5,7 +5,7 @@ load helpers
 setup() {
 	common_setup
 	start_repository
-	export GIT_AUTHOR_EMAIL=dm@example.org
+	export GIT_AUTHOR_EMAIL=dm@example.org GIT_COMMITTER_EMAIL=me@example.org
 	commit_all base
 	git -C src tag base
 	plant plant.h '/* Café = one. */'
@@ -39,13 +39,14 @@ header() { sed -n "/^\$/q; s/^$1: //Ip" "$2"; }
 	same "$(list_tree)" "$before"
 	same "$(header In-Reply-To reply.eml)" "$(header Message-ID series/0002*)"
 	same "$(header To reply.eml) $(header Cc reply.eml)" "dm@example.org list@example.org,"
+	same "$(header From reply.eml)" "dm <me@example.org>"
 	git mailinfo -k body patch <reply.eml >info
 	has "$(cat info)" "Subject: Re: [PATCH 2/3] Twö"
 	same "$(head -1 body)" "FAIL: 1 regression in 3 patches on $(git -C src rev-parse --short=12 base)"
 	has "$(cat body)" 'First bad commit: patch 2/3 ("Twö'
 	lacks "$(cat reply.eml)" $'\e'
 	lacks "$(cat reply.eml)" Tested-by
-	has "$(git send-email --dry-run --from=dm@example.org --confirm=never reply.eml)" "RCPT TO:<cc@example.org>"
+	has "$(git send-email --dry-run --from=me@example.org --confirm=never reply.eml)" "RCPT TO:<cc@example.org>"
 }
 
 @test "a folder of patches passes on --base, and the reply goes under its cover letter" {

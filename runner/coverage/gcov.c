@@ -269,11 +269,21 @@ void gcov_function__visit_lines(const struct gcov_function *function, gcov_line_
 				void *data)
 {
 	g_autofree struct block *blocks = solve(function);
+	g_autoptr(GHashTable) lines = g_hash_table_new(NULL, NULL);
+	GHashTableIter iter;
+	void *line, *earlier;
 
 	for (unsigned int i = 0; i < function->lines->len; i++) {
 		const struct block_line *entry =
 			&g_array_index(function->lines, struct block_line, i);
+		enum line_run run = (gint64)blocks[entry->block].in > 0 ? LINE_RUN : LINE_NOT_RUN;
 
-		visit(data, entry->line, (gint64)blocks[entry->block].in > 0);
+		line = GUINT_TO_POINTER(entry->line);
+		if (g_hash_table_lookup_extended(lines, line, NULL, &earlier) &&
+		    GPOINTER_TO_UINT(earlier) != run)
+			run = LINE_PARTLY_RUN;
+		g_hash_table_insert(lines, line, GUINT_TO_POINTER(run));
 	}
+	for (g_hash_table_iter_init(&iter, lines); g_hash_table_iter_next(&iter, &line, &earlier);)
+		visit(data, GPOINTER_TO_UINT(line), GPOINTER_TO_UINT(earlier));
 }

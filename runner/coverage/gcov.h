@@ -36,7 +36,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(gcov_t, gcov__free)
  */
 bool gcov__add_counts(struct gcov *gcov, GBytes *bytes, GPtrArray *ran);
 
-/* Call @visit for each line of @function's own file that has code, once or more. */
-typedef void gcov_line_visitor(void *data, unsigned int line, bool ran);
+enum line_run {
+	LINE_NOT_RUN,
+	LINE_PARTLY_RUN, /* as "a && b" is, if a was always false */
+	LINE_RUN,
+};
+
+/* Call @visit for each line of @function's own file that has code. */
+typedef void gcov_line_visitor(void *data, unsigned int line, enum line_run run);
 void gcov_function__visit_lines(const struct gcov_function *function, gcov_line_visitor *visit,
 				void *data);

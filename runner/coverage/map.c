@@ -118,12 +118,14 @@ static void add_counts(struct reader *reader, struct gcov *gcov, const char *ste
 	}
 }
 
-static void add_line(void *lines, unsigned int line, bool ran)
+/* A header's function is in many objects, and the one that ran most of the line counts. */
+static void add_line(void *lines, unsigned int line, enum line_run run)
 {
 	g_autofree char *key = g_strdup_printf("%u", line);
 
 	json_object_set_new(lines, key,
-			    json_boolean(ran || json_is_true(json_object_get(lines, key))));
+			    json_integer(MAX((json_int_t)run,
+					     json_integer_value(json_object_get(lines, key)))));
 }
 
 static json_t *read_function(struct reader *reader, const struct gcov_function *function)

@@ -5,7 +5,7 @@
  *            "exports_data", and its "functions", each as [name, file, first line, last line]
  *   suites   a list of those that were run, each with a "name", a "status" and a "test" of its own
  *   reach    for each function that ran, by name: a "0" or "1" for each suite
- *   lines    for each changed file: those of its lines that have code, each with whether it ran
+ *   lines    for each changed file: those of its lines that have code, each with its enum line_run
  *   binary   a digest of the program
  *
  * Files are named from the top of the source.
@@ -30,7 +30,7 @@ json_t *coverage_map__read(const char *output, const char *work, const struct re
 /* Where the map is kept that has the @key of its test step. */
 char *coverage_map__path(const char *cache, const char *key);
 
-/* Of a file's member of "lines": whether @line ran, or NULL if it has no counter. */
+/* Of a file's member of "lines": that of @line, or NULL if it has no counter. */
 const json_t *coverage__counter(const json_t *counters, const json_t *line);
 
 /* "3043 of 8009 functions ran, in 171 suites" */

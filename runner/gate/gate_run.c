@@ -75,7 +75,8 @@ static void announce(const struct gate_run *gate_run, const struct planner *plan
 }
 
 static struct run *run_plan(struct gate_run *gate_run, const struct planner *planner,
-			    const struct commit *commit, struct plan *taken, GError **error)
+			    const struct commit *commit, struct plan *taken, enum depth depth,
+			    GError **error)
 {
 	gint64 start = g_get_monotonic_time();
 	const struct series *series = gate_run->series;
@@ -92,8 +93,7 @@ static struct run *run_plan(struct gate_run *gate_run, const struct planner *pla
 		return NULL;
 	if (gate_run->run || commit != series->tip)
 		g_clear_pointer(&plan->changed_lines, json_decref);
-	plan->untrusted =
-		commit != series->base || !gate_run->trust_base || planner->worker.old_build;
+	plan->untrusted = commit != series->base || !gate_run->trust_base || depth > DEPTH_TESTS;
 	gate_run__name_source(gate_run, plan);
 	g_clear_pointer(&plan->base, g_free);
 	review_skip_reasons(gate_run, plan);
@@ -148,7 +148,7 @@ static bool get_base_build(struct gate_run *gate_run, const char *cell, const ch
 		return true;
 	plan = plan__subset(gate_run->plan, STRV(cell), false);
 	plan->clean = true;
-	run = run_plan(gate_run, &planner, gate_run->series->base, plan, error);
+	run = run_plan(gate_run, &planner, gate_run->series->base, plan, DEPTH_BUILD, error);
 	return run && (copy_base_build(gate_run, cell, dir) ||
 		       bad_machine(error, "the base's build was not kept"));
 }
@@ -161,9 +161,8 @@ struct run *gate_run__commit(struct gate_run *gate_run, const struct commit *com
 					 on_this_host(gate_run);
 	g_autofree char *old_build = g_build_filename(planner.worker.throwaway, "base", NULL);
 
-	plan->clean |= depth & DEPTH_OVER_BASE ||
-		       (depth & DEPTH_AGAIN && commit == gate_run->series->base);
 	if (depth & DEPTH_OVER_BASE) {
+		plan->clean = true;
 		planner.worker.old_build = old_build;
 		planner.worker.throwaway = NULL;
 		if (!get_base_build(gate_run, ((struct cell *)plan->cells->pdata[0])->name,
@@ -172,7 +171,7 @@ struct run *gate_run__commit(struct gate_run *gate_run, const struct commit *com
 			return NULL;
 		}
 	}
-	return run_plan(gate_run, &planner, commit, plan, error);
+	return run_plan(gate_run, &planner, commit, plan, depth, error);
 }
 
 /* A comparison takes a test for missing only if both runs asked for the same ones. */
@@ -194,6 +193,9 @@ struct summary *gate_run__cell(struct gate_run *gate_run, const struct commit *c
 
 	if (!(depth & DEPTH_TESTS))
 		tests = NULL;
+	/* The cache has no results for those few tests alone, so the base's build may come from it.
+	 */
+	plan->clean |= depth & DEPTH_AGAIN && commit == gate_run->series->base && !tests;
 	for_each(struct cell, each, plan->cells) {
 		g_autoptr(GPtrArray) words = strings__new(NULL);
 

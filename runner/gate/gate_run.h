@@ -17,7 +17,7 @@ struct gate_run {
 enum depth {
 	DEPTH_BUILD = 0,
 	DEPTH_TESTS = 1,
-	DEPTH_AGAIN = 2, /* a second try, with nothing from the cache where it is the base */
+	DEPTH_AGAIN = 2, /* a second try, with no result from the cache */
 	DEPTH_OVER_BASE = 4, /* a plain make over the base's output */
 };
 

@@ -1,5 +1,6 @@
 #include "gate/left_out.h"
 
+#include "coverage/gcov.h"
 #include "coverage/map.h"
 #include "util/text.h"
 
@@ -102,11 +103,12 @@ static void count_lines(json_t *coverage, const struct choice *choice,
 			continue;
 		}
 		increase(coverage, "changed");
-		if (json_is_true(ran))
+		if (json_integer_value(ran) != LINE_NOT_RUN)
 			increase(coverage, "run");
-		else
+		if (json_integer_value(ran) != LINE_RUN)
 			json_array_append_new(
-				json_object_get(coverage, "not_run"),
+				json_object_get(coverage,
+						json_integer_value(ran) ? "partly_run" : "not_run"),
 				json_pack("{ss sO}", "file", file->path, "line", line));
 	}
 }
@@ -191,11 +193,11 @@ json_t *left_out__find(const struct choice *choice, const struct run *tip)
 
 	if (!choice->changes)
 		return NULL;
-	coverage =
-		json_pack("{si si si s[] s[] s[] so so ss?}", "changed", 0, "run", 0,
-			  "no_statement", 0, "not_run", "not_compiled", "skipped_tests", "outside",
-			  json__from_strv((char **)choice->changes->outside->pdata), "added_cells",
-			  json__from_strv((char **)choice->added->pdata), "tests", tests);
+	coverage = json_pack(
+		"{si si si s[] s[] s[] s[] so so ss?}", "changed", 0, "run", 0, "no_statement", 0,
+		"not_run", "partly_run", "not_compiled", "skipped_tests", "outside",
+		json__from_strv((char **)choice->changes->outside->pdata), "added_cells",
+		json__from_strv((char **)choice->added->pdata), "tests", tests);
 	for_each(const struct changed_file, file, choice->changes->files) {
 		enum file_role role = choice__role(choice, file);
 
@@ -231,6 +233,7 @@ char *left_out__describe(const json_t *coverage)
 	if (json__string(coverage, "not_counted"))
 		strings__add(parts, "it is not known which changed lines ran");
 	add_count(parts, coverage, "not_run", "no test ran", "changed line");
+	add_count(parts, coverage, "partly_run", "tests ran only a part of", "changed line");
 	add_count(parts, coverage, "not_compiled", "nothing compiled the changes in", "file");
 	add_count(parts, coverage, "skipped_tests", "it skipped", "changed test");
 	add_count(parts, coverage, "outside", "it does not build or test", "changed file");
@@ -264,6 +267,19 @@ static void print_rows(const char *heading, GPtrArray *rows, FILE *out)
 	g_ptr_array_set_size(rows, 0);
 }
 
+static void print_lines(const char *heading, const json_t *lines, FILE *out)
+{
+	g_autoptr(GPtrArray) rows = strings__new(NULL);
+	json_int_t first = 0, last = 0;
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(lines, i, item)
+		add_line(rows, json__string(item, "file"),
+			 json_integer_value(json_object_get(item, "line")), &first, &last);
+	print_rows(heading, rows, out);
+}
+
 static void print_counts(const json_t *coverage, FILE *out)
 {
 	json_int_t changed = json_integer_value(json_object_get(coverage, "changed"));
@@ -295,10 +311,10 @@ void left_out__print(const json_t *coverage, FILE *out)
 	size_t i, at;
 
 	print_counts(coverage, out);
-	json_array_foreach(json_object_get(coverage, "not_run"), i, item)
-		add_line(rows, json__string(item, "file"),
-			 json_integer_value(json_object_get(item, "line")), &first, &last);
-	print_rows("No test in a container ran these lines:", rows, out);
+	print_lines("No test in a container ran these lines:", json_object_get(coverage, "not_run"),
+		    out);
+	print_lines("These ran, but each has a condition or a branch that did not:",
+		    json_object_get(coverage, "partly_run"), out);
 	json_array_foreach(json_object_get(coverage, "not_compiled"), i, item) {
 		if (!json_array_size(json_object_get(item, "lines")))
 			strings__add(rows, json__string(item, "file"));

@@ -20,18 +20,25 @@ static bool has_kind(const struct cell_summary *cell_summary, enum result_kind k
 /*
  * A failed build may have stopped before the symptom could appear: "make -k" compiles nothing that
  * needs a broken library, and links nothing. It got far enough if the run that showed the symptom
- * had all the same causes.
+ * had all the same causes. Those of a known fault count as one, since a new failure can keep make
+ * from meeting some of them.
  */
 static bool build_got_that_far(const struct cell_summary *cell_summary,
 			       const struct cell_summary *seen)
 {
+	bool has_known = false, shares_known = false;
+
 	for_each_result(result, cell_summary)
 	{
+		bool shared = cell_summary__find(seen, result->key);
+
 		if (result->kind == RESULT_BUILD_STEP ||
-		    (result->kind == RESULT_CAUSE && !cell_summary__find(seen, result->key)))
+		    (result->kind == RESULT_CAUSE && !shared && !result->expected))
 			return false;
+		has_known |= result->kind == RESULT_CAUSE && result->expected;
+		shares_known |= result->kind == RESULT_CAUSE && result->expected && shared;
 	}
-	return cell_summary->build == STATUS_FAIL;
+	return cell_summary->build == STATUS_FAIL && has_known == shares_known;
 }
 
 /* Did @cell_summary run far enough to show the symptom, had it been there? */

@@ -34,6 +34,8 @@ static const char not_complaints[] =
 	/* A line of a diff, source code, a command, and a count of nothing. */
 	"|^(?:[-+<>](?![-=>])|--- |@@ |#\\s*(?:if|define|include)|/?\\* )|(?:[;{}\\\\]|\\*/)$"
 	"|^[^\\s:]+ (?:[^\\s:]+ )?--?[A-Za-z]|\\b(?:0|[Nn]o) (?:errors|fail)"
+	/* perf's makefiles ask git for dates and versions, and go on without an answer. */
+	"|^fatal: not a git repository|^Stopping at filesystem boundary"
 	/* The words of a person who presents the log. */
 	"|\\b(?:I(?:'m|'ve)?|[Mm]y|[Ww]e) |\\b(?:following|below|this)\\b.*:$|\\?$"
 	"|^(?:Subject|Re|Fixes):";

@@ -1,7 +1,10 @@
 /* A whole message, as RFC 5322 and MIME have it. */
 #include "report/report.h"
 
+#include <gmime/gmime.h>
+
 #include "report/classic.h"
+#include "source/git.h"
 #include "util/text.h"
 
 #define HEADER_WIDTH 78
@@ -98,6 +101,25 @@ static char *sender(void)
 	return text__one_line(address);
 }
 
+/* git send-email would put any other sender into the body, as an author. May be NULL. */
+static char *git_user(void)
+{
+	g_autofree char *said = git__ask(".", STRV("var", "GIT_COMMITTER_IDENT"), NULL);
+	g_autofree char *ident = text__one_line(said ?: "");
+	g_autofree char *name = text__capture("\\A(.*) <", ident);
+	g_autofree char *address = text__capture("<(\\S+)>", ident);
+	InternetAddress *user;
+	char *header;
+
+	if (!name || !address)
+		return NULL;
+	g_mime_init();
+	user = internet_address_mailbox_new(name, address);
+	header = internet_address_to_string(user, NULL, true);
+	g_object_unref(user);
+	return header;
+}
+
 /* Print @name with each of @words that can stand in a header as it is, between @before and @after.
  */
 static void put_list(const char *name, const GPtrArray *words, const char *before,
@@ -142,7 +164,7 @@ void report__mail(const struct report *report, FILE *out)
 		original ? g_strconcat("Re: ", json__string(original, "subject"), NULL) :
 			   g_strdup_printf("[dm] %s: %s", verdict, subject);
 	g_autofree char *line = text__one_line(whole);
-	g_autofree char *from = sender();
+	g_autofree char *from = (original ? git_user() : NULL) ?: sender();
 	g_autofree char *date = date_of(report->run);
 	g_autofree char *body = report__render(report, print_body);
 	g_auto(GStrv) addresses = classic__addresses(NULL);

@@ -5,9 +5,9 @@
 #include "util/file.h"
 #include "util/process.h"
 
-#define PROGRAM                                                 \
-	"static int unused(void)\n{\n\treturn 1;\n}\n"          \
-	"int main(int argc, char **argv)\n{\n\tif (argc > 1)\n" \
+#define PROGRAM                                                          \
+	"static int unused(void)\n{\n\treturn 1;\n}\n"                   \
+	"int main(int argc, char **argv)\n{\n\tif (argc > 1 && *argv)\n" \
 	"\t\treturn unused();\n\treturn 0;\n}\n"
 
 static void test_branches(void)
@@ -52,10 +52,10 @@ static void test_any_source(void)
 	}
 }
 
-static void mark_line(void *marks, unsigned int line, bool ran)
+static void mark_line(void *marks, unsigned int line, enum line_run run)
 {
-	if (line < strlen(marks) && ((char *)marks)[line] != 'y')
-		((char *)marks)[line] = ran ? 'y' : 'n';
+	if (line < strlen(marks))
+		((char *)marks)[line] = "npy"[run];
 }
 
 static GBytes *damage(GBytes *bytes)
@@ -68,7 +68,7 @@ static GBytes *damage(GBytes *bytes)
 	return g_bytes_new_take(copy, below(4) ? size : (size_t)below((int)size));
 }
 
-/* Add @counts, and return a "y" or "n" for each line that has a counter. */
+/* Add @counts, and return a "y", "p" or "n" for each line that has a counter. */
 static char *count(struct gcov *gcov, GBytes *counts, GPtrArray *ran)
 {
 	char *marks = g_strnfill(10, '-');
@@ -98,7 +98,7 @@ static void test_gcov(void)
 	g_assert_nonnull(said);
 	gcov = gcov__new(notes);
 	marks = count(gcov, counts, ran);
-	g_assert_cmpstr(marks, ==, "-n-n-y-yny");
+	g_assert_cmpstr(marks, ==, "-n-n-y-pny");
 	g_assert_cmpuint(ran->len, ==, 1);
 	g_assert_cmpstr(((struct gcov_function *)ran->pdata[0])->name, ==, "main");
 
