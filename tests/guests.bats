@@ -113,3 +113,17 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 	same "$(json '[.cells[1].tests[] | select(.too_slow).id][]')" "1 3"
 	same "$(under distro Spins)" "fail timed out after 50 s"
 }
+
+@test "the gate runs a series' own test in a guest, if it skips in a container and a kernel is at hand" {
+	plant plant.h '#define fopen(name, mode) popen("cat suite; [ ! -e tests/shell/root.sh ] || echo \"9|Needs root|sh tests/shell/root.sh\"", "r")'
+	start_repository
+	commit_all base
+	one_cell --kernel distro --tests Sums
+	mkdir -p src/tools/perf/tests/shell
+	plant tests/shell/root.sh '#!/bin/sh' '# Needs root' "$ROOT" 'echo expected 1, got 2; exit 1'
+	commit_all "Add a test"
+	run -0 --separate-stderr dm check -s src --cc gcc --lto off --variant default --kernel none main~..main debian:13
+	has "${lines[0]}" "but it skipped 1 changed test"
+	run -1 --separate-stderr dm check -s src --cc gcc --lto off --variant default main~..main debian:13
+	same "$(json '.gate.regressions[] | .subject, .cells[]')" "Add a test debian:13/gcc/default@distro"
+}

@@ -311,8 +311,8 @@ void left_out__print(const json_t *coverage, FILE *out)
 	size_t i, at;
 
 	print_counts(coverage, out);
-	print_lines("No test in a container ran these lines:", json_object_get(coverage, "not_run"),
-		    out);
+	print_lines("No test in a container was seen to run these lines:",
+		    json_object_get(coverage, "not_run"), out);
 	print_lines("These ran, but each has a condition or a branch that did not:",
 		    json_object_get(coverage, "partly_run"), out);
 	json_array_foreach(json_object_get(coverage, "not_compiled"), i, item) {

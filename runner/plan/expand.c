@@ -399,15 +399,30 @@ const struct image *cells__coverage_image(const GPtrArray *cells)
 	return fit->len ? ((struct cell *)fit->pdata[0])->image : NULL;
 }
 
+/* It is built as gcc's default cell is, so it has that cell's known faults too. */
 static void add_coverage_cell(GPtrArray *cells)
 {
 	const struct image *image = cells__coverage_image(cells);
+	const struct cell *like = NULL;
+	struct cell *cell;
 	unsigned int at = cells->len;
 
-	while (at && ((struct cell *)cells->pdata[at - 1])->image != image)
+	for_each(const struct cell, each, cells) {
+		if (each->image == image && !each->lto && !each->kernel &&
+		    !strcmp(each->compiler, "gcc") && !strcmp(each->variant, DEFAULT_VARIANT))
+			like = each;
+	}
+	if (!like)
+		return;
+	cell = cell__new_coverage(image);
+	for_each(const struct expectation, known, like->expectations) {
+		if (known->kind == RESULT_CAUSE)
+			cell__expect(cell, known->kind, known->pattern, known->detail,
+				     known->reason);
+	}
+	while (((struct cell *)cells->pdata[at - 1])->image != image)
 		at--;
-	if (at)
-		g_ptr_array_insert(cells, (int)at, cell__new_coverage(image));
+	g_ptr_array_insert(cells, (int)at, cell);
 }
 
 GPtrArray *profile__expand(const struct profile *profile, const GPtrArray *images,

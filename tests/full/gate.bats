@@ -69,3 +69,18 @@ first_bad() { git -C linux log -1 --abbrev=12 --format='First bad commit: %h ("%
 	has "$(changes 1 'select(.regression) | .text, .sides[]')" "feature libnuma is off|image"
 	has "$output" "libnuma-dev"
 }
+
+@test "a cross image that is present is added for another machine's file" {
+	need_image debian:13-x-arm64
+	mkdir -p src/tools/perf/arch/arm64
+	plant arch/arm64/cpu.c 'int cpu;'
+	plant plant.h '#ifdef __aarch64__' '#include "arch/arm64/cpu.c"' '#endif'
+	start_repository
+	commit_all base
+	plant arch/arm64/cpu.c 'int this is not C;'
+	commit_all "Break arm64"
+	run -0 --separate-stderr dm check -s src --cc gcc --no-tests --no-cross main~..main debian:13
+	has "$output" "That takes a cross image for arm64."
+	run -1 --separate-stderr dm check -s src --cc gcc --no-tests main~..main debian:13
+	same "$(json '.gate.regressions[] | .subject, .cells[]')" "Break arm64 debian:13-x-arm64/gcc/default"
+}
