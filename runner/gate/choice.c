@@ -39,7 +39,7 @@ static struct cell *plainest_cell(const struct plan *plan, const struct image *p
 	int best_score = -1;
 
 	for_each(struct cell, cell, plan->cells) {
-		int score = 8 * (cell->image == preferred) + 4 * !cell->lto +
+		int score = 8 * (preferred && cell->image == preferred) + 4 * !cell->lto +
 			    2 * !strcmp(cell->variant, DEFAULT_VARIANT) +
 			    !compiler__is_clang(cell->compiler);
 

@@ -242,6 +242,22 @@ static bool has_result(const struct record *record, const struct result *like)
 	return false;
 }
 
+/*
+ * A step is a Skip if none of its tests ran. Where the base has none of the series' tests, or skips
+ * them, that says nothing of the step, which is taken to be as the tip's.
+ */
+static void align_empty_step(struct record *base, const struct record *tip)
+{
+	if (!base || !tip || base->status > STATUS_PASS || tip->status > STATUS_PASS)
+		return;
+	for_each(const struct result, result, base->results) {
+		if (result__ran(result))
+			return;
+	}
+	base->status = tip->status;
+	text__set(&base->reason, g_strdup(tip->reason));
+}
+
 struct summary *gate_run__summarize_base(const struct gate_run *gate_run, struct run *base,
 					 const struct cell *widened)
 {
@@ -257,5 +273,12 @@ struct summary *gate_run__summarize_base(const struct gate_run *gate_run, struct
 	}
 	if (widened)
 		copy_selection(base, widened);
+	for_each(const struct cell, cell, base->plan->cells) {
+		if (cell->test && !cell->skip)
+			align_empty_step(
+				base->records[cell->test->index],
+				gate_run->run->records[plan__cell(gate_run->plan, cell->name)
+							       ->test->index]);
+	}
 	return summary__new(base);
 }

@@ -136,6 +136,13 @@ static void print_work(const struct gate *gate, FILE *out)
 	}
 	fprintf(out, "\nOf %s, the tip built on %u and its tests ran on %u.\n", cells, built,
 		tested);
+	for (unsigned int i = 0; i < tip->cell_list->len; i++) {
+		const struct cell_summary *cell = summary__cell_at(tip, i);
+
+		if (cell->build == STATUS_FAIL && cell->effect == STATUS_PASS)
+			fprintf(out, "%s has only the failures that are expected of it.\n",
+				cell->cell);
+	}
 	if (gate->plain_cell)
 		fprintf(out, "Each commit was tried on %s.\n", gate->plain_cell->name);
 	left_out__print(gate->coverage, out);
