@@ -159,10 +159,10 @@ struct build_hint perf__build_hint(const char *dir, const char *path, const json
 	enum file_role role = perf__file_role(dir, path);
 	struct build_hint hint = { 0 };
 
-	if (role == FILE_MANUAL)
-		hint.variant = g_strdup("make_doc");
-	else if (text__matches("*/Makefile*", path) && has_install_rule(dir, path, lines))
+	if (role == FILE_MAKEFILE && has_install_rule(dir, path, lines))
 		hint.variant = g_strdup("make_install");
+	else if (role != FILE_UNUSED && g_str_has_prefix(path, MANUAL_DIR "/"))
+		hint.variant = g_strdup("make_doc");
 	else if (arch)
 		set_arch(&hint, arch);
 	if (!file_role__is_code(role))

@@ -1,6 +1,7 @@
 /* What each of perf's files is to its tests. */
 #include "profiler/perf.h"
 #include "profiler/test_source.h"
+#include "util/file.h"
 #include "util/listing.h"
 #include "util/text.h"
 
@@ -27,17 +28,39 @@ static bool is_test_script(const char *dir, const char *path)
 	return true;
 }
 
+/* The folder also has plain texts, which no page includes. */
+static bool is_in_manual(const char *dir, const char *path)
+{
+	g_autofree char *folder = g_build_filename(dir, MANUAL_DIR, NULL);
+	g_autofree char *include = g_strconcat("include::", path + strlen(MANUAL_DIR "/"), NULL);
+	g_auto(GStrv) names = NULL;
+
+	if (!g_str_has_suffix(path, ".txt") ||
+	    text__matches_any(STRV("*/perf.txt", "*/perf-*"), path))
+		return true;
+	names = file__list(folder);
+	for_each_string(name, names) {
+		g_autofree char *page = g_build_filename(MANUAL_DIR, name, NULL);
+		g_autofree char *text = file__read_beneath(dir, page);
+
+		if (text && strstr(text, include))
+			return true;
+	}
+	return false;
+}
+
 enum file_role perf__file_role(const char *dir, const char *path)
 {
 	if (text__matches_any(STRV("*/.gitignore", "*/README", "*/CREDITS", "*.md", "*.rst",
 				   PERF_DIR "/design.txt"),
 			      path))
 		return FILE_UNUSED;
-	if (text__matches(PERF_DIR "/Documentation/*", path))
-		return text__matches_any(STRV("*/perf.txt", "*/perf-*.txt", "*.conf", "*.xsl"),
-					 path) ?
-			       FILE_MANUAL :
-			       FILE_UNUSED;
+	if (text__matches_any(STRV("*/Makefile", "*/Makefile.*", "*/Build", "*/Build.include",
+				   "*.mk", "*.mak", "*/MANIFEST"),
+			      path))
+		return FILE_MAKEFILE;
+	if (text__matches(MANUAL_DIR "/*", path))
+		return is_in_manual(dir, path) ? FILE_MANUAL : FILE_UNUSED;
 	if (is_test_script(dir, path))
 		return FILE_TEST_SCRIPT;
 	/* Tests compile these themselves. */

@@ -4,6 +4,7 @@
 #include "project/project.h"
 
 #define PERF_DIR "tools/perf"
+#define MANUAL_DIR PERF_DIR "/Documentation"
 #define TESTS_MAKE PERF_DIR "/tests/make"
 #define WORKLOADS "profiler/workloads"
 #define KNOWN_FILE "profiler/known.json"

@@ -67,6 +67,7 @@ tests_run() { json '.cells[0].tests[].name'; }
 	same "$(json '.gate.regressions[] | .subject, (.text | split(":")[0])')" "Count down test Counts"
 }
 
+# bats test_tags=slow
 @test "a changed macro is tested by its users, and what the map cannot tell by the whole suite" {
 	change sums.h 's/STEP 1/STEP 2/' "Take longer steps"
 	run -1 gate
@@ -74,9 +75,12 @@ tests_run() { json '.cells[0].tests[].name'; }
 	lacks "$(tests_run)" Sums
 
 	git -C src reset -q --hard base
+	change list '$a # A comment.' "Change a script"
+	run -0 gate
+	has "${lines[0]}" "but it is not known whether tests use 1 changed file"
 	change suite 's/Sums|true/Sums|false/' "Change data"
 	run -1 gate
-	has "$output" "ran the whole suite, since the coverage map cannot tell what uses tools/perf/suite"
+	has "$output" "ran the whole suite, since the coverage map cannot tell what uses tools/perf/list"
 	has "$output" "First bad commit: $(cite main)"
 }
 
@@ -96,24 +100,28 @@ tests_run() { json '.cells[0].tests[].name'; }
 	lacks "$(tests_run)" Adds
 }
 
+# bats test_tags=slow
 @test "a cell is added for what no other compiles, and what none at hand can is listed" {
 	mkdir -p src/tools/perf/{Documentation,arch/s390}
 	echo 'int s390;' >src/tools/perf/arch/s390/cpu.c
 	plant tests/make 'make_extra := EXTRA=1' 'make_no_libelf := NO_LIBELF=1' 'make_doc := doc' \
-		'run := make_extra make_no_libelf make_doc' 'run_O := $(addsuffix _O,$(run))' 'test = true' 'test_O = true'
+		'make_install := install' 'run := make_extra make_no_libelf make_doc make_install' 'run_O := $(addsuffix _O,$(run))' 'test = true' 'test_O = true'
 	plant Build 'perf-$(CONFIG_EXTRA) += extra.o'
 	plant extra.c 'int extra;'
-	plant Documentation/perf-sums.txt sound
-	plant plant.mk 'ifdef EXTRA' 'all: $(O)/extra.o' endif 'doc:' $'\tgrep sound Documentation/perf-sums.txt >$(O)/page'
+	plant Documentation/perf-sums.txt 'include::options.txt[]'
+	plant Documentation/options.txt sound
+	plant plant.mk 'ifdef EXTRA' 'all: $(O)/extra.o' endif 'doc:' $'\tgrep sound Documentation/options.txt >$(O)/page'
+	plant plant.mk 'install:' $'\tcp suite $(O)/'
 	plant sums.c '#ifndef HAVE_LIBELF' 'int without;' '#endif' '#ifdef NEVER' 'int never;' '#endif'
 	commit_all "More files"
 	git -C src tag -f base
 	change extra.c '$a int this is not C;' "Break an option"
 	change sums.c 's/int without;/#error without libelf/' "Break a branch"
-	change Documentation/perf-sums.txt s/sound/damaged/ "Break a page"
+	change Documentation/options.txt s/sound/damaged/ "Break a page"
+	change plant.mk 's/cp suite/cp missing/' "Break an install rule"
 	run -1 gate --no-tests
 	same "$(json '[.gate.regressions[] | .subject + ": " + (.cells[0] | split("/")[2])] | sort[]')" \
-		"Break a branch: make_no_libelf Break a page: make_doc Break an option: make_extra"
+		"Break a branch: make_no_libelf Break a page: make_doc Break an install rule: make_install Break an option: make_extra"
 	same "$(json '.gate.coverage.not_compiled | length')" 0
 
 	git -C src reset -q --hard base
@@ -141,6 +149,7 @@ tests_run() { json '.cells[0].tests[].name'; }
 	has "$output" "A build from scratch passes."
 }
 
+# bats test_tags=slow
 @test "a run that asks for a coverage map leaves it for the gate" {
 	matrix '.profiles.quick.coverage = true'
 	one_cell --rev base
@@ -150,6 +159,7 @@ tests_run() { json '.cells[0].tests[].name'; }
 	same "$(grep -c 'coverage-map: test' progress)" 1
 }
 
+# bats test_tags=slow
 @test "a known fault does not hide which commit adds a failure, though that masks a part of it" {
 	plant plant.mk 'all: known later' 'known:;@echo "k.c:1:1: error: known one"; false' \
 		'later: page;@echo "k.c:2:1: error: known two"; false' 'page:;@echo "fatal: not a git repository"; grep -q sound page.txt'

@@ -147,7 +147,7 @@ static char *search_file(struct choice *choice, struct search *search,
 
 	if (role == FILE_MANUAL || role == FILE_UNUSED)
 		return NULL;
-	if (role == FILE_OTHER)
+	if (role == FILE_OTHER || role == FILE_MAKEFILE)
 		return g_strconcat("the coverage map cannot tell what uses ", file->path, NULL);
 	if (!choice->base_map || !search->layout || !choice->compiled)
 		return g_strdup(choice->why_no_map ?: "the tip's build could not be traced");

@@ -194,13 +194,16 @@ json_t *left_out__find(const struct choice *choice, const struct run *tip)
 	if (!choice->changes)
 		return NULL;
 	coverage = json_pack(
-		"{si si si s[] s[] s[] s[] so so ss?}", "changed", 0, "run", 0, "no_statement", 0,
-		"not_run", "partly_run", "not_compiled", "skipped_tests", "outside",
-		json__from_strv((char **)choice->changes->outside->pdata), "added_cells",
+		"{si si si s[] s[] s[] s[] s[] so so ss?}", "changed", 0, "run", 0, "no_statement",
+		0, "not_run", "partly_run", "not_compiled", "skipped_tests", "other_files",
+		"outside", json__from_strv((char **)choice->changes->outside->pdata), "added_cells",
 		json__from_strv((char **)choice->added->pdata), "tests", tests);
 	for_each(const struct changed_file, file, choice->changes->files) {
 		enum file_role role = choice__role(choice, file);
 
+		if (role == FILE_OTHER && file->tip.exists)
+			json_array_append_new(json_object_get(coverage, "other_files"),
+					      json_string(file->path));
 		if (is_for_a_build(choice, file))
 			add_not_compiled(coverage, choice, tip, compiled, file);
 		if (role == FILE_TEST_CODE || role == FILE_TEST_SCRIPT)
@@ -236,6 +239,8 @@ char *left_out__describe(const json_t *coverage)
 	add_count(parts, coverage, "partly_run", "tests ran only a part of", "changed line");
 	add_count(parts, coverage, "not_compiled", "nothing compiled the changes in", "file");
 	add_count(parts, coverage, "skipped_tests", "it skipped", "changed test");
+	add_count(parts, coverage, "other_files", "it is not known whether tests use",
+		  "changed file");
 	add_count(parts, coverage, "outside", "it does not build or test", "changed file");
 	return parts->len ? strings__join(parts, ", and ") : NULL;
 }
@@ -330,6 +335,11 @@ void left_out__print(const json_t *coverage, FILE *out)
 				json__string(item, "reason") ?: "no reason is given");
 	print_rows(
 		"The series changes these tests, which were skipped; --kernel distro runs tests as root:",
+		rows, out);
+	json_array_foreach(json_object_get(coverage, "other_files"), i, item)
+		strings__add(rows, json_string_value(item));
+	print_rows(
+		"These files are not compiled code, so it is not known which of their lines ran:",
 		rows, out);
 	json_array_foreach(json_object_get(coverage, "outside"), i, item)
 		strings__add(rows, json_string_value(item));

@@ -5,7 +5,8 @@
 #include "util/json.h"
 
 enum file_role {
-	FILE_OTHER, /* a makefile, or what any test may read as it runs */
+	FILE_OTHER, /* any test may read it as it runs */
+	FILE_MAKEFILE,
 	FILE_CODE, /* it matters only for what the build makes of it */
 	FILE_TEST_CODE, /* likewise, and it may define tests */
 	FILE_TEST_SCRIPT, /* it is one test, and no other uses it */
