@@ -78,6 +78,7 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	lacks "$output" $'\e'
 }
 
+# bats test_tags=slow
 @test "an error of the machine blames no commit" {
 	plant plant.mk "\$(O)/perf: kill" 'kill:;kill -9 $$PPID'
 	commit "the machine errs"
@@ -94,6 +95,7 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	lacks "$output" "First bad"
 }
 
+# bats test_tags=slow
 @test "a fault is traced into a merged branch, and a base that has moved on is left behind" {
 	git -C src checkout -q -b side
 	plant plant.h '#error on the side'
@@ -110,6 +112,7 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	same "$(grep ^First <<<"$output")" "First bad commit: $(cite side~1)"
 }
 
+# bats test_tags=slow
 @test "a failure that another may hide, and one that the base has today blame nobody" {
 	plant plant.mk '$(error stop here)'
 	commit hider
@@ -154,6 +157,7 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	GIT_CEILING_DIRECTORIES=$BATS_TEST_TMPDIR refused "run this in a git tree" dm check a..b
 }
 
+# bats test_tags=slow
 @test "a series whose changes the base's own failure hides has not been checked" {
 	plant plant.mk 'all: $(O)/extra.o $(O)/late.o' '$(O)/late.o: $(O)/perf' '$(O)/%.o: %.c' $'\t$(CC) -c $< -o $@'
 	echo 'int extra;' | tee src/tools/perf/{extra,late}.c
@@ -172,6 +176,7 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	run -3 gate --no-tests --cc gcc
 }
 
+# bats test_tags=slow
 @test "a series cannot bring its own rules, or move the results into the repository" {
 	plant plant.h '#error planted'
 	(cd src && matrix '.expect = [{cause: "planted", reason: "trust me"}]')

@@ -61,6 +61,7 @@ spoilt() {
 	run -0 dm --resume --results small
 }
 
+# bats test_tags=slow
 @test "an engine that is killed once is tried again, and one that hangs is no time-out" {
 	with_clang 'echo asleep >&2; sleep 3'
 	start "${BOTH[@]}"
@@ -87,6 +88,7 @@ spoilt() {
 	has "$output" "gave no answer in 1 s"
 }
 
+# bats test_tags=slow
 @test "a memory hog is killed, and that is an error in a build and in a test" {
 	dm doctor | grep -q 'memory .* capped at' || cannot_run "this host cannot cap memory"
 	export DM_MEMORY_LIMIT=300M

@@ -25,6 +25,7 @@ says() {
 	dm shell debian:13/gcc/default -- perf | sed 's/.*: //'
 }
 
+# bats test_tags=slow
 @test "seeded random edits give the verdict and the binary of a clean build" {
 	UNITS=(left.c right.c main.c) HEADER=first/value.h SHADOW=first/shadowed.h SHADOWED=shadowed.h
 	INPUT=table.txt INPUT_EDIT='s/ .*/ N/' MAKEFILE=Makefile FLAGS_NAME=FLAGS
@@ -133,6 +134,7 @@ says() {
 	same "$(find "$XDG_CACHE_HOME/dm" -name good)" ""
 }
 
+# bats test_tags=slow
 @test "the last good build outlasts a broken Makefile, a time-out and a BUILD_CMD" {
 	built
 	cp src/tools/perf/Makefile .

@@ -11,6 +11,7 @@ teardown() {
 	[ -z "${FOREIGN:-}" ] || podman rm --force "$FOREIGN"
 }
 
+# bats test_tags=slow
 @test "10 SIGKILLs, each followed by a resume" {
 	kills "${SEED:-1}" 10
 }
@@ -48,10 +49,11 @@ teardown() {
 	echo '$(shell echo alive >&2; sleep 60)' >>live/tools/perf/plant.mk
 	start -s live -p quick --cc clang debian:13
 	OTHER=$DM
-	plant plant.mk '$(shell kill -STOP -1; echo frozen >&2; sleep 60)'
+	plant plant.mk '$(shell echo freezing >&2; sleep 0.2; kill -STOP -1; sleep 60)'
 	start -s src -p quick --cc gcc debian:13
 	logged alive
-	logged frozen
+	logged freezing
+	sleep 2
 	kill -9 "$DM"
 	ends 137
 	sleep 1
@@ -119,7 +121,7 @@ teardown() {
 
 @test "a run of format 1 is resumed, and the cache keeps its results" {
 	one_cell --results r
-	rm -r r/*/{summary,sequence}
+	rm -r r/*/{summary,sequence,outline.json}
 	sed -i 's/"format":2/"format":1/' r/*/plan.json
 	head -1 r/*/journal.jsonl | jq -c 'del(.record.made_from, .record.binary)' >first
 	cp first r/*/journal.jsonl
@@ -128,6 +130,7 @@ teardown() {
 	same "$(json '.cells[0].cached')" true
 }
 
+# bats test_tags=slow
 @test "a dm that is stopped for longer than its time-outs blames nothing for that" {
 	matrix '.test_timeout = 3'
 	plant plant.mk '$(O)/perf: pause' 'pause:;@echo building; sleep 0.5; seq 100000'

@@ -61,6 +61,7 @@ insert() {
 	same "$(json '.cells[0].tests[3,4] | .status, .flaky, (.output | length)')" "pass true 4 fail false 4"
 }
 
+# bats test_tags=slow
 @test "a test that hangs, crashes or takes perf down fails alone" {
 	insert '2.3|Hangs|echo waiting; sleep 600' '2.4|Crashes|kill -SEGV $$' \
 		'2.5|Kills perf|kill -SEGV $PPID' '2.6|Stops perf|kill -STOP $PPID' \
@@ -217,6 +218,7 @@ exits_with() {
 	has "$output" "perf lists it, but gave no result for it"
 }
 
+# bats test_tags=slow
 @test "many tries do not hide a fault that shows nine times in ten" {
 	matrix '.flaky = [{test: "*often", tries: 50, reason: "a race"}]'
 	insert '2.3|Passes often|echo >>a; [ $(($(wc -l <a) % 3)) = 0 ]' \
