@@ -17,6 +17,7 @@ commit() {
 
 gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2>progress; }
 
+# bats test_tags=slow
 @test "the third of five commits breaks clang alone; without it the series passes; the tree is untouched" {
 	for n in 1 2 3 4 5; do
 		[ $n != 3 ] || plant plant.h '#ifdef __clang__' '#error only here' '#endif'
@@ -197,6 +198,7 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	lacks "$output" "#error planted"
 }
 
+# bats test_tags=slow
 @test "a cache that is removed during a check blames no commit" {
 	plant plant.mk '$(O)/perf: pause' 'pause:;@echo building; sleep 2'
 	commit innocent
@@ -207,6 +209,7 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	lacks "$(cat out)" "First bad"
 }
 
+# bats test_tags=slow
 @test "a test that fails at the tip, and passes when that is run again, blames nobody" {
 	printf '#!/bin/bash\n[[ $* != *work-1:* ]] || echo >>%s/steps\nexec podman "${@/--pull=never/--env=STEP=$(wc -l <%s/steps)}"\n' \
 		"$PWD" "$PWD" >engine

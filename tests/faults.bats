@@ -50,6 +50,7 @@ spoilt() {
 	has "$output" "No space left on device"
 }
 
+# bats test_tags=slow
 @test "full results are an error, and the run is resumed once there is room" {
 	small_disk 1m
 	head -c 900k /dev/zero >small/ballast
@@ -132,6 +133,7 @@ spoilt() {
 	has "$(cat r/index.html)" "cannot be read"
 }
 
+# bats test_tags=slow
 @test "an engine's disk that is full is an error, though the build passes or the test says nothing" {
 	one_cell --no-tests
 	engine_with --tmpfs=/tmp:exec,mode=1777,size=40m
@@ -154,6 +156,7 @@ spoilt() {
 	run -0 dm --resume
 }
 
+# bats test_tags=slow
 @test "a build that is ended from outside is an error, whichever of its processes gets the signal" {
 	for kill in 'TERM $$PPID' 'HUP $$PPID' 'TERM $$$$'; do
 		printf '%s\n' 'ifeq ($(CC),clang)' '$(O)/perf: end' "end:;kill -$kill; sleep 1" endif >src/tools/perf/plant.mk
@@ -162,6 +165,7 @@ spoilt() {
 	done
 }
 
+# bats test_tags=slow
 @test "a compiler that once does not answer is not taken for missing ever after" {
 	export XDG_CACHE_HOME=$PWD/new-cache
 	for trouble in 'kill -9 $$' 'exit 1'; do

@@ -16,6 +16,7 @@ teardown() {
 	kills "${SEED:-1}" 10
 }
 
+# bats test_tags=slow
 @test "a resume has the run's own source, and outlasts a power cut's damage" {
 	refused "there is no run to resume" dm --resume
 	plant suite '4|Slow|echo waiting; sleep 2'
@@ -64,6 +65,7 @@ teardown() {
 	podman container exists "$FOREIGN"
 }
 
+# bats test_tags=slow
 @test "SIGTERM and SIGHUP stop a run, and a stdout that is closed or gone loses nothing" {
 	one_cell >&-
 	same "$(json '.complete, .status')" "true pass"
@@ -95,6 +97,7 @@ teardown() {
 	same "$(grep -c href "$HOME/.local/state/dm/results/index.html")" 5
 }
 
+# bats test_tags=slow
 @test "a resume that is interrupted while it makes a build again tests no other source's binary" {
 	mkdir slow
 	printf '#!/bin/sh\n[ ! -e /slow/on ] || { touch /tmp/work/slow; sleep 60; }\nexec /usr/bin/gcc "$@"\n' >slow/gcc

@@ -44,6 +44,7 @@ generate() {
 	same "$(taken) $("${sum[@]}")" "0 $shared"
 }
 
+# bats test_tags=slow
 @test "a macro counts if it is pasted together, split over lines, or used by another option" {
 	plant left.c '#define PASTE(a, b) a##b' '#if !PASTE(HAVE_, EXTRA)' 'int pasted;' '#endif'
 	plant right.c "#ifndef HAVE_EX\\" 'TRA' 'int split;' '#endif'
@@ -63,6 +64,7 @@ generate() {
 	same "$(taken), $(says other)" "0, 11 11"
 }
 
+# bats test_tags=slow
 @test "a command that can see a variable in which the cells differ is run in each" {
 	local recipe
 
@@ -78,6 +80,7 @@ generate() {
 	done
 }
 
+# bats test_tags=slow
 @test "each cell shows the warnings of the commands whose files it takes" {
 	plant left.c '#pragma GCC diagnostic warning "-Wcpp"' '#warning from the compiler'
 	generate 'echo "table.txt:1: warning: from a generator" >&2; echo 1'
@@ -87,6 +90,7 @@ generate() {
 	has "$(dm log debian:13/gcc/other)" "warning: from a generator"
 }
 
+# bats test_tags=slow
 @test "a program that the build makes is looked at for the variables that it names" {
 	plant tool.c '#include <stdio.h>' '#include <stdlib.h>' \
 		'int main(void) { printf("1%s", getenv("UNSET") ?: ""); }'
@@ -99,6 +103,7 @@ generate() {
 	same "$(says other)" "11 11"
 }
 
+# bats test_tags=slow
 @test "an object that its recipe changes, or whose source it makes, is not taken" {
 	plant Makefile '$(O)/left.o:' \
 		$'\t$(CC) -Wp,-MD,$@.d $(FLAGS) -c left.c -o $@; $(if $(NO_EXTRA),,objcopy --add-symbol added=1 $@)' \
@@ -108,6 +113,7 @@ generate() {
 	same "$(dm shell debian:13/gcc/other -- nm /tmp/build/perf/perf | grep -oE '(added|made1?)$')" made1
 }
 
+# bats test_tags=slow
 @test "a header that only one variant generates, and that hides another, is seen" {
 	sed -i 's/-Ifirst/-I$(O) &/' src/tools/perf/Makefile
 	plant Makefile 'ifdef NO_EXTRA' '$(O)/left.o: | $(O)/value.h' 'endif' \
