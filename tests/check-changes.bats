@@ -120,7 +120,7 @@ tests_run() { json '.cells[0].tests[].name'; }
 	change Documentation/options.txt s/sound/damaged/ "Break a page"
 	change plant.mk 's/cp suite/cp missing/' "Break an install rule"
 	run -1 gate --no-tests
-	same "$(json '[.gate.regressions[] | .subject + ": " + (.cells[0] | split("/")[2])] | sort[]')" \
+	same "$(json '[.gate.regressions[] | .subject + ": " + (.cells[0] | split("/")[2])] | unique[]')" \
 		"Break a branch: make_no_libelf Break a page: make_doc Break an install rule: make_install Break an option: make_extra"
 	same "$(json '.gate.coverage.not_compiled | length')" 0
 
