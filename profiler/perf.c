@@ -83,8 +83,6 @@ const struct project perf_project = {
 	.verify = perf__verify,
 	.test = perf__test,
 	.binary = "perf",
-	/* The fixdep of its bpftool differs between cells, which voids all that was shared. */
-	.unshareable = PERF_DIR "/util/bpf_skel",
 	.change_rules = &change_rules,
 	.shipped = WORKLOADS,
 	.known = KNOWN_FILE,

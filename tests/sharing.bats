@@ -44,6 +44,19 @@ generate() {
 	same "$(taken) $("${sum[@]}")" "0 $shared"
 }
 
+@test "a link that only one cell makes, as libbpf's fixdep, and a semaphore stop no sharing; a listed folder must be the same" {
+	plant Makefile '$(O)/perf: | $(if $(NO_EXTRA),,$(O)/link)' '$(O)/link: $(O)/table.h' $'\tln -s table.h $@' \
+		'$(O)/table.h: | $(O)/folder/one' '$(O)/folder/one:' $'\tmkdir $(O)/folder; touch $@ $(if $(MORE),$@2)'
+	plant gen.py 'import multiprocessing, os' 'multiprocessing.Lock()' 'print(len(os.listdir("/tmp/build/perf/folder")))'
+	generate 'python3 gen.py'
+	both
+	same "$(taken), $(says other)" "6, 11 1"
+	one_cell --no-tests --variant other,default --clean
+	has "$(dm log debian:13/gcc/default)" "commands took their files"
+	one_cell --no-tests --make 'NO_EXTRA=1 MORE=1'
+	same "$(says custom)" "11 2"
+}
+
 # bats test_tags=slow
 @test "a macro counts if it is pasted together, split over lines, or used by another option" {
 	plant left.c '#define PASTE(a, b) a##b' '#if !PASTE(HAVE_, EXTRA)' 'int pasted;' '#endif'
@@ -121,6 +134,20 @@ generate() {
 	both
 	same "$(says default), $(says other)" "11 1, 51 1"
 	has "$(dm log debian:13/gcc/other)" "is in doubt, so it is made here: the two differ in value.h"
+}
+
+@test "such a header counts in each folder of the output that is searched, and in no other" {
+	plant Makefile 'FLAGS := -I$(O)/a -I$(O)/b $(FLAGS)' '$(addprefix $(O)/,$(objects)): | $(O)/a' '$(O)/a:' \
+		$'\tmkdir -p $@ $(O)/b/sub $(O)/c/sub; $(if $(WHERE),echo "#define VALUE 2" >$(O)/$(WHERE)/sub/more.h)'
+	mkdir src/tools/perf/first/sub
+	mv src/tools/perf/first/{value.h,sub/more.h}
+	plant first/value.h '#include <sub/more.h>'
+	one_cell --no-tests
+	one_cell --no-tests --make WHERE=c
+	lacks "$(dm log debian:13/gcc/custom)" "in doubt"
+	one_cell --no-tests --make WHERE=b
+	has "$(dm log debian:13/gcc/custom)" "the two differ in b/sub/more.h"
+	same "$(says custom)" "21 1"
 }
 
 @test "a new variant draws on the cache, but not on what an edit has changed, nor in a clean run" {

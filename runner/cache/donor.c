@@ -56,47 +56,66 @@ struct donor *donor__new(const char *from, const struct build_info *info, const 
 /* Could an action that took the donor's files have found @path, which the donor lacks? */
 static bool would_be_found(const struct trace *trace, const char *path)
 {
-	const struct traced *file = trace__file(trace, OUTPUT_DIR, path);
+	g_autofree char *whole = g_strconcat(OUTPUT_DIR, path, NULL);
+	const struct traced *file = trace__file(trace, whole, "");
 	unsigned int first = file && file->writer ? file->writer->index + 1 : 0;
 
 	for (unsigned int i = first; i < trace->actions->len; i++) {
 		const struct action *action = trace->actions->pdata[i];
 
-		if (action->shared && action__sought_in_output(action, path))
+		if (action->shared && action__sought_in_output(action, whole))
 			return true;
 	}
 	return false;
 }
 
-/* A trace has resolved paths, so it cannot tell which actions another link would have misled. */
-static bool links_differ(const struct donor *donor, const char *output, GTreeNode *node)
+/* Is @path a link to a regular file of the output? @after lists that. */
+static bool leads_to_file(const char *output, GTree *after, const char *path)
 {
-	const struct stat *st = g_tree_node_value(node);
-	g_autofree char *ours = g_strconcat(output, g_tree_node_key(node), NULL);
-	g_autofree char *theirs = g_strconcat(donor->output, g_tree_node_key(node), NULL);
+	g_autofree char *link = g_strconcat(output, path, NULL);
+	g_autofree char *target = g_file_read_link(link, NULL);
+	g_autofree char *folder = g_strconcat(OUTPUT_DIR, path, "/..", NULL);
+	g_autofree char *found = target ? g_canonicalize_filename(target, folder) : NULL;
+	const struct stat *st = found && g_str_has_prefix(found, OUTPUT_DIR "/") ?
+					g_tree_lookup(after, found + strlen(OUTPUT_DIR)) :
+					NULL;
 
-	return S_ISLNK(st->st_mode) && !file__same_target(ours, theirs);
+	return st && S_ISREG(st->st_mode);
+}
+
+/*
+ * Could @path of the borrower's output have misled an action that took the donor's files? A link to
+ * a folder could, for any name below it. A link that only the donor has could not: whatever went
+ * through it has it among the inputs of its offer, which must be there.
+ */
+static bool may_mislead(const struct donor *donor, const struct trace *trace, const char *output,
+			GTree *after, const char *path)
+{
+	g_autofree char *ours = g_strconcat(output, path, NULL);
+	g_autofree char *theirs = g_strconcat(donor->output, path, NULL);
+	const struct stat *own = g_tree_lookup(after, path),
+			  *other = g_tree_lookup(donor->listing, path);
+
+	if (other)
+		return (S_ISLNK(own->st_mode) || S_ISLNK(other->st_mode)) &&
+		       !file__same_target(ours, theirs);
+	return (S_ISLNK(own->st_mode) && !leads_to_file(output, after, path)) ||
+	       would_be_found(trace, path);
 }
 
 char *donor__doubt(const struct donor *donor, const struct trace *trace, const char *output,
-		   GTree *after, bool passed)
+		   GTree *after)
 {
-	const char *path = NULL;
-	g_autofree char *line = NULL;
-
 	if (!is_unchanged(donor))
 		return g_strdup("that build has changed");
 	for_each_listed(node, after) {
-		if (links_differ(donor, output, node) ||
-		    (!g_tree_lookup(donor->listing, g_tree_node_key(node)) &&
-		     would_be_found(trace, g_tree_node_key(node))))
-			path = g_tree_node_key(node);
+		const char *path = g_tree_node_key(node);
+		g_autofree char *line = may_mislead(donor, trace, output, after, path) ?
+						text__one_line(path + 1) :
+						NULL;
+
+		if (line)
+			return g_strconcat("the two differ in ", line, NULL);
 	}
-	for_each_listed(node, donor->listing) {
-		if ((passed || g_tree_lookup(after, g_tree_node_key(node))) &&
-		    links_differ(donor, output, node))
-			path = g_tree_node_key(node);
-	}
-	line = path ? text__one_line(path + 1) : NULL;
-	return line ? g_strdup_printf("the two differ in %s", line) : NULL;
+	return NULL;
 }

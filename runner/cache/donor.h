@@ -26,7 +26,7 @@ struct donor *donor__new(const char *from, const struct build_info *info, const 
  * none would have. @after lists the borrower's @output.
  */
 char *donor__doubt(const struct donor *donor, const struct trace *trace, const char *output,
-		   GTree *after, bool passed);
+		   GTree *after);
 
 /* This removes its folder. */
 void donor__free(struct donor *donor);

@@ -52,10 +52,11 @@ static void add_sought(GString *offer, enum offer_item item, const struct action
 			const struct traced *file = files->pdata[i];
 			const char *path = traced__in_output(file);
 			const struct stat *st = g_tree_lookup(stock->listing, path);
+			bool matters = item == OFFER_ABSENT ? file->writer->index > action->index :
+							      file->writer->index < action->index &&
+								      S_ISDIR(st->st_mode);
 
-			if (item == OFFER_ABSENT ?
-				    file->writer->index > action->index :
-				    file->writer->index < action->index && S_ISDIR(st->st_mode))
+			if (matters && action__sought_in_output(action, file->path))
 				add_item(offer, item, path);
 		}
 	}

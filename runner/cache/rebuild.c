@@ -310,8 +310,7 @@ static struct trace *read_events(const struct rebuild *rebuild, GError **error)
 }
 
 /* Does all hold that the actions of @trace took from the donor? If not, the donor is dropped. */
-static bool confirm_sharing(struct rebuild *rebuild, const struct trace *trace, GTree *after,
-			    bool passed)
+static bool confirm_sharing(struct rebuild *rebuild, const struct trace *trace, GTree *after)
 {
 	g_autofree char *doubt = NULL;
 
@@ -322,7 +321,7 @@ static bool confirm_sharing(struct rebuild *rebuild, const struct trace *trace, 
 		rebuild->shared += ((const struct action *)trace->actions->pdata[i])->shared;
 	if (trace && !rebuild->shared)
 		return true;
-	doubt = trace ? donor__doubt(rebuild->donor, trace, rebuild->output, after, passed) :
+	doubt = trace ? donor__doubt(rebuild->donor, trace, rebuild->output, after) :
 			g_strdup("the trace is incomplete");
 	if (!doubt) {
 		rebuild__log(rebuild, "%u commands took their files from the build of %s",
@@ -359,7 +358,7 @@ static bool confirm_replay(struct rebuild *rebuild, GTree *after, bool passed)
 {
 	g_autoptr(trace_t) again = passed ? read_events(rebuild, NULL) : NULL;
 
-	if (again && confirm_sharing(rebuild, again, after, true) &&
+	if (again && confirm_sharing(rebuild, again, after) &&
 	    replay__left_others_alone(rebuild->old, rebuild->before, after) &&
 	    replay__merge_trace(rebuild->old, again, rebuild->before, after)) {
 		rebuild->trace = g_steal_pointer(&rebuild->old);
@@ -388,7 +387,7 @@ static bool confirm_make(struct rebuild *rebuild, GTree *after, bool passed)
 
 	if (trace && !explains(trace, after, &error))
 		g_clear_pointer(&trace, trace__free);
-	if (!confirm_sharing(rebuild, trace, after, passed))
+	if (!confirm_sharing(rebuild, trace, after))
 		return false;
 	if (rebuild->way == REBUILD_REMAKE &&
 	    !(trace &&

@@ -137,9 +137,10 @@ bool action__looked_up(const struct action *action, const char *path)
 
 bool action__sought_in_output(const struct action *action, const char *path)
 {
-	g_autofree char *marked = g_strconcat("/" OUTPUT_MARK, strrchr(path, '/') + 1, NULL);
+	g_autofree char *name = g_strconcat("/" OUTPUT_MARK, strrchr(path, '/') + 1, NULL);
+	g_autofree char *folder = g_strdup_printf("/" FOLDER_MARK, hash_folder(path));
 
-	return action__looked_up(action, marked);
+	return action__looked_up(action, name) && action__looked_up(action, folder);
 }
 
 bool action__is_reusable(const struct action *action)

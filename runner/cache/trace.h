@@ -66,10 +66,10 @@ void trace__update(struct trace *trace, struct action *action, const struct acti
 /* The rest of the path of @file, such as "/util/x.o", if it is in the output folder; else NULL. */
 const char *traced__in_output(const struct traced *file);
 
-/*
- * Did @action look for a file with the base name of @path, either anywhere or in the output folder?
- */
+/* Did @action look anywhere for a file with the base name of @path? */
 bool action__looked_up(const struct action *action, const char *path);
+
+/* May it have looked for @path, which starts with OUTPUT_DIR? */
 bool action__sought_in_output(const struct action *action, const char *path);
 
 /* If its inputs are unchanged, can its old files be copied instead of running it? */

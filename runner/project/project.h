@@ -34,8 +34,6 @@ struct project {
 	const char *binary; /* the file of the output that tests run; NULL if there are none */
 
 	const struct change_rules *change_rules; /* may be NULL */
-	const char
-		*unshareable; /* cells share no work if their source has this path; may be NULL */
 	bool build_uses_perf_events;
 	const char *shipped; /* the folder of dm's own files that its steps use; may be NULL */
 	const char *known; /* the shipped file of its known faults and test sets; likewise */

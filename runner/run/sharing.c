@@ -42,14 +42,6 @@ static int rank(const struct worker *worker, const struct cell *cell, const stru
 	       2 * !!info->record + info->plain;
 }
 
-static bool is_unshareable(const struct worker *worker)
-{
-	g_autofree char *dir = cache__source_dir(worker->cache, worker->plan->source.snapshot);
-	g_autofree char *mark = g_build_filename(dir, worker->project->unshareable, NULL);
-
-	return worker->project->unshareable && g_file_test(mark, G_FILE_TEST_EXISTS);
-}
-
 char *sharing__choose_donor(const struct worker *worker, const struct cell *cell,
 			    const char *failed, bool cold)
 {
@@ -58,8 +50,6 @@ char *sharing__choose_donor(const struct worker *worker, const struct cell *cell
 	const char *best = NULL;
 	int most = 0;
 
-	if (is_unshareable(worker))
-		return NULL;
 	for_each(const struct step, step, worker->plan->steps) {
 		if (step->kind == STEP_BUILD && step->cell->image == cell->image)
 			g_ptr_array_add(dirs, build_step__dir(worker, step));
@@ -122,7 +112,7 @@ const struct step *sharing__leader(const struct worker *worker, const struct ste
 		    (has_last_build(worker, worker->cache, build->cell) ||
 		     (worker->throwaway && has_last_build(worker, worker->throwaway, build->cell)));
 
-	if (warm || !leaves_builds || is_unshareable(worker))
+	if (warm || !leaves_builds)
 		return NULL;
 	return first_before(plan, build, true) ?:
 		       (slots <= SLOTS_FOR_ONE_LEADER ? first_before(plan, build, false) : NULL);

@@ -36,8 +36,12 @@ enum event {
 	EVENT_END = 'E', /* no event has been lost */
 };
 
-/* A lookup in the output folder is reported a second time, with this prefix. */
+/*
+ * A lookup in the output folder is reported twice more: as its name after this prefix, and as the
+ * hash of its folder's path. Many files there share a name, but few share both.
+ */
 #define OUTPUT_MARK "O="
+#define FOLDER_MARK "O@%" PRIx32
 
 /* TRACER_DIR has a file of this prefix and a key for each action that may be restored. */
 #define OFFER_PREFIX "offer-"
@@ -63,11 +67,25 @@ enum offer_item {
 #define KEY_SIZE 17
 
 #define HASH_START 0xcbf29ce484222325
+#define HASH_PRIME 0x100000001b3
 
 /* FNV-1a */
 static inline uint64_t hash(uint64_t sum, const char *text)
 {
 	while (*text)
-		sum = (sum ^ (unsigned char)*text++) * 0x100000001b3;
+		sum = (sum ^ (unsigned char)*text++) * HASH_PRIME;
 	return sum;
+}
+
+/* The same for @path as far as its last slash. */
+static inline uint32_t hash_folder(const char *path)
+{
+	uint64_t sum = HASH_START, folder = 0;
+
+	for (; *path; path++) {
+		if (*path == '/')
+			folder = sum;
+		sum = (sum ^ (unsigned char)*path) * HASH_PRIME;
+	}
+	return (uint32_t)(folder ^ folder >> 32);
 }

@@ -24,7 +24,8 @@ static const char plain_programs[] =
 	" sh dash bash busybox coreutils env python awk mawk gawk sed grep egrep fgrep m bison flex"
 	" gcc g++ cc cc1plus lto collect wrapper clang as ld ld.bfd ld.gold lld ar ranlib nm strip"
 	" objcopy readelf shellcheck cat cp mv rm mkdir install touch chmod echo printf true test ["
-	" basename dirname realpath readlink sort uniq cut tr head tail wc tee expr cmp diff xargs ";
+	" basename dirname realpath readlink sort uniq cut tr head tail wc tee expr cmp diff xargs"
+	" mktemp ";
 
 /* Where a path leads. */
 struct place {
@@ -94,6 +95,8 @@ static void emit_lookup(const struct caller *caller, const char *path)
 	emit(caller, EVENT_NAME, strrchr(path, '/') + 1);
 	if (is_within(path, TRACER_OUTPUT) && strcmp(path, TRACER_OUTPUT) != 0) {
 		stpcpy(stpcpy(marked, OUTPUT_MARK), strrchr(path, '/') + 1);
+		emit(caller, EVENT_NAME, marked);
+		sprintf(marked, FOLDER_MARK, hash_folder(path));
 		emit(caller, EVENT_NAME, marked);
 	}
 }
@@ -221,9 +224,9 @@ static void tell_change(const struct caller *caller, enum use use, const struct 
 		emit(caller, use == USE_REMOVE ? EVENT_REMOVE : EVENT_WRITE, place->path);
 	/*
 	 * Copying files cannot reproduce a hard link, or a symbolic link that other actions read
-	 * through.
+	 * through. One in /dev/shm, which is how libc makes a semaphore, cannot be to the output.
 	 */
-	if (use == USE_LINK)
+	if (use == USE_LINK && !is_within(place->path, "/dev/shm"))
 		emit(caller, EVENT_PINNED, "");
 }
 

@@ -19,6 +19,7 @@
 #include "tracer.h"
 
 #define MISSING_SLOTS 256
+#define FOLDER_SLOTS 1024
 
 static enum role role;
 static char *arguments, *arguments_end; /* of this process, with a NUL after each */
@@ -171,10 +172,15 @@ static int open_at(int folder, const char *path, int flags, int mode)
 	return (int)syscall(SYS_openat, folder, path, flags | O_LARGEFILE, mode);
 }
 
-/* Once the tracer has heard that a name is missing, it need not hear that again. */
+/*
+ * Once the tracer has heard that a name is missing, it need not hear that again, unless that is in
+ * a folder of the output of which it has not heard.
+ */
 static int open_to_read(const char *path, int flags)
 {
 	static uint64_t missing[MISSING_SLOTS];
+	static uint32_t folders[FOLDER_SLOTS];
+	uint32_t folder = 0;
 	bool in_output = is_plainly_within(path, TRACER_OUTPUT);
 	uint64_t sum;
 	int fd;
@@ -184,15 +190,21 @@ static int open_to_read(const char *path, int flags)
 	if (!in_output && !is_plainly_within(path, TRACER_SOURCE))
 		return open_at(AT_FDCWD, path, flags, 0);
 	sum = hash(HASH_START + in_output, strrchr(path, '/'));
-	if (missing[sum % MISSING_SLOTS] == sum) {
+	if (in_output)
+		folder = hash_folder(path);
+	if (missing[sum % MISSING_SLOTS] == sum &&
+	    (!in_output || folders[folder % FOLDER_SLOTS] == folder)) {
 		fd = open_at(AT_UNTRACED, path, O_PATH | O_NOFOLLOW | O_CLOEXEC, 0);
 		if (fd < 0 && errno == ENOENT)
 			return fd;
 		close(fd);
 	}
 	fd = open_at(AT_FDCWD, path, flags, 0);
-	if (fd < 0 && errno == ENOENT)
+	if (fd < 0 && errno == ENOENT) {
 		missing[sum % MISSING_SLOTS] = sum;
+		if (in_output)
+			folders[folder % FOLDER_SLOTS] = folder;
+	}
 	return fd;
 }
 

@@ -1,5 +1,6 @@
 /* Copies an action's files from the old build or the donor. The tracer sees this as the action's
  * own work. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -50,6 +51,27 @@ static bool is_same(int old, const struct stat *old_st, const char *path)
 	return same && !got;
 }
 
+/* The order counts too, for a program may go by it. */
+static bool has_same_names(const char *old_path, const char *path)
+{
+	DIR *old = opendir(old_path), *new = opendir(path);
+	const struct dirent *left = NULL, *right = NULL;
+	bool same = old && new;
+
+	while (same) {
+		left = readdir(old);
+		right = readdir(new);
+		if (!left || !right)
+			break;
+		same = left->d_type == right->d_type && !strcmp(left->d_name, right->d_name);
+	}
+	if (old)
+		closedir(old);
+	if (new)
+		closedir(new);
+	return same && !left && !right;
+}
+
 /* It fails if the folder is missing, as the action itself might. */
 static bool copy(int old, const struct stat *old_st, const char *path)
 {
@@ -86,8 +108,12 @@ static bool take(const char *folder, const char *item)
 	if (*item == OFFER_FOLDER)
 		return !mkdir(to, 0777) || errno == EEXIST;
 	old = open(from, O_RDONLY | O_NONBLOCK);
-	done = !fstat(old, &st) && S_ISREG(st.st_mode) &&
-	       (*item == OFFER_INPUT ? is_same : copy)(old, &st, to);
+	done = !fstat(old, &st);
+	if (done && S_ISDIR(st.st_mode))
+		done = *item == OFFER_INPUT && has_same_names(from, to);
+	else
+		done = done && S_ISREG(st.st_mode) &&
+		       (*item == OFFER_INPUT ? is_same : copy)(old, &st, to);
 	close(old);
 	return done;
 }
