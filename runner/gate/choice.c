@@ -20,6 +20,11 @@ void choice__clear(struct choice *choice)
 	g_free(choice->why_no_map);
 }
 
+bool changed_file__makes_object(const struct changed_file *file)
+{
+	return text__matches_any(STRV("*.[cs]", "*.cpp", "*.cc", "*.rs"), file->path);
+}
+
 enum file_role choice__role(const struct choice *choice, const struct changed_file *file)
 {
 	return choice->rules->role(file->tip.exists ? choice->changes->tip_dir :

@@ -30,6 +30,9 @@ const struct cell *choice__widened(const struct choice *choice);
 
 enum file_role choice__role(const struct choice *choice, const struct changed_file *file);
 
+/* Is @file compiled by itself, unlike a header or a grammar? */
+bool changed_file__makes_object(const struct changed_file *file);
+
 /* These are the parts of choice__make(). */
 
 /* Set choice->tests or choice->why_all. @layout is a map of the tip's build, and may be NULL. */

@@ -16,63 +16,64 @@ static const char *text_at(const json_t *function, enum map_function member)
 	return json_string_value(json_array_get(function, member)) ?: "";
 }
 
-/* Add the names of the functions that have @line of @path. Returns false if there are none. */
-static bool add_functions_at(GHashTable *names, const json_t *map, const char *path,
-			     const json_t *line)
+/* The functions of @path. *@exports_data says whether any of their objects does. */
+static GPtrArray *functions_of(const json_t *map, const char *path, bool *exports_data)
 {
 	json_t *objects = json_object_get(map, "objects");
+	GPtrArray *functions = g_ptr_array_new();
 	json_t *object, *function;
-	bool found = false;
 	const char *key;
 	size_t i;
 
+	*exports_data = false;
 	json_object_foreach(objects, key, object) {
 		json_array_foreach(json_object_get(object, "functions"), i, function) {
-			if (json_integer_value(line) <
-				    json_integer_value(json_array_get(function, FUNCTION_FIRST)) ||
-			    json_integer_value(line) >
-				    json_integer_value(json_array_get(function, FUNCTION_LAST)) ||
-			    strcmp(text_at(function, FUNCTION_FILE), path) != 0)
+			if (strcmp(text_at(function, FUNCTION_FILE), path) != 0)
 				continue;
-			g_hash_table_add(names, (char *)text_at(function, FUNCTION_NAME));
-			found = true;
+			g_ptr_array_add(functions, function);
+			*exports_data |= json_is_true(json_object_get(object, "exports_data"));
 		}
 	}
-	return found;
+	return functions;
 }
 
-/* The same for all of @lines. Returns false if any is in no function. */
+static bool has_line(const json_t *function, json_int_t line)
+{
+	return line >= json_integer_value(json_array_get(function, FUNCTION_FIRST)) &&
+	       line <= json_integer_value(json_array_get(function, FUNCTION_LAST));
+}
+
+/* Add the names of the functions that have @lines of @path. Returns false if any is in no function.
+ */
 static bool add_functions(GHashTable *names, const json_t *map, const char *path,
 			  const json_t *lines)
 {
-	bool all = true;
+	bool all = true, exports_data;
+	g_autoptr(GPtrArray) functions = functions_of(map, path, &exports_data);
 	json_t *line;
 	size_t i;
 
-	json_array_foreach(lines, i, line)
-		all &= add_functions_at(names, map, path, line);
+	json_array_foreach(lines, i, line) {
+		bool found = false;
+
+		for_each(const json_t, function, functions) {
+			if (has_line(function, json_integer_value(line))) {
+				g_hash_table_add(names, (char *)text_at(function, FUNCTION_NAME));
+				found = true;
+			}
+		}
+		all &= found;
+	}
 	return all;
 }
 
 /* Does @path make an object that has functions, and whose data only they can use? */
 static bool is_reached_by_functions(const json_t *map, const char *path)
 {
-	json_t *objects = json_object_get(map, "objects");
-	json_t *object, *function;
-	bool found = false;
-	const char *key;
-	size_t i;
+	bool exports_data;
+	g_autoptr(GPtrArray) functions = functions_of(map, path, &exports_data);
 
-	json_object_foreach(objects, key, object) {
-		json_array_foreach(json_object_get(object, "functions"), i, function) {
-			if (strcmp(text_at(function, FUNCTION_FILE), path) != 0)
-				continue;
-			if (json_is_true(json_object_get(object, "exports_data")))
-				return false;
-			found = true;
-		}
-	}
-	return found;
+	return functions->len && !exports_data;
 }
 
 /* Add all the functions of the objects that @other has not as @map has. Returns one that has none.
@@ -158,7 +159,7 @@ static char *search_file(struct choice *choice, struct search *search,
 	inside = add_functions(search->functions, choice->base_map, file->path, file->base.lines);
 	inside &= add_functions(search->functions, search->layout, file->path, file->tip.lines);
 	search->by_objects |= !inside || !c_source__is_named(file->path);
-	if (inside || !text__matches_any(STRV("*.[cs]", "*.cpp", "*.cc", "*.rs"), file->path))
+	if (inside || !changed_file__makes_object(file))
 		return NULL;
 	if (role == FILE_CODE &&
 	    is_reached_by_functions(file->tip.exists ? search->layout : choice->base_map,

@@ -87,8 +87,7 @@ static void count_lines(json_t *coverage, const struct choice *choice,
 {
 	const json_t *counters =
 		json_object_get(json_object_get(choice->tip_map, "lines"), file->path);
-	bool has_counters =
-		counters || !text__matches_any(STRV("*.[cs]", "*.cpp", "*.cc", "*.rs"), file->path);
+	bool has_counters = counters || !changed_file__makes_object(file);
 	g_autoptr(json_t) left = changed_file__lines_left(file, choice->compiled);
 	size_t i, next_left = 0;
 	json_t *line;
