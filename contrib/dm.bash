@@ -13,7 +13,7 @@ _dm_choices() {
 	*:--lto) echo on off both ;;
 	*:--kernel) echo distro baseline all-branches host none ;;
 	*:-s | *:--source | *:-m | *:--matrix | *:--results | *:--cache) ;;
-	report:-f | report:--format) echo text markdown json junit html mail ;;
+	report:-f | report:--format) echo text markdown json junit html mail pull-request ;;
 	check:-f | check:--format) echo text mail json ;;
 	diff:-f | diff:--format) echo text markdown json ;;
 	explain:-f | explain:--format) echo text json ;;
@@ -23,6 +23,7 @@ _dm_choices() {
 	case $command:$word in
 	*:-*) "$dm" "$command" --help | grep -o -- '--[a-z-]*' ;;
 	run:* | check:* | images:* | shell:*) _dm_images "$dm" ;;
+	report:* | diff:*) "$dm" runs 2>/dev/null | awk 'NR > 1 { print $1 }' ;;
 	log:*) "$dm" report --format json 2>/dev/null | sed -n 's/^ "name": "\(.*\)",$/\1/p' ;;
 	esac
 }

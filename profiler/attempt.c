@@ -63,7 +63,8 @@ static void add_attempt(struct watch *watch, const struct result *row, enum stat
 	else
 		test_output__judge(&watch->output, attempt, status, reason, &watch->session->needs,
 				   exceptions);
-	result__add_try(attempt, log__section(watch->session->job->log, LOG_KEEP_TEST));
+	result__add_try(attempt, attempt->status,
+			log__section(watch->session->job->log, LOG_KEEP_TEST));
 	attempt->seconds = round((double)(clock__now() - watch->since) / 1000) / 1000;
 	watch->since = clock__now();
 	g_ptr_array_add(watch->attempts, attempt);
@@ -118,15 +119,21 @@ static void judge_exit(struct watch *watch, struct testlog *reader, const GPtrAr
 /* Shell tests write beside themselves, and reach for their neighbours and for ./perf. */
 static const char set_up[] =
 	"[ ! -d \"$0\" ] || exit 0; mkdir \"$0\" && cd \"$0\" && ln -s \"$2\" perf && for path in \"$1\"/*; do "
-	"case ${path##*/} in perf) ;; tests) cp -R \"$path\" .;; "
+	"case ${path##*/} in perf|'*') ;; tests) cp -R \"$path\" .;; "
 	"*) ln -s \"$path\" .;; esac || exit; done";
+
+GPtrArray *test_dir__command(const struct cell *cell)
+{
+	return strings__new(STRV("sh", "-c", set_up, TEST_DIR,
+				 cell->packaged ? "/nonexistent" : SOURCE_DIR "/" PERF_DIR,
+				 PERF_BINARY));
+}
 
 bool test_session__prepare_dir(struct test_session *session)
 {
 	struct job *job = session->job;
-	const struct command command = {
-		.argv = STRV("sh", "-c", set_up, TEST_DIR, SOURCE_DIR "/" PERF_DIR, PERF_BINARY),
-	};
+	g_autoptr(GPtrArray) args = test_dir__command(job->cell);
+	const struct command command = { .argv = strings__strv(args) };
 	g_autofree char *output = NULL;
 
 	if (session->prepared > sandbox__reboots(job->sandbox))

@@ -3,6 +3,9 @@
 
 #include "profiler/test_step.h"
 
+/* The command that makes TEST_DIR. */
+GPtrArray *test_dir__command(const struct cell *cell);
+
 /* Make TEST_DIR, unless it is there: a panic takes it away. If that fails, so does the step. */
 bool test_session__prepare_dir(struct test_session *session);
 

@@ -26,11 +26,13 @@ char *perf__skip_reason(const struct cell *cell, const char *dir)
 	g_autofree char *lld = needs_lld ? llvm_tool(cell, "ld.lld") : NULL;
 	g_autoptr(GPtrArray) reasons = strings__new(STRV(compiler));
 
-	if (!image__has(cell->image, "make"))
+	if (cell->packaged && !image__has(cell->image, PACKAGED_FACT))
+		strings__add(reasons, "the image has no packaged perf");
+	if (!cell->packaged && !image__has(cell->image, "make"))
 		strings__add(reasons, "the image has no make");
 	if (needs_lld && !lld)
 		strings__add(reasons, "the image has no ld.lld, which clang needs for LTO");
-	if (cell->lto && dir && !makefiles__know_lto(dir))
+	if (cell->lto && !cell->packaged && dir && !makefiles__know_lto(dir))
 		strings__add(reasons, IGNORES_LTO);
 	return !reasons->len ? NULL : strings__join(reasons, "; ");
 }
@@ -230,6 +232,19 @@ static bool build_variant(struct job *job, GPtrArray *options)
 	       run_make(job, options, false) && features__record(job);
 }
 
+/* It goes where a build's would, so that tests, guests and "dm shell" need not tell them apart. */
+static bool copy_packaged(struct job *job)
+{
+	static const char copy[] =
+		"cp " PACKAGED_PROGRAM " " PERF_BINARY " || exit; "
+		"[ ! -d " PACKAGED_DIR "/python ] || cp -R " PACKAGED_DIR "/python " OUTPUT_DIR;
+
+	if (job__build(job, &(struct command){ .argv = STRV("sh", "-c", copy) }))
+		return features__record(job);
+	job->record->status = STATUS_ERROR;
+	return false;
+}
+
 bool perf__build(struct job *job)
 {
 	g_autoptr(GPtrArray) options = toolchain_options(job);
@@ -237,7 +252,11 @@ bool perf__build(struct job *job)
 	bool built;
 
 	job->make_warnings = warnings;
-	built = (job->cell->is_build_test ? build_from_tests_make : build_variant)(job, options);
+	if (job->cell->packaged)
+		built = copy_packaged(job);
+	else
+		built = (job->cell->is_build_test ? build_from_tests_make : build_variant)(job,
+											   options);
 	job->make_warnings = NULL;
 	return built;
 }

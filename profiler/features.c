@@ -129,6 +129,8 @@ static char *explain(const struct job *job, const GPtrArray *tests, const char *
 	const struct feature_test *test = find_test(tests, stem) ?: find_test(tests, macro_stem);
 	const char *warning = find_warning(job, stem);
 
+	if (job->cell->packaged)
+		return g_strdup("the package was built without it");
 	if (test && test->failure)
 		return g_strconcat(FEATURE_TEST, test->failure, NULL);
 	if (warning)

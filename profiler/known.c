@@ -60,8 +60,9 @@ bool known__load(struct known *known, const struct job *job, const struct needs 
 	known->other_names = json_incref(json_object_get(json, "other_names"));
 	json_array_foreach(entries, i, entry) {
 		if (conditions__hold(json_object_get(entry, "when"), job->cell->image,
-				     job->plan->source.version) &&
-		    conditions__hold_in_source(entry, job->source))
+				     cell__version(job->cell, job->plan->source.version)) &&
+		    (job->cell->packaged ? !json_object_get(entry, "source") :
+					   conditions__hold_in_source(entry, job->source)))
 			add_exception(known, entry, needs);
 	}
 	return json;

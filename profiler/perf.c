@@ -82,6 +82,7 @@ const struct project perf_project = {
 	.build = perf__build,
 	.verify = perf__verify,
 	.test = perf__test,
+	.test_command = perf__test_command,
 	.binary = "perf",
 	.change_rules = &change_rules,
 	.shipped = WORKLOADS,

@@ -18,6 +18,8 @@ char *perf__skip_reason(const struct cell *cell, const char *dir);
 bool perf__build(struct job *job);
 void perf__verify(struct job *job);
 bool perf__test(struct job *job);
+GPtrArray *perf__test_command(struct sandbox *sandbox, const struct cell *cell, const char *word,
+			      const char *const *wrapper, GError **error);
 
 /* And these, struct change_rules. */
 enum file_role perf__file_role(const char *dir, const char *path);

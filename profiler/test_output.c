@@ -41,7 +41,8 @@ static const struct {
 	  "(?i)perf_event_open.*(?:error -38|not implemented)|failed opening event|Failed to open evsel|"
 	  "fail(?:ed)?:? (?:to )?(?:perf )?(?:record|stat)\\b|(?:record|stat) failed" },
 	{ NEED(COUNTERS),
-	  "on a PMU of '(?:(?!UNC_)[A-Z][\\w.]+|topdown-[\\w-]+)'|unknown term '\\w+' for pmu 'cpu'|"
+	  "on a PMU of '(?:(?!UNC_)[A-Z][\\w.]+|topdown-[\\w-]+|(?:bp|de|ex|fp|ic|l2|ls|op)_[\\w.]+)'|"
+	  "unknown term '\\w+' for pmu 'cpu'|"
 	  "The (?!\\S*(?:-clock|-faults|-switches|dummy))\\S+ event is not supported|"
 	  "for PMU \\w+ \\[Failed to open evsel|perf_event_open.*(?:error -(?:2|95)$|No such file|not supported)" },
 	{ NEED(UNCORE), "on a PMU of '(?:UNC_|unc_|uncore_)" },
@@ -350,6 +351,7 @@ void test_output__judge(const struct test_output *output, struct result *test, e
 	gave_up |= reading.excused_report && reading.ends_well;
 	if (crashed) {
 		result__set_verdict(test, STATUS_FAIL, crashed);
+		test->crashed = true;
 	} else if (status == STATUS_SKIP) {
 		words = skip_reason(&reading, reason, exceptions);
 		result__set_verdict(test, STATUS_SKIP, words);

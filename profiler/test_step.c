@@ -7,6 +7,8 @@
 
 #include "coverage/map.h"
 #include "profiler/attempt.h"
+#include "profiler/backtrace.h"
+#include "profiler/test_command.h"
 #include "profiler/test_output.h"
 #include "profiler/test_source.h"
 #include "profiler/testlog.h"
@@ -78,23 +80,12 @@ static GPtrArray *list_tests(struct test_session *session)
 	return listed;
 }
 
-/*
- * Stable trees carry backports, so go by the help, not the version. The perf that can run tests
- * side by side shows the output of those that do not fail only with -vv.
- */
 static GPtrArray *base_command(struct test_session *session)
 {
 	g_autofree char *help = NULL;
-	GPtrArray *command = strings__new(STRV(PERF_BINARY, "test"));
 
 	ask(session, "-h", &help);
-	if (strstr(help, "--sequential"))
-		strings__add(command, "-S");
-	if (strstr(help, "--verbose"))
-		strings__add(command, strstr(help, "--sequential") || strstr(help, "--parallel") ?
-					      "-vv" :
-					      "-v");
-	return command;
+	return test_command__new(help);
 }
 
 /* Does the row @id give the verdict of @test? A suite that is left out gets one row in all. */
@@ -127,8 +118,12 @@ static void add_attempt_to(struct test_runner *runner, struct result *test,
 {
 	bool retry = test->tries;
 
-	result__add_try(test, result->output[0]);
-	test->passes += result->status == STATUS_PASS;
+	test->crashed |= result->crashed;
+	if (retry && runner->session->job->plan->repeat) {
+		result__add_repeat(test, result);
+		return;
+	}
+	result__add_try(test, result->status, result->output[0]);
 	test->flaky = retry && !test->too_slow && result->status == STATUS_PASS &&
 		      has_passed_enough(runner->session->job->cell, test);
 	if (!retry || test->flaky || test->too_slow ||
@@ -174,13 +169,12 @@ static void run_filter(struct test_runner *runner, const char *filter, GPtrArray
 	}
 }
 
-/* A number chooses a whole suite. Only its name chooses a subtest. */
 static void run_one(struct test_runner *runner, struct result *test)
 {
 	g_autoptr(GPtrArray) due = g_ptr_array_new();
 
 	g_ptr_array_add(due, test);
-	run_filter(runner, strchr(test->id, '.') ? test->name : test->id, due, false);
+	run_filter(runner, test_command__filter(test), due, false);
 }
 
 static void explain_silent_skip(struct test_session *session, struct result *test)
@@ -193,14 +187,6 @@ static void explain_silent_skip(struct test_session *session, struct result *tes
 
 	if (path)
 		result__set_verdict(test, STATUS_SKIP, reason);
-}
-
-static void add_pass_rate(struct result *test)
-{
-	g_autofree char *reason = g_strdup_printf("%s (it passed in only %u of %u tries)",
-						  test->reason, test->passes, test->tries);
-
-	result__set_verdict(test, STATUS_FAIL, reason);
 }
 
 static void add_to_record(struct test_session *session, struct result *test)
@@ -226,6 +212,26 @@ static void retry(struct test_runner *runner, struct result *test)
 	}
 }
 
+static void repeat(struct test_runner *runner, struct result *test)
+{
+	const struct job *job = runner->session->job;
+
+	for (unsigned int tries = test->tries;
+	     tries && tries < job->plan->repeat && sandbox__live(job->sandbox); tries++)
+		run_one(runner, test);
+}
+
+static void add_backtrace(struct test_runner *runner, struct result *test)
+{
+	g_autoptr(GPtrArray) command = strings__new(strings__strv(runner->command));
+	struct log *log = runner->session->job->log;
+
+	strings__add(command, test_command__filter(test));
+	log__section(log, LOG_KEEP_TEST);
+	backtrace__log(runner->session, strings__strv(command), TEST_DIR);
+	test->backtrace = log__section(log, LOG_KEEP_TEST);
+}
+
 static void record_tests(struct test_runner *runner, const GPtrArray *tests)
 {
 	struct job *job = runner->session->job;
@@ -238,8 +244,7 @@ static void record_tests(struct test_runner *runner, const GPtrArray *tests)
 		else if (!test->tries)
 			result__set_verdict(test, STATUS_ERROR,
 					    "perf lists it, but gave no result for it");
-		if (test->status == STATUS_FAIL && test->passes)
-			add_pass_rate(test);
+		result__state_rate(test);
 		if (test->status == STATUS_SKIP && g_str_has_prefix(test->reason ?: "", NO_REASON))
 			explain_silent_skip(runner->session, test);
 		add_to_record(runner->session, test);
@@ -256,7 +261,9 @@ static void settle(struct test_runner *runner, const GPtrArray *tests)
 			run_one(runner, test);
 	}
 	for_each(struct result, test, tests) {
-		retry(runner, test);
+		(job->plan->repeat ? repeat : retry)(runner, test);
+		if (test->crashed && !job->cell->coverage)
+			add_backtrace(runner, test);
 		job__stop_if_failed(job, test);
 	}
 	sandbox__use_threads(job->sandbox, false);
@@ -398,7 +405,8 @@ static void run_lane(struct job *job, void *data)
 /*
  * Most of a container's slow tests sleep, or spin until a time is up, so each slot has two lanes.
  * An emulated guest keeps at most one CPU busy, and one with KVM about two. One more guest uses the
- * time that they wait. On the host, tests share probes and counters.
+ * time that they wait. On the host, tests share probes and counters. With --repeat every try
+ * counts, so none may fail for the company that it keeps.
  */
 static unsigned int count_lanes(const struct test_runner *runner)
 {
@@ -406,7 +414,7 @@ static unsigned int count_lanes(const struct test_runner *runner)
 	unsigned int lanes =
 		is_in_guest(job) ? job->slots / (job->emulated ? 1 : 2) + 1 : job->slots * 2;
 
-	if (job->cell->on_host)
+	if (job->cell->on_host || job->plan->repeat)
 		return 1;
 	return MIN(lanes, (unsigned int)g_async_queue_length(runner->waiting) / SUITES_PER_LANE);
 }
@@ -546,22 +554,6 @@ static void run_perf_tests(struct test_session *session)
 	run_suites(&runner);
 }
 
-static GPtrArray *environment(const struct cell *cell)
-{
-	GPtrArray *env =
-		strings__new(STRV("PERF_EXEC_PATH=" SOURCE_DIR "/" PERF_DIR,
-				  "PYTHONPATH=" OUTPUT_DIR "/python", /* for "import perf" */
-				  "COLUMNS=250", "LINES=50", /* or names are cut */
-				  "ASAN_OPTIONS=detect_leaks=0", /* perf leaves much to exit() */
-				  /* Java goes by /etc/passwd, and jshell hangs without a home. */
-				  "JAVA_TOOL_OPTIONS=-Duser.home=/tmp", "DEBUGINFOD_URLS="));
-
-	strings__printf(env, "PATH=" OUTPUT_DIR ":%s", image__fact(cell->image, "path"));
-	if (cell->coverage) /* this is last, for test_session__env() to replace */
-		strings__add(env, COVERAGE_DISCARD);
-	return env;
-}
-
 GPtrArray *test_session__env(const struct test_session *session, const struct result *result)
 {
 	GPtrArray *env = strings__new(strings__strv(session->env));
@@ -575,7 +567,10 @@ GPtrArray *test_session__env(const struct test_session *session, const struct re
 
 GTree *test_session__test_sources(struct test_session *session)
 {
-	session->test_sources = session->test_sources ?: test_sources__read(session->job->source);
+	session->test_sources =
+		session->test_sources ?:
+			test_sources__read(session->job->cell->packaged ? "/nonexistent" :
+									  session->job->source);
 	return session->test_sources;
 }
 
@@ -651,7 +646,7 @@ static void test_native(struct test_session *session)
 bool perf__test(struct job *job)
 {
 	const struct cell *cell = job->cell;
-	g_autoptr(GPtrArray) env = environment(cell);
+	g_autoptr(GPtrArray) env = test_command__environment(cell);
 	g_autoptr(GPtrArray) unmatched = strings__new(
 		const_strv(job->cached_tests ? job->cached_tests->unmatched : cell->test_names));
 	struct test_session session = { .job = job, .env = env, .unmatched = unmatched };

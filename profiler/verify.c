@@ -233,6 +233,11 @@ void perf__verify(struct job *job)
 		return;
 	}
 	job->record->size = lseek(binary->fd, 0, SEEK_END);
+	if (job->cell
+		    ->packaged) { /* its compiler and LTO are only those of the checks' workloads */
+		verify_variant(job, binary);
+		return;
+	}
 	wrong = toolchain__wrong_machine(binary, job->cell) ?:
 			toolchain__wrong_compiler(binary, job->cell);
 	if (wrong)

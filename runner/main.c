@@ -9,9 +9,9 @@
 #include "util/text.h"
 
 static const struct subcommand *const commands[] = {
-	&cmd_run,    &cmd_check,   &cmd_report, &cmd_diff,    &cmd_log,
-	&cmd_shell,  &cmd_explain, &cmd_images, &cmd_kernels, &cmd_profiles,
-	&cmd_doctor, &cmd_gc,	   &cmd_merge,	&cmd_worker,  NULL,
+	&cmd_run,   &cmd_check,	  &cmd_report, &cmd_runs,    &cmd_diff,	    &cmd_log,
+	&cmd_shell, &cmd_explain, &cmd_images, &cmd_kernels, &cmd_profiles, &cmd_doctor,
+	&cmd_gc,    &cmd_merge,	  &cmd_worker, NULL,
 };
 
 static const struct subcommand *find_command(const char *word)

@@ -136,7 +136,7 @@ rows() {
 }
 
 @test "facts are measured once for each image id" {
-	rm "$XDG_CACHE_HOME/dm/facts-4"
+	rm "$XDG_CACHE_HOME/dm/facts-5"
 	printf '#!/bin/sh\necho "$*" >>%s/calls\nexec podman "$@"\n' "$PWD" >engine
 	chmod +x engine
 	DM_ENGINE=$PWD/engine dm -n alma:9

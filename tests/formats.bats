@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The page in Chromium, and JUnit, Markdown and mail in other programs' parsers.
+# JUnit, Markdown and mail in other programs' parsers.
 # shellcheck disable=SC2016 # for other languages
 load helpers
 
@@ -22,30 +22,6 @@ setup() {
 }
 
 report() { dm report --results r --format "$1"; }
-
-@test "the page is readable on a phone, in light and dark, and a click opens a cell" {
-	command -v chromium >/dev/null || cannot_run "chromium is not installed"
-	report html >page.html
-	[ "$(id -u)" != 0 ] || root=--no-sandbox
-	chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-		--disable-component-update --disable-sync --user-data-dir="$PWD/profile" ${root:+"$root"} \
-		--host-resolver-rules='MAP * ~NOTFOUND' --allow-file-access-from-files --virtual-time-budget=9000 \
-		--dump-dom "file://$TOP/tests/probe.html?$PWD/page.html" 2>/dev/null 3>&- |
-		sed -n 's/.*id="answer">\([^<]*\).*/\1/p' | base64 -d >seen
-	same "$(jq -c '[.[0].ground != .[1].ground, (.[] | .contrast >= 4.5, .overflows, .foreign, .bars)]' seen)" \
-		'[true,true,false,0,1,true,false,0,1]'
-	same "$(jq -c '.[0].headings[:4]' seen)" '["regressions","cells","timings","history"]'
-	has "$(jq -r '.[0].before' seen)" "$NASTY"
-	has "$(jq -r '.[0].before' seen)" "✗ FAIL"
-	lacks "$(jq -r '.[0].before' seen)" "First part"
-	has "$(jq -r '.[0].after' seen)" "First part"
-	has "$(jq -r '.[0].after' seen)" "From me"
-}
-
-@test "each run has its page, and the index lists them" {
-	report html | cmp - "$(find r -name report.html | sort | tail -1)"
-	same "$(sed -n 's|.*href="\([^"]*\)".*|r/\1|p' r/index.html | sort)" "$(ls r/*/report.html)"
-}
 
 @test "JUnit is well formed, its counts are true, and no two cases of a suite have one name" {
 	report junit >junit.xml

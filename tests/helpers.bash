@@ -71,7 +71,7 @@ common_setup() {
 	need_image debian:13
 	isolate "$BATS_TEST_TMPDIR"
 	mkdir -p "$XDG_CACHE_HOME/dm" "$BATS_RUN_TMPDIR/facts"
-	ln -s "$BATS_RUN_TMPDIR/facts" "$XDG_CACHE_HOME/dm/facts-4"
+	ln -s "$BATS_RUN_TMPDIR/facts" "$XDG_CACHE_HOME/dm/facts-5"
 	cp -R "$TOP/tests/standin" src
 }
 

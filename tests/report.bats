@@ -63,7 +63,7 @@ setup() { common_setup; }
 
 @test "every command has help with examples" {
 	has "$(dm --help)" "doctor"
-	for command in run check report diff log shell explain images kernels profiles doctor gc merge worker; do
+	for command in run check report runs diff log shell explain images kernels profiles doctor gc merge worker; do
 		has "$(dm $command --help)" "Examples:"
 	done
 }

@@ -229,7 +229,7 @@ exits_with() {
 		'2.4|Fails often|echo >>b; [ $(($(wc -l <b) % 10)) = 0 ]'
 	run -1 one_cell
 	same "$(json '.cells[0].tests[3,4] | .status, .flaky')" "pass true fail false"
-	has "$output" "it passed in only 5 of 50 tries"
+	has "$output" "it failed 45 of 50 tries"
 }
 
 @test "a word that names no test is said, in --tests and in a test set" {

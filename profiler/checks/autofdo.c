@@ -147,7 +147,7 @@ void check__autofdo(struct check_run *check)
 	g_autoptr(binary_t) workload = NULL;
 	g_autofree char *profgen = NULL;
 
-	if (!check__needs_source(check, "builtin-record.c", "record command") ||
+	if (!check__needs_source(check, "builtin-record.c", NULL, "record command") ||
 	    !check__needs_program(check, "create_gcov") ||
 	    !check__needs_program(check, "dump_gcov") || !check__needs_events(check))
 		return;

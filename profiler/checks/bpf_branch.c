@@ -95,6 +95,10 @@ void check__bpf_branch(struct check_run *check)
 	g_autoptr(GPtrArray) faults = strings__new(NULL);
 	g_autofree char *list = NULL;
 
+	if (check->job->cell->packaged) {
+		check__set_verdict(check, STATUS_SKIP, "a package has no source of BPF programs");
+		return;
+	}
 	if (!check->job->headers) {
 		check__set_verdict(check, STATUS_SKIP,
 				   "dm did not build this kernel, so has no headers");

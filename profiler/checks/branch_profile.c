@@ -59,7 +59,7 @@ void check__branch_profile(struct check_run *check)
 					   "this kernel has no PROFILE_ALL_BRANCHES");
 		return;
 	}
-	if (!check__needs_source(check, "builtin-record.c", "record command") ||
+	if (!check__needs_source(check, "builtin-record.c", NULL, "record command") ||
 	    !check__needs_events(check))
 		return;
 	workload = check__build(check, "hot", "branches", STRV("-DROUNDS=10"));

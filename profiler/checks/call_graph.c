@@ -38,7 +38,7 @@ void check__call_graph(struct check_run *check)
 {
 	bool fp = has_frame_pointers(check->job->cell->image);
 
-	if (!check__needs_source(check, "util/callchain.c", "call graphs") ||
+	if (!check__needs_source(check, "util/callchain.c", NULL, "call graphs") ||
 	    !check__needs_feature(check, STRV("libelf"), "libelf") || !check__needs_events(check) ||
 	    (fp && !recovers(check, "fp", "-fno-omit-frame-pointer")))
 		return;

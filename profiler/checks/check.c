@@ -1,6 +1,10 @@
 /* What checks are written with, which checks there are, and which of them a cell gets. */
 #include "profiler/checks/check.h"
 
+#include <math.h>
+
+#include "profiler/backtrace.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -21,10 +25,15 @@ bool check__set_verdict(struct check_run *check, enum status status, const char 
  * This looks at the source and not the binary, so that an option which a bug has removed is a
  * failure.
  */
-bool check__needs_source(struct check_run *check, const char *file, const char *what)
+bool check__needs_source(struct check_run *check, const char *file, const char *since,
+			 const char *what)
 {
+	const char *version = cell__version(check->job->cell, NULL);
 	g_autofree char *path = g_build_filename(PERF_DIR, file, NULL);
 
+	if (check->job->cell->packaged)
+		return !since || version__compare(version, since) >= 0 ||
+		       check__set_verdict(check, STATUS_SKIP, "perf %s has no %s", version, what);
 	return job__source_has(check->job, path) ||
 	       check__set_verdict(check, STATUS_SKIP, "this perf has no %s (no %s)", what, file);
 }
@@ -109,6 +118,11 @@ char *check__run(struct check_run *check, const char *const *argv)
 	g_autofree char *output = NULL;
 	int status = check__try(check, argv, &output);
 
+	if (status > 128 + SIGHUP && status < 128 + NSIG && !exit__is_from_outside(status) &&
+	    !check->result->crashed) {
+		check->result->crashed = true;
+		backtrace__log(check->session, argv, WORK_DIR);
+	}
 	return !status || check__report_exit(check, argv, status, output) ?
 		       g_steal_pointer(&output) :
 		       NULL;
@@ -220,7 +234,8 @@ static bool is_wanted(const struct cell *cell, const char *name, enum scope scop
 	return cell->tests == TESTS_ALL && (scope == SCOPE_FULL_SUITE || cell->kernel);
 }
 
-static void run_check(struct test_session *session, const struct check *kind)
+/* One try. Returns NULL if the sandbox has ended. */
+static struct result *try_check(struct test_session *session, const struct check *kind)
 {
 	struct job *job = session->job;
 	struct result *result = result__new_check(kind->name);
@@ -241,13 +256,30 @@ static void run_check(struct test_session *session, const struct check *kind)
 		check__set_verdict(&check, STATUS_FAIL, "%s", panic);
 	if (!sandbox__live(job->sandbox)) {
 		result__free(result);
-		return;
+		return NULL;
 	}
-	result__add_try(result, log__section(job->log, LOG_KEEP_TEST));
-	g_ptr_array_add(job->record->results, result);
 	line = g_strdup_printf("check %s: %s (%s)", result->name, status__name(result->status),
 			       result->reason);
 	log__line(job->log, line);
+	result__add_try(result, result->status, log__section(job->log, LOG_KEEP_TEST));
+	return result;
+}
+
+static void run_check(struct test_session *session, const struct check *kind)
+{
+	struct job *job = session->job;
+	gint64 start = clock__now();
+	struct result *result = try_check(session, kind), *again;
+
+	if (!result)
+		return;
+	result->seconds = round((double)(clock__now() - start) / 1000) / 1000;
+	while (result->tries < job->plan->repeat && (again = try_check(session, kind))) {
+		result__add_repeat(result, again);
+		result__free(again);
+	}
+	result__state_rate(result);
+	g_ptr_array_add(job->record->results, result);
 	job__stop_if_failed(job, result);
 }
 

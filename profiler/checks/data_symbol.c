@@ -77,8 +77,10 @@ void check__data_symbol(struct check_run *check)
 		return;
 	}
 	if (judge(check, perf, "workload_datasym_buf1") || judge(check, perf, "buf1") ||
-	    !check__needs_source(check, WORKLOAD, "datasym workload"))
+	    !check__needs_source(check, WORKLOAD, "6.2", "datasym workload"))
 		return;
-	check__set_verdict(check, STATUS_FAIL, "%s: there is no buf1 or workload_datasym_buf1",
+	check__set_verdict(check,
+			   perf->stripped && check->job->cell->packaged ? STATUS_SKIP : STATUS_FAIL,
+			   "%s: there is no buf1 or workload_datasym_buf1",
 			   perf->stripped ? "perf is stripped" : "the variable is gone");
 }

@@ -91,7 +91,7 @@ static bool applies(struct check_run *check)
 {
 	const struct image *image = check->job->cell->image;
 
-	if (!check__needs_source(check, "util/annotate-data.c", "annotate --data-type"))
+	if (!check__needs_source(check, "util/annotate-data.c", "6.8", "annotate --data-type"))
 		return false;
 	if (!g_str_has_prefix(image__fact(image, "target"), "x86_64") ||
 	    strcmp(image__fact(image, "bits"), "64") != 0)

@@ -99,10 +99,10 @@ static bool try_hardware(struct check_run *check, GString *detail)
 void check__lbr_stitch(struct check_run *check)
 {
 	g_autoptr(GString) detail = g_string_new("generated: ");
-	const char *version = check->job->plan->source.version;
+	const char *version = cell__version(check->job->cell, check->job->plan->source.version);
 	g_autoptr(binary_t) workload = NULL;
 
-	if (!check__needs_source(check, "util/callchain.c", "call graphs") ||
+	if (!check__needs_source(check, "util/callchain.c", NULL, "call graphs") ||
 	    !check__needs_feature(check, STRV("libelf"), "libelf"))
 		return;
 	if (version && version__compare(version, "5.8") < 0) {

@@ -15,7 +15,7 @@ void check__smoke(struct check_run *check)
 
 	if (!version)
 		return;
-	if (!check__needs_source(check, "builtin-record.c", "record command") ||
+	if (!check__needs_source(check, "builtin-record.c", NULL, "record command") ||
 	    !check__needs_events(check)) {
 		check__set_verdict(check, STATUS_SKIP, "perf runs; nothing was recorded: %s",
 				   check->result->reason);
@@ -68,7 +68,7 @@ void check__foreign_smoke(struct check_run *check)
 
 	if (!version)
 		return;
-	if (!check__needs_source(check, "builtin-script.c", "script command")) {
+	if (!check__needs_source(check, "builtin-script.c", NULL, "script command")) {
 		check__set_verdict(check, STATUS_SKIP, "perf runs under %.*s; nothing was read: %s",
 				   name, emulator, check->result->reason);
 		return;

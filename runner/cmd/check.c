@@ -72,6 +72,7 @@ static int check_series(struct gate_run *gate_run, report_writer *writer, gint64
 	if (!run)
 		return EXIT_ERROR;
 	say("%s, into %s", size, run->dir);
+	publish__index(call->results); /* in case this run is killed */
 	run_series(gate_run, &choice, error);
 	gate_run->stored &= scheduler__end(run);
 	report = report__new(run, NULL, true);

@@ -15,6 +15,7 @@ enum exit_status exit_status(enum status status)
  */
 static void default_folders(struct invocation *call)
 {
+	call->cache_named = call->cache;
 	if (!call->cache)
 		call->cache = g_build_filename(g_get_user_cache_dir(), "dm", NULL);
 	call->results_named = call->results;
@@ -111,6 +112,27 @@ int finish_output(GError **error)
 	return EXIT_ERROR;
 }
 
+/* It would be taken for the name of an image. */
+static bool refuse_assignments(char *const *operands, GError **error)
+{
+	static GRegex *slot;
+	g_autoptr(GPtrArray) found = strings__new(NULL);
+	g_autofree char *words = NULL;
+	g_autofree char *option = NULL;
+
+	for_each_string(word, operands) {
+		g_autofree char *line = text__one_line(word);
+
+		if (text__has(&slot, MAKE_ASSIGNMENT, line) &&
+		    !g_file_test(word, G_FILE_TEST_EXISTS))
+			strings__add(found, line);
+	}
+	words = text__command(strings__strv(found));
+	option = text__command(STRV("--make", words));
+	return !found->len ||
+	       bad_input(error, "%s is no image; to give it to make, use %s", words, option);
+}
+
 bool run_options__parse(struct run_options *o, struct invocation *call,
 			const struct subcommand *command, char **argv, const GOptionEntry *own,
 			GError **error)
@@ -124,6 +146,9 @@ bool run_options__parse(struct run_options *o, struct invocation *call,
 		TEXT_OPTION("lto", 0, &o->lto, "on|off|both", "Link-time optimization"),
 		TEXT_OPTION("variant", 0, &o->variants, "LIST",
 			    "Variants: default, no-libelf, no-libbpf"),
+		{ "make", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->make,
+		  "Build with these arguments of make, as the variant " CUSTOM_VARIANT,
+		  "'A=1 B=2'" },
 		TEXT_OPTION(
 			"kernel", 0, &o->kernels, "LIST",
 			"Also test as root under: distro, baseline, all-branches, [NAME=]PATH, host, none"),
@@ -156,7 +181,8 @@ bool run_options__parse(struct run_options *o, struct invocation *call,
 		g_array_append_vals(all, own, 1);
 	g_array_append_vals(all, shared, G_N_ELEMENTS(shared));
 	if (!invocation__parse(call, command, argv, &g_array_index(all, GOptionEntry, 0), 0,
-			       G_MAXUINT, error))
+			       G_MAXUINT, error) ||
+	    !refuse_assignments(call->operands, error))
 		return false;
 	if (o->untrusted)
 		git__distrust();

@@ -24,9 +24,9 @@ struct subcommand {
 	int (*main)(const struct subcommand *self, char **argv, GError **error);
 };
 
-extern const struct subcommand cmd_run, cmd_check, cmd_report, cmd_diff, cmd_log, cmd_shell,
-	cmd_explain, cmd_images, cmd_kernels, cmd_profiles, cmd_doctor, cmd_gc, cmd_merge,
-	cmd_worker;
+extern const struct subcommand cmd_run, cmd_check, cmd_report, cmd_runs, cmd_diff, cmd_log,
+	cmd_shell, cmd_explain, cmd_images, cmd_kernels, cmd_profiles, cmd_doctor, cmd_gc,
+	cmd_merge, cmd_worker;
 
 /* Parse @argv with @options, --results and --cache. There must be @min to @max operands. */
 bool invocation__parse(struct invocation *call, const struct subcommand *command, char **argv,

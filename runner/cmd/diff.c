@@ -45,6 +45,7 @@ const struct subcommand cmd_diff = {
 		"Examples:\n"
 		"  dm diff\n"
 		"  dm diff --label nightly          of the latest run with that label\n"
+		"  dm diff perf-tools perf-tools-next     the latest runs with those labels\n"
 		"  dm diff 20261201-020000-000      that run against the latest\n\n"
 		"Exit status: 0 no regression, 1 a regression, 3 none but an error of the machine.\n",
 	.main = diff_main,

@@ -41,8 +41,8 @@ static int gc_main(const struct subcommand *self, char **argv, GError **error)
 		g_autofree char *runs = text__count(removed, "old run");
 
 		printf("Removed %s from the results.\n", runs);
-		publish__index(call.results);
 	}
+	publish__index(call.results);
 	return finish_output(error);
 }
 

@@ -1,7 +1,10 @@
+#include <unistd.h>
+
 #include "cmd/cmd.h"
 #include "report/logs.h"
 #include "store/outline.h"
 #include "util/strings.h"
+#include "util/terminal.h"
 #include "util/text.h"
 
 /* The run called @name or, if that is NULL, the latest one that has @cell. */
@@ -24,49 +27,80 @@ static struct run *find_run(const char *results, const char *name, const char *c
 	return NULL;
 }
 
-static void print_span(const GString *log, struct span span)
+static void print_span(const GString *log, struct span span, FILE *out)
 {
 	gsize offset = MIN((gsize)span.offset, log->len);
 	gsize bytes = MIN((gsize)span.bytes, log->len - offset);
 	g_autofree char *output = text__printable(log->str + offset, (gssize)bytes);
 
-	fputs(output, stdout);
+	fputs(output, out);
 }
 
-static void print_result(const struct result *result, const GString *log)
+static void print_result(const struct result *result, const GString *log, FILE *out)
 {
 	if (result->kind == RESULT_CHECK)
-		printf("=== check %s ===\n", result->name);
+		fprintf(out, "=== check %s ===\n", result->name);
 	for (unsigned int try = 0; try < result->tries; try++) {
 		if (result->kind == RESULT_TEST)
-			printf("=== %s: %s, try %u ===\n", result->id, result->name, try + 1);
-		print_span(log, result->output[try]);
+			fprintf(out, "=== %s: %s, try %u ===\n", result->id, result->name, try + 1);
+		print_span(log, result->output[try], out);
 	}
-	printf("=== %s%s%s ===\n", status__label(result->status), result->reason ? ": " : "",
-	       result->reason ?: "");
+	print_span(log, result->backtrace, out);
+	fprintf(out, "=== %s%s%s ===\n", status__label(result->status), result->reason ? ": " : "",
+		result->reason ?: "");
+}
+
+/* The results of @cell whose number or name is @wanted. */
+static GPtrArray *find_tests(const struct run *run, const struct cell *cell, const char *wanted,
+			     GError **error)
+{
+	const struct record *record = cell->test ? run->records[cell->test->index] : NULL;
+	g_autoptr(GPtrArray) by_id = g_ptr_array_new();
+	g_autoptr(GPtrArray) by_name = g_ptr_array_new();
+
+	if (!record) {
+		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s ran no tests", cell->name);
+		return NULL;
+	}
+	for_each(struct result, test, record->results) {
+		if (*wanted && !strcmp(test->id, wanted))
+			g_ptr_array_add(by_id, test);
+		else if (strcasestr(test->name, wanted))
+			g_ptr_array_add(by_name, test);
+	}
+	if (by_id->len || by_name->len)
+		return g_ptr_array_ref(by_id->len ? by_id : by_name);
+	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s ran no test or check \"%s\"", cell->name,
+		    wanted);
+	return NULL;
 }
 
 static bool print_tests(const struct run *run, const struct cell *cell, const char *wanted,
 			GError **error)
 {
-	const struct record *record = cell->test ? run->records[cell->test->index] : NULL;
-	g_autofree char *path = record ? run__log_path(run, cell->test) : NULL;
+	g_autoptr(GPtrArray) tests = find_tests(run, cell, wanted, error);
+	g_autofree char *path = tests ? run__log_path(run, cell->test) : NULL;
 	g_autofree char *bytes = NULL;
-	bool found = false;
+	g_autoptr(pager) out = NULL;
 	GString log;
 
-	if (!record)
-		return bad_input(error, "%s ran no tests", cell->name);
-	if (!g_file_get_contents(path, &bytes, &log.len, error))
+	if (!tests || !g_file_get_contents(path, &bytes, &log.len, error))
 		return false;
 	log.str = bytes;
-	for_each(const struct result, test, record->results) {
-		if (!strcmp(test->id, wanted) || strcasestr(test->name, wanted)) {
-			print_result(test, &log);
-			found = true;
-		}
-	}
-	return found || bad_input(error, "%s ran no test or check \"%s\"", cell->name, wanted);
+	out = pager__open();
+	for_each(const struct result, test, tests)
+		print_result(test, &log, out);
+	return true;
+}
+
+/* A script that counts failures in the log must not see them twice, so only a person gets their
+ * output first. */
+static void print_cell(const struct run *run, const struct cell *cell)
+{
+	g_autoptr(pager) out = pager__open();
+
+	logs__print_summary(run, cell, isatty(STDOUT_FILENO), out);
+	logs__print(run, cell, false, out);
 }
 
 static int log_main(const struct subcommand *self, char **argv, GError **error)
@@ -74,7 +108,7 @@ static int log_main(const struct subcommand *self, char **argv, GError **error)
 	g_autofree char *name = NULL;
 	const GOptionEntry options[] = {
 		TEXT_OPTION("run", 0, &name, "RUN",
-			    "A run's id or path (the latest with the cell)"),
+			    "A run's id, path or label (the latest with the cell)"),
 		{},
 	};
 	g_auto(invocation_t) call = { 0 };
@@ -88,7 +122,7 @@ static int log_main(const struct subcommand *self, char **argv, GError **error)
 		return EXIT_USAGE;
 	cell = plan__cell(run->plan, call.operands[0]);
 	if (!call.operands[1])
-		logs__print(run, cell, false, stdout);
+		print_cell(run, cell);
 	else if (!print_tests(run, cell, call.operands[1], error))
 		return EXIT_USAGE;
 	return finish_output(error);
@@ -97,7 +131,8 @@ static int log_main(const struct subcommand *self, char **argv, GError **error)
 const struct subcommand cmd_log = {
 	.name = "log",
 	.operands = "CELL [TEST]",
-	.summary = "Print a cell's log, or the output of one of its tests or checks.",
+	.summary =
+		"Print a cell's faults and then its log, or the output of one of its tests or checks.",
 	.examples =
 		"Examples:\n"
 		"  dm log debian:12/gcc/default\n"

@@ -7,6 +7,7 @@ static int merge_main(const struct subcommand *self, char **argv, GError **error
 {
 	g_auto(invocation_t) call = { 0 };
 	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)run__free);
+	g_autofree char *folders = NULL;
 	g_autoptr(run_t) run = NULL;
 	g_autoptr(report_t) report = NULL;
 
@@ -19,7 +20,8 @@ static int merge_main(const struct subcommand *self, char **argv, GError **error
 			return EXIT_USAGE;
 		g_ptr_array_add(parts, part);
 	}
-	run = shards__merge(parts, call.results, error);
+	folders = invocation__folders(&call);
+	run = shards__merge(parts, call.results, folders, error);
 	if (!run || !scheduler__end(run))
 		return EXIT_ERROR;
 	report = report__new(run, NULL, true);

@@ -63,6 +63,7 @@ static int execute_run(const struct planner *planner, struct run *run, const cha
 	g_autofree char *cells = text__count(run->plan->cells->len, "cell");
 	g_autofree char *slots = planner->hosts ? name_hosts(planner->hosts) :
 						  text__count(planner->slots, "CPU slot");
+	g_autofree char *again = plan__dm_command(run->plan, STRV("--resume"));
 	g_autoptr(report_t) report = NULL;
 	bool stored;
 
@@ -71,6 +72,7 @@ static int execute_run(const struct planner *planner, struct run *run, const cha
 		say("--kernel host: the source's tests run as root on this host, in a privileged "
 		    "container, with every capability, device and PMU; they can trace any process "
 		    "and change the kernel's settings");
+	publish__index(results); /* in case this run is killed */
 	stored = scheduler__run(planner, run);
 	stored &= scheduler__end(run);
 	report = report__new(run, NULL, true);
@@ -78,7 +80,7 @@ static int execute_run(const struct planner *planner, struct run *run, const cha
 	if (report->verdict->status == STATUS_SKIP)
 		say("every cell was skipped");
 	if (resume__has_work(report->summary, run->plan))
-		say("\"dm --resume\" would run the steps that did not finish, or were errors");
+		say("\"%s\" would run the steps that did not finish, or were errors", again);
 	planner__clean_up(planner, report, results);
 	return exit_status(MAX(report->verdict->status, stored ? STATUS_SKIP : STATUS_ERROR));
 }
@@ -130,6 +132,8 @@ static int run_main(const struct subcommand *self, char **argv, GError **error)
 		TEXT_OPTION("rev", 0, &o.rev, "REV", "A revision of the source, a git tree"),
 		FLAG_OPTION("resume", 0, &resuming,
 			    "Finish the latest run that was stopped or had errors"),
+		TEXT_OPTION("repeat", 0, &o.repeat, "N",
+			    "Run each test N times, and count its failures"),
 		FLAG_OPTION("fail-fast", 0, &fail_fast, "Stop at the first failure"),
 		TEXT_OPTION("shard", 0, &o.shard, "I/N",
 			    "Only that part of the cells, for \"dm merge\""),
@@ -168,6 +172,9 @@ const struct subcommand cmd_run = {
 		"  dm -s ~/linux --rev HEAD~3 -p quick              a commit, on one image\n"
 		"  dm --cc clang --lto on --variant default 'fedora:*'\n"
 		"  dm --tests 'data-symbol,dwarf unwind' debian:13\n"
+		"  dm -p quick --make 'LIBUNWIND=1 DEBUG=1'         a one-off build\n"
+		"  dm -p quick --tests 'dwarf unwind' --repeat 20   how often does it fail?\n"
+		"  dm --variant packaged --cc gcc debian:13         the distro's own perf\n"
 		"  dm -p quick --kernel distro                      what containers skip, in QEMU\n"
 		"  dm --resume                                      finish a run that was cut short\n"
 		"  BUILD_CMD=buildcmd.sh dm -s ~/pahole             another project\n\n"

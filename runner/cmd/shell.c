@@ -193,7 +193,34 @@ static bool enter(const struct engine *engine, const struct container *container
 	return file__error(engine->program, error);
 }
 
-static bool open_shell(const struct invocation *call, struct container *container, GError **error)
+#define LISTING_SECONDS 300
+
+/* Run the @test of the cell that @mounts has, under the command @wrapper unless that is empty. */
+static bool enter_test(const struct engine *engine, struct container *container,
+		       const struct shell_mounts *mounts, const char *test,
+		       const char *const *wrapper, GError **error)
+{
+	const struct cell *planned =
+		mounts->run ? plan__cell(mounts->run->plan, mounts->cell) : NULL;
+	const struct cell cell = { .image = container->image,
+				   .packaged = planned && planned->packaged };
+	g_autoptr(GPtrArray) command = NULL;
+	struct sandbox *sandbox;
+
+	if (!container->output)
+		return bad_input(error, "--test needs a cell whose build is kept here");
+	container->output_read_only = true;
+	sandbox = sandbox__start(engine, container, LISTING_SECONDS, NULL, error);
+	if (!sandbox)
+		return false;
+	command = project_for(false)->test_command(sandbox, &cell, test, wrapper, error);
+	return sandbox__stop(sandbox, command ? error : NULL) != SANDBOX_LOST && command &&
+	       enter(engine, container, strings__strv(command), error);
+}
+
+/* @test may be NULL. */
+static bool open_shell(const struct invocation *call, struct container *container, const char *test,
+		       GError **error)
 {
 	const char *target = call->operands[0];
 	g_autofree char *image = g_strndup(target, strcspn(target, "/@"));
@@ -204,6 +231,10 @@ static bool open_shell(const struct invocation *call, struct container *containe
 
 	if (container->live_source && !g_file_test(container->live_source, G_FILE_TEST_IS_DIR))
 		return bad_input(error, "%s is not a directory", container->live_source);
+	if (test && strchr(target, '@'))
+		return bad_input(
+			error,
+			"--test runs in the container; for a kernel cell use dm --kernel and --tests");
 	engine = invocation__open_engine(call, error);
 	if (!engine || (strchr(mounts.cell, '/') &&
 			!shell_mounts__find(&mounts, container->live_source, error)))
@@ -216,6 +247,9 @@ static bool open_shell(const struct invocation *call, struct container *containe
 		say("%s has changed since the cell was built", container->image->name);
 	container->source = mounts.source;
 	container->output = mounts.output;
+	if (test)
+		return enter_test(engine, container, &mounts, test, const_strv(call->operands + 1),
+				  error);
 	if (!call->operands[1] && (mounts.source || container->live_source))
 		say("the source is in " SOURCE_DIR ", read-only, and the output in " OUTPUT_DIR);
 	if (!call->operands[1])
@@ -226,8 +260,11 @@ static bool open_shell(const struct invocation *call, struct container *containe
 static int shell_main(const struct subcommand *self, char **argv, GError **error)
 {
 	g_autofree char *live_source = NULL;
+	g_autofree char *test = NULL;
 	gboolean root = false, network = false;
 	const GOptionEntry options[] = {
+		TEXT_OPTION("test", 't', &test, "TEST",
+			    "Run that one as dm did, under COMMAND if one is given"),
 		FLAG_OPTION("root", 0, &root, "As root"),
 		FLAG_OPTION("network", 0, &network, "With the host's network"),
 		TEXT_OPTION("source", 's', &live_source, "DIR",
@@ -243,7 +280,7 @@ static int shell_main(const struct subcommand *self, char **argv, GError **error
 						.network = network,
 						.perf_events = true,
 						.live_source = live_source },
-			   error);
+			   test, error);
 	return EXIT_ERROR;
 }
 
@@ -254,6 +291,7 @@ const struct subcommand cmd_shell = {
 	.examples = "Examples:\n"
 		    "  dm shell debian:12/gcc/default       it says which make command to repeat\n"
 		    "  dm shell -s ~/linux debian:13        edit on the host, build in the image\n"
+		    "  dm shell debian:13/gcc/default --test 'dwarf unwind' -- strace -f\n"
 		    "  dm shell --root --network debian:13\n"
 		    "  dm shell debian:13/gcc/default -- perf version --build-options\n",
 	.main = shell_main,

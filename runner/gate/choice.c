@@ -48,8 +48,9 @@ static struct cell *plainest_cell(const struct plan *plan, const struct image *p
 			    2 * !strcmp(cell->variant, DEFAULT_VARIANT) +
 			    !compiler__is_clang(cell->compiler);
 
-		if (cell->tests >= tests && !cell->kernel && !cell->coverage && !cell->skip &&
-		    !cell->image->problem && image__is_native(cell->image) && score > best_score) {
+		if (cell->tests >= tests && !cell->kernel && !cell->coverage && !cell->packaged &&
+		    !cell->skip && !cell->image->problem && image__is_native(cell->image) &&
+		    score > best_score) {
 			best = cell;
 			best_score = score;
 		}

@@ -283,13 +283,36 @@ static struct symptom symptom_in_cell(const struct gate *gate, const struct chan
 				 .loss = change->symptom.loss };
 }
 
+static struct regression blame_no_commit(const struct gate *gate, const struct change *change,
+					 const char *cell)
+{
+	GPtrArray *suspects = g_ptr_array_new();
+
+	for_each(struct commit, commit, gate->series->commits) {
+		if (!commit->outside)
+			g_ptr_array_add(suspects, commit);
+	}
+	return (struct regression){
+		.text = g_strdup(change->text),
+		.cell = plan__cell(gate->plan, cell),
+		.result = change->symptom.result,
+		.seen = gate->series->tip,
+		.suspects = suspects,
+		.doubt = "a flaky test's rate of failure is not bisected",
+	};
+}
+
 static void bisect_change(struct gate *gate, const struct change *change)
 {
 	const char *cell = quickest(gate->plan, change->cells);
 	struct symptom symptom = symptom_in_cell(gate, change, cell);
-	struct regression regression = find_first_bad(
-		&(struct bisection){ .gate = gate, .symptom = &symptom, .cell = cell },
-		gate->series->tip);
+	struct regression regression =
+		change->kind == CHANGE_RATE ?
+			blame_no_commit(gate, change, cell) :
+			find_first_bad(&(struct bisection){ .gate = gate,
+							    .symptom = &symptom,
+							    .cell = cell },
+				       gate->series->tip);
 
 	regression.cells = strings__new(strings__strv(change->cells));
 	regression.only = change->only;
@@ -400,7 +423,7 @@ static const struct cell *choose_plain_cell(const struct gate *gate)
 			    4 * !cell->lto + 2 * !strcmp(cell->variant, DEFAULT_VARIANT) +
 			    image__is_native(cell->image);
 
-		if (!cell->build_cell && !cell->skip && !cell->image->problem &&
+		if (!cell->build_cell && !cell->packaged && !cell->skip && !cell->image->problem &&
 		    score > best_score) {
 			best = cell;
 			best_score = score;

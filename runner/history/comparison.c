@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "history/common_factor.h"
+#include "history/flaky.h"
 #include "history/history.h"
 #include "history/input_diff.h"
 #include "util/text.h"
@@ -14,6 +15,10 @@ static const struct {
 			     .heading = "New failures",
 			     .one = "new failure",
 			     .many = "new failures" },
+	[CHANGE_RATE] = { .name = "fails-more-often",
+			  .heading = "Tests that failed rarely, and now mostly fail",
+			  .one = "test that fails more often",
+			  .many = "tests that fail more often" },
 	[CHANGE_SKIP] = { .name = "now-skipped",
 			  .heading = "Passed, and now skipped",
 			  .one = "new skip",
@@ -101,84 +106,24 @@ GPtrArray *change__remarks(const struct change *change)
 	return lines;
 }
 
-#define RUNS 30 /* of each cell */
-
-struct rate {
-	const struct result_summary *result;
-	unsigned int flaky, runs;
-	GPtrArray *cells;
-};
-
-/* Those of the cell's latest results in which its tests really ran. */
-static GPtrArray *window(const struct cell_summary *cell_summary, struct history *history)
+static void add_flaky_tests(struct comparison *comparison)
 {
-	GPtrArray *cell_list = g_ptr_array_new();
-	const char *cell = cell_summary->cell;
+	g_autoptr(GPtrArray) tests = flaky_tests__find(comparison->run, comparison->history);
 
-	for (unsigned int at = 0, seen = 0; cell_summary && seen++ < RUNS;
-	     cell_summary = history__next(history, cell, &at)) {
-		if (cell_summary->tested)
-			g_ptr_array_add(cell_list, (void *)cell_summary);
-	}
-	return cell_list;
-}
-
-static void count(GHashTable *rates, GPtrArray *order, const struct result_summary *result,
-		  const GPtrArray *cell_list)
-{
-	const char *cell = ((const struct cell_summary *)cell_list->pdata[0])->cell;
-	struct rate *rate = g_hash_table_lookup(rates, result->key);
-
-	if (!rate) {
-		rate = g_memdup2(&(struct rate){ .result = result, .cells = strings__new(NULL) },
-				 sizeof(*rate));
-		g_hash_table_insert(rates, (char *)result->key, rate);
-		g_ptr_array_add(order, rate);
-	}
-	if (g_strv_contains(strings__strv(rate->cells), cell))
-		return;
-	strings__add(rate->cells, cell);
-	for_each(const struct cell_summary, cell_summary, cell_list) {
-		const struct result_summary *same = cell_summary__find(cell_summary, result->key);
-
-		rate->runs += same && !same->cached &&
-			      (same->status == STATUS_PASS || same->status == STATUS_FAIL);
-		rate->flaky += same && same->flaky;
-	}
-}
-
-/* Add a change for each test that was flaky in @run or lately, which says how often. */
-static void flaky__gather(GPtrArray *changes, const struct summary *run, struct history *history)
-{
-	g_autoptr(GHashTable) rates = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GPtrArray) order = g_ptr_array_new_with_free_func(g_free);
-
-	for (unsigned int i = 0; i < run->cell_list->len; i++) {
-		g_autoptr(GPtrArray) cell_list = window(summary__cell_at(run, i), history);
-
-		for_each(const struct cell_summary, cell_summary, cell_list) {
-			if (!cell_summary->flaky)
-				continue;
-			for_each_result(result, cell_summary)
-			{
-				if (result->flaky)
-					count(rates, order, result, cell_list);
-			}
-		}
-	}
-	for_each(const struct rate, rate, order) {
+	for_each(const struct flaky_test, test, tests) {
 		struct change change = {
 			.kind = CHANGE_FLAKY,
-			.text = g_strdup_printf("%s: flaky in %u of %u runs", rate->result->name,
-						rate->flaky, rate->runs),
-			.cells = rate->cells,
+			.text = g_strdup_printf(
+				"%s: flaky in %u of %u runs; it failed %u of %u tries", test->name,
+				test->flaky_runs, test->runs, test->tries.failed, test->tries.all),
+			.cells = g_ptr_array_ref(test->cells),
 		};
 
-		g_ptr_array_add(changes, g_memdup2(&change, sizeof(change)));
+		g_ptr_array_add(comparison->changes, g_memdup2(&change, sizeof(change)));
 	}
 }
 
-#define SIZE_FRACTION 0.1
+#define SIZE_FRACTION 0.01
 #define TIME_FACTOR 1.5
 #define TIME_SECONDS 10
 
@@ -237,9 +182,11 @@ static const struct cell_summary *latest_known(const struct cell_diff *diff,
 					       const struct symptom *symptom)
 {
 	const struct cell_summary *was, *skipped = NULL;
+	double chance = 1;
 
 	for_each_previous(was, diff) {
-		if (symptom__in(symptom, was) == PRESENCE_UNKNOWN)
+		if (symptom__in(symptom, was) == PRESENCE_UNKNOWN ||
+		    symptom__may_hide(symptom, was, &chance))
 			continue;
 		if (symptom->loss || status_in(was, symptom) != STATUS_SKIP)
 			return was;
@@ -255,12 +202,15 @@ static void find_first_failure(const struct cell_diff *diff, struct change *chan
 	const struct symptom *symptom = &change->symptom;
 	const struct cell_summary *was;
 	bool unbroken = true;
+	double chance = 1;
 
 	change->since = diff->is->run;
 	for (unsigned int at = 0;
 	     (was = history__next(diff->comparison->history, diff->is->cell, &at));) {
 		enum presence presence = symptom__in(symptom, was);
 
+		if (symptom__may_hide(symptom, was, &chance))
+			continue;
 		if (presence == PRESENCE_NO && status_in(was, symptom) == STATUS_PASS)
 			break;
 		unbroken &= presence != PRESENCE_NO || status_in(was, symptom) == STATUS_SKIP;
@@ -286,6 +236,24 @@ static bool only_errors_before(const struct cell_diff *diff, const struct sympto
 	return any;
 }
 
+/* Returns whether that is a regression. @was is the previous result. */
+static bool judge_rate(const struct cell_diff *diff, const struct result_summary *result,
+		       const struct cell_summary *was)
+{
+	struct tries before, now;
+
+	if (!flaky__got_worse(diff->is, result, diff->comparison->history, &before, &now))
+		return false;
+	add(diff,
+	    (struct change){ .kind = CHANGE_RATE,
+			     .text = g_strdup_printf(
+				     "%s: it failed %u of %u tries before, and now %u of %u",
+				     result->name, before.failed, before.all, now.failed, now.all),
+			     .symptom = { .seen = diff->is, .result = result } },
+	    NULL, was);
+	return true;
+}
+
 static void judge_failure(const struct cell_diff *diff, const struct result_summary *result)
 {
 	struct change change = {
@@ -304,6 +272,10 @@ static void judge_failure(const struct cell_diff *diff, const struct result_summ
 			    result->group, was);
 		return;
 	}
+	/* One that failed every try last time was new then, whatever its rate now shows. */
+	if (old && result->kind >= RESULT_TEST && cell_summary__find(was, result->key)->passes &&
+	    judge_rate(diff, result, was))
+		return;
 	change.text = symptom__describe(&change.symptom, diff->is);
 	if (!was && only_errors_before(diff, &change.symptom)) {
 		change.kind = CHANGE_ERROR;
@@ -344,6 +316,8 @@ static void judge_result(const struct cell_diff *diff, const struct result_summa
 		add_loss(diff, &symptom, was);
 	else if (result->status == STATUS_FAIL && !result->expected)
 		judge_failure(diff, result);
+	else if (result->status == STATUS_PASS && result->failures)
+		judge_rate(diff, result, latest_known(diff, &symptom));
 	else if (result->status == STATUS_ERROR)
 		add(diff,
 		    (struct change){ .kind = CHANGE_ERROR,
@@ -397,7 +371,7 @@ static void judge_old_result(const struct cell_diff *diff, const struct cell_sum
 		return;
 	if (!new && old->kind != RESULT_CAUSE)
 		add_loss(diff, &(struct symptom){ .seen = was, .result = old, .loss = true }, was);
-	else if (!old->expected)
+	else if (!old->expected && !symptom__may_hide(&symptom, diff->is, &(double){ 1 }))
 		add(diff,
 		    (struct change){ .kind = CHANGE_MENDED,
 				     .text = symptom__describe(&symptom, was) },
@@ -416,7 +390,7 @@ static void judge_size(const struct cell_diff *diff)
 	if (was && fabs(is / (double)was->size - 1) >= SIZE_FRACTION)
 		add(diff,
 		    (struct change){ .kind = CHANGE_SIZE,
-				     .text = g_strdup_printf("%.0f kB -> %.0f kB (%+.0f%%)",
+				     .text = g_strdup_printf("%.1f kB -> %.1f kB (%+.1f%%)",
 							     (double)was->size / 1e3, is / 1e3,
 							     100 * (is / (double)was->size - 1)) },
 		    NULL, was);
@@ -490,7 +464,7 @@ struct comparison *comparison__new(const struct plan *plan, const struct summary
 		judge_cell(&(struct cell_diff){ .comparison = comparison,
 						.groups = groups,
 						.is = summary__cell_at(run, i) });
-	flaky__gather(comparison->changes, run, history);
+	add_flaky_tests(comparison);
 	g_ptr_array_sort(comparison->changes, compare_kinds); /* which is stable */
 	for_each(struct change, change, comparison->changes) {
 		if (change->kind == CHANGE_FAILURE || change->kind == CHANGE_OLD ||

@@ -85,6 +85,21 @@ const struct summary *history__at(struct history *history, unsigned int index)
 	return index < history->summaries->len ? history->summaries->pdata[index] : NULL;
 }
 
+/* One-off builds have one name, but are each other's history only if their arguments are the same.
+ */
+static const struct cell_summary *find_same_cell(const struct history *history,
+						 const struct summary *run, const char *cell)
+{
+	const struct cell_summary *found = summary__cell(run, cell);
+	const struct cell_summary *own = summary__cell(history->run, cell);
+
+	return found && own && strcmp(found->make, own->make) != 0 &&
+			       text__matches_any(
+				       STRV("*/" CUSTOM_VARIANT, "*/" CUSTOM_VARIANT "@*"), cell) ?
+		       NULL :
+		       found;
+}
+
 const struct cell_summary *history__next(struct history *history, const char *cell,
 					 unsigned int *index)
 {
@@ -92,7 +107,7 @@ const struct cell_summary *history__next(struct history *history, const char *ce
 	const struct summary *run;
 
 	while (!cell_summary && (run = history__at(history, (*index)++)))
-		cell_summary = summary__cell(run, cell);
+		cell_summary = find_same_cell(history, run, cell);
 	return cell_summary;
 }
 

@@ -8,9 +8,9 @@
 #include "util/text.h"
 
 /* Change this with the types, or with what goes into them. */
-#define SUMMARY_VERSION 3
+#define SUMMARY_VERSION 4
 
-#define RESULT_TYPE "(yybbbssssss)"
+#define RESULT_TYPE "(yybbuussssss)"
 #define CELL_TYPE "(sssssssyyybbuxdduau)"
 #define SUMMARY_TYPE "(uxssssssssybbbbda" RESULT_TYPE "a" CELL_TYPE ")"
 
@@ -18,6 +18,7 @@ struct summary_builder {
 	GVariantBuilder results;
 	GHashTable *indexes; /* all of a result: its index. Most cells have the same ones. */
 	GTree *cell; /* a key: the index of the cell's result */
+	unsigned int flaky; /* among those */
 };
 
 static char *strip_varying(GRegex **slot, const char *pattern, const char *text)
@@ -29,27 +30,28 @@ static char *strip_varying(GRegex **slot, const char *pattern, const char *text)
 static void add_result(struct summary_builder *builder, struct result_summary result)
 {
 	char *key = g_strdup(result.key);
-	char flags[] = { (char)('0' + result.status),
-			 (char)('0' + result.cached * 4 + result.expected * 2 + result.flaky), 0 };
 	g_autofree char *whole = NULL;
 	gpointer index;
 
 	for (int n = 2; g_tree_lookup_extended(builder->cell, key, NULL, NULL); n++)
 		text__set(&key, g_strdup_printf("%s #%d", result.key, n));
 	result.reason = result.status == STATUS_PASS ? "" : result.reason ?: "";
-	whole = g_strconcat(flags, key, "\n", result.name, "\n", result.reason, NULL);
+	whole = g_strdup_printf("%d%d%d %u %u %s\n%s\n%s", result.status, result.cached,
+				result.expected, result.passes, result.failures, key, result.name,
+				result.reason);
+	builder->flaky += result_summary__varied(&result);
 	if (!g_hash_table_lookup_extended(builder->indexes, whole, NULL, &index)) {
 		static GRegex *slot;
-		g_autofree char *gist =
-			strip_varying(&slot, "/tmp/\\S*|\\b[[:xdigit:]x]*\\d[[:xdigit:]x]*\\b|\\d+",
-				      result.status == STATUS_FAIL ? result.reason : "");
+		g_autofree char *gist = strip_varying(
+			&slot, STATED_RATE "|/tmp/\\S*|\\b[[:xdigit:]x]*\\d[[:xdigit:]x]*\\b|\\d+",
+			result.status == STATUS_FAIL ? result.reason : "");
 
 		index = GUINT_TO_POINTER(g_hash_table_size(builder->indexes));
 		g_hash_table_insert(builder->indexes, g_steal_pointer(&whole), index);
 		g_variant_builder_add(&builder->results, RESULT_TYPE, result.kind, result.status,
-				      result.expected, result.flaky, result.cached, key,
-				      result.group ?: key, result.name, result.reason, gist,
-				      result.other_names ?: "");
+				      result.expected, result.cached, result.passes,
+				      result.failures, key, result.group ?: key, result.name,
+				      result.reason, gist, result.other_names ?: "");
 	}
 	g_tree_insert(builder->cell, key, index);
 }
@@ -137,12 +139,14 @@ static void add_test(struct summary_builder *builder, const struct cell_verdict 
 	g_autofree char *key = g_strconcat(name, "\t", test->suite, NULL);
 	g_autofree char *list = test->other_names ? g_strjoinv("\ntest ", test->other_names) : NULL;
 	g_autofree char *others = list ? g_strconcat("\ntest ", list, "\n", NULL) : NULL;
+	bool cached = cell->test->cached || test->cached_from;
 	const struct result_summary result = {
 		.kind = test->kind,
 		.status = test->status,
 		.expected = cell__expects(cell->cell, test),
-		.flaky = test->flaky,
-		.cached = cell->test->cached || test->cached_from,
+		.cached = cached,
+		.passes = cached ? 0 : test->passes,
+		.failures = cached ? 0 : test->failures,
 		.key = key,
 		.name = name,
 		.reason = test->reason,
@@ -193,6 +197,7 @@ static GVariant *build_cell(struct summary_builder *builder, const struct cell_v
 		cell->kernel_id ? g_strdup_printf("%s %.12s", cell->kernel, cell->kernel_id) : NULL;
 	g_autoptr(GArray) indexes = g_array_new(false, false, sizeof(guint32));
 
+	builder->flaky = 0;
 	add_build(builder, verdict);
 	if (cell->test && build->status == STATUS_PASS)
 		add_tests(builder, verdict, selection);
@@ -202,7 +207,7 @@ static GVariant *build_cell(struct summary_builder *builder, const struct cell_v
 			     cell->image->id ?: "", (cell->build_cell && !cell->on_host ? guest : test->kernel ?: build->kernel) ?: "",
 			     make, build->host ?: "", selection, build->status, test->status,
 			     verdict->effect, test != &none && !test->cached, own->warnings && own->status == STATUS_PASS,
-			     verdict->tests.flaky, own->size, clean ? own->seconds : 0.0,
+			     builder->flaky, own->size, clean ? own->seconds : 0.0,
 			     verdict->seconds, own->slots,
 			     g_variant_new_fixed_array(G_VARIANT_TYPE_UINT32, indexes->data,
 						       indexes->len, sizeof(guint32)));
@@ -251,17 +256,17 @@ static enum status to_status(guint8 byte)
 
 static void read_results(struct summary *summary, GVariantIter *results)
 {
-	gboolean expected, flaky, cached;
+	gboolean expected, cached;
 	guint8 kind, status;
 	struct result_summary result;
 
-	while (g_variant_iter_next(results, "(yybbb&s&s&s&s&s&s)", &kind, &status, &expected,
-				   &flaky, &cached, &result.key, &result.group, &result.name,
-				   &result.reason, &result.gist, &result.other_names)) {
+	while (g_variant_iter_next(results, "(yybbuu&s&s&s&s&s&s)", &kind, &status, &expected,
+				   &cached, &result.passes, &result.failures, &result.key,
+				   &result.group, &result.name, &result.reason, &result.gist,
+				   &result.other_names)) {
 		result.kind = MIN(kind, RESULT_CHECK);
 		result.status = to_status(status);
 		result.expected = expected;
-		result.flaky = flaky;
 		result.cached = cached;
 		g_array_append_val(summary->results, result);
 	}

@@ -11,8 +11,9 @@
 struct result_summary {
 	enum result_kind kind;
 	enum status status;
-	bool expected, flaky;
+	bool expected;
 	bool cached; /* of a test or check: an earlier run ran it */
+	unsigned int passes, failures; /* among its tries in this run */
 	const char *key; /* the same in another run of the cell, though lines have moved */
 	const char *group; /* the same in another cell of the run, whatever its compiler */
 	const char *name; /* "test Sums" */
@@ -20,6 +21,12 @@ struct result_summary {
 	const char *gist; /* of a failure's reason: without what changes from try to try */
 	const char *other_names; /* of a test, as @name would be, each between newlines */
 };
+
+/* Did it both pass and fail, whatever its verdict? */
+static inline bool result_summary__varied(const struct result_summary *result)
+{
+	return result->passes && result->failures;
+}
 
 /* One cell of one run. */
 struct cell_summary {
@@ -31,7 +38,7 @@ struct cell_summary {
 	enum status effect;
 	bool tested; /* in this run, not the cache */
 	bool whole_warnings;
-	unsigned int flaky; /* how many tests were */
+	unsigned int flaky; /* how many tests and checks both passed and failed */
 	gint64 size;
 	double clean_seconds; /* 0 unless it was built from scratch, and passed */
 	double seconds;

@@ -1,5 +1,9 @@
 #include "history/symptom.h"
 
+#include <math.h>
+
+#define LUCK_MIN 0.25
+
 bool cell_summary__covers(const struct cell_summary *cell_summary, const struct cell_summary *other)
 {
 	return cell_summary->test == STATUS_PASS &&
@@ -58,6 +62,20 @@ static bool would_show(const struct symptom *symptom, const struct cell_summary 
 	default:
 		return false;
 	}
+}
+
+bool symptom__may_hide(const struct symptom *symptom, const struct cell_summary *cell_summary,
+		       double *chance)
+{
+	const struct result_summary *failed = symptom->result;
+	const struct result_summary *passed = cell_summary__find(cell_summary, failed->key);
+
+	if (symptom->loss || failed->status != STATUS_FAIL || !result_summary__varied(failed) ||
+	    !passed || passed->status != STATUS_PASS)
+		return false;
+	*chance *= pow((double)failed->passes / (failed->passes + failed->failures),
+		       MAX(passed->passes, 1));
+	return *chance >= LUCK_MIN;
 }
 
 enum presence symptom__in(const struct symptom *symptom, const struct cell_summary *cell_summary)

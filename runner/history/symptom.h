@@ -17,6 +17,13 @@ enum presence {
 
 enum presence symptom__in(const struct symptom *symptom, const struct cell_summary *cell_summary);
 
+/*
+ * If the symptom is a test that fails only in some tries: may its pass in @cell_summary be luck?
+ * *@chance is that of all the passes so far, and starts as 1.
+ */
+bool symptom__may_hide(const struct symptom *symptom, const struct cell_summary *cell_summary,
+		       double *chance);
+
 /* Did an error of the machine prevent that run from showing it? */
 bool symptom__hidden_by_error(const struct symptom *symptom,
 			      const struct cell_summary *cell_summary);

@@ -37,7 +37,7 @@ bool dockerfile__build(const char *dir, const struct engine *engine, bool pull, 
 	say("making the image %s from %s", name, dir);
 	strings__printf(args, "--tag=localhost/" CLASSIC_PREFIX "%s", name);
 	strings__add(args, "--file", file, context);
-	return process__run(strings__strv(args), error);
+	return process__run(strings__strv(args), name, error);
 }
 
 /* Make the image @tag, with little more than apt in it, from Debian's archive. */
@@ -59,7 +59,7 @@ static bool bootstrap(const struct recipe *recipe, const struct engine *engine, 
 	strings__add(args, "--dpkgopt=force-unsafe-io", suite_arch[0], tarball);
 	if (mirror && *mirror)
 		strings__add(args, mirror);
-	if (!process__run(strings__strv(args), error))
+	if (!process__run(strings__strv(args), recipe->name, error))
 		return false;
 	id = process__output(
 		STRV(engine->program, "import", "--change",
@@ -135,7 +135,7 @@ static bool build_on(const char *base, const struct recipe *recipe, const struct
 			strings__printf(args, "--build-arg=%s", setting);
 	}
 	strings__add(args, context);
-	return process__run(strings__strv(args), error);
+	return process__run(strings__strv(args), recipe->name, error);
 }
 
 bool recipe__build(const struct recipe *recipe, const struct engine *engine, const char *cache,

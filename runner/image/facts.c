@@ -53,7 +53,7 @@ static bool packages__measure(struct sandbox *sandbox, json_t *packages)
 }
 
 /* Change this with what is measured, so that stored facts are measured again. */
-#define FACTS_DIR "facts-4"
+#define FACTS_DIR "facts-5"
 #define PROBE_SECONDS 300
 #define TRIES 2
 #define SHORTAGE \
@@ -213,6 +213,9 @@ static void measure_tools(struct measurement *measurement)
 	measure_fact(measurement, "binutils", "\\A.* " VERSION, STRV(ld, "--version"));
 	for_each_string(tool, STRV("make", "flex", "bison", "python3"))
 		measure_fact(measurement, tool, VERSION, STRV(tool, "--version"));
+	/* Where no real perf is installed, some distros have a script that only says so. */
+	measure_fact(measurement, PACKAGED_FACT, "^perf version " VERSION,
+		     STRV("sh", "-c", PACKAGED_PROGRAM " version || :"));
 }
 
 /* qemu-user is called by name, never through binfmt. It counts only if it runs a program. */

@@ -148,6 +148,11 @@ bool cell__wants(const struct cell *cell, const char *suite, const char *name)
 	       ((named || (any_left_out && !any_named)) && !cell__leaves_out(cell, suite, name));
 }
 
+const char *cell__version(const struct cell *cell, const char *source_version)
+{
+	return cell->packaged ? image__fact(cell->image, PACKAGED_FACT) : source_version;
+}
+
 bool cell__runs_natively(const struct cell *cell)
 {
 	return cell->kernel || image__is_native(cell->image);
@@ -222,7 +227,7 @@ json_t *cell__to_json(const struct cell *cell)
 							one->pattern, "detail", one->detail,
 							"reason", one->reason));
 	return json_pack(
-		"{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so* ss* ss* so* so* so*}",
+		"{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so* ss* ss* so* so* so* so*}",
 		"image", cell->image->name, "compiler", cell->compiler, "lto", cell->lto, "variant",
 		cell->variant, "make", json__from_strv(cell->make_args), "absent",
 		json__from_strv(cell->absent), "present", json__from_strv(cell->present), "links",
@@ -233,7 +238,8 @@ json_t *cell__to_json(const struct cell *cell)
 		"root_id", cell->root_id, "problem", cell->problem, "on_host",
 		cell->on_host ? json_true() : NULL, "only_skipped",
 		cell->only_skipped ? json_true() : NULL, "coverage",
-		cell->coverage ? json_true() : NULL);
+		cell->coverage ? json_true() : NULL, "packaged",
+		cell->packaged ? json_true() : NULL);
 }
 
 /* The index in @names of the string at @key, or -1. */
@@ -303,6 +309,7 @@ struct cell *cell__from_json(json_t *json, const GPtrArray *images, const GPtrAr
 		return NULL;
 	cell->is_build_test = json_is_true(json_object_get(json, "from_source"));
 	cell->coverage = json_is_true(json_object_get(json, "coverage"));
+	cell->packaged = json_is_true(json_object_get(json, "packaged"));
 	cell->kernel_id = g_strdup(json__string(json, "kernel_id"));
 	cell->kernel_option = g_strdup(json__string(json, "kernel_option"));
 	cell->root_id = json__line(json, "root_id");

@@ -5,6 +5,7 @@
 #include "model/result.h"
 
 #define DEFAULT_VARIANT "default"
+#define CUSTOM_VARIANT "custom" /* that of --make */
 #define COVERAGE_VARIANT "coverage-map"
 /* Among a cell's test_names, this starts a pattern for the files that define the tests. */
 #define BY_SOURCE "source:"
@@ -39,6 +40,7 @@ struct cell {
 	bool lto;
 	char *variant;
 	bool is_build_test; /* the variant is an entry of the source's own build tests */
+	bool packaged; /* it tests the image's own program, and uses no source */
 	bool coverage; /* its tests are not judged, but make a coverage map */
 	GStrv make_args;
 	GStrv absent; /* globs for libraries, symbols and features that the binary must not have */
@@ -93,6 +95,9 @@ bool cell__names_exactly(const struct cell *cell, const char *prefix, const char
 
 /* Is it left out by a "!"? */
 bool cell__leaves_out(const struct cell *cell, const char *suite, const char *name);
+
+/* The version of what it tests, in a run of a source that has @source_version. May be NULL. */
+const char *cell__version(const struct cell *cell, const char *source_version);
 
 /* Can its perf run where it is tested, without qemu-user? */
 bool cell__runs_natively(const struct cell *cell);

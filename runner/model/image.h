@@ -13,6 +13,11 @@ struct image {
 	char *problem; /* why it could not be built or measured, or NULL */
 };
 
+/* The fact that has the version of the distro's own perf, and shell code that gives its path. */
+#define PACKAGED_FACT "perf"
+#define PACKAGED_DIR "/usr/share/dm/packaged"
+#define PACKAGED_PROGRAM "\"$(PATH=" PACKAGED_DIR ":$PATH; command -v perf)\""
+
 /* The variables with which an image steers its builds. Each is a fact of that name. */
 extern const char *const image_variables[];
 

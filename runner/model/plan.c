@@ -1,6 +1,7 @@
 #include "model/plan.h"
 
 #include "util/strings.h"
+#include "util/text.h"
 
 char *source__headless(const struct source *source)
 {
@@ -57,6 +58,9 @@ void plan__free(struct plan *plan)
 	source__clear(&plan->source);
 	g_free(plan->project);
 	g_free(plan->rerun);
+	g_free(plan->test_options);
+	g_free(plan->matrix_option);
+	g_free(plan->folders);
 	g_free(plan->label);
 	g_free(plan->base);
 	json_decref(plan->changed_lines);
@@ -153,6 +157,18 @@ char *plan__command(const struct plan *plan)
 	return plan->project ? g_strdup_printf("BUILD_CMD=%s dm", quoted) : g_strdup("dm");
 }
 
+char *plan__dm_command(const struct plan *plan, const char *const *arguments)
+{
+	g_autofree char *words = text__command(arguments);
+
+	return g_strconcat("dm ", words, plan->folders, NULL);
+}
+
+unsigned int plan__step_seconds(const struct plan *plan, enum step_kind kind, unsigned int seconds)
+{
+	return MIN((guint64)seconds * (kind == STEP_TEST ? MAX(plan->repeat, 1) : 1), G_MAXINT);
+}
+
 const char *step_kind__name(enum step_kind kind)
 {
 	return kind == STEP_BUILD ? "build" : "test";
@@ -161,16 +177,17 @@ const char *step_kind__name(enum step_kind kind)
 /* This takes @images and @cells. */
 static json_t *pack(const struct plan *plan, json_t *images, json_t *cells)
 {
-	return json_pack("{so ss* ss ss* ss* sO* ss* ss* ss* si si si si sb sb sb sb so so}",
-			 "source", source__to_json(&plan->source), "build_cmd", plan->project,
-			 "rerun", plan->rerun ?: "", "label", plan->label, "base", plan->base,
-			 "changed_lines", plan->changed_lines, "dm", plan->dm, "recipe",
-			 plan->dm_digest, "mounts", plan->mounts, "timeout", plan->timeout,
-			 "test_timeout", plan->test_timeout, "emulated_timeout",
-			 plan->emulated_timeout, "emulated_test_timeout",
-			 plan->emulated_test_timeout, "network", plan->network, "clean",
-			 plan->clean, "untrusted", plan->untrusted, "fail_fast", plan->fail_fast,
-			 "images", images, "cells", cells);
+	return json_pack(
+		"{so ss* ss ss* ss* sO* ss* ss* ss* si si si si sb sb sb sb si ss* ss* ss* so so}",
+		"source", source__to_json(&plan->source), "build_cmd", plan->project, "rerun",
+		plan->rerun ?: "", "label", plan->label, "base", plan->base, "changed_lines",
+		plan->changed_lines, "dm", plan->dm, "recipe", plan->dm_digest, "mounts",
+		plan->mounts, "timeout", plan->timeout, "test_timeout", plan->test_timeout,
+		"emulated_timeout", plan->emulated_timeout, "emulated_test_timeout",
+		plan->emulated_test_timeout, "network", plan->network, "clean", plan->clean,
+		"untrusted", plan->untrusted, "fail_fast", plan->fail_fast, "repeat", plan->repeat,
+		"test_options", plan->test_options, "matrix_option", plan->matrix_option, "folders",
+		plan->folders, "images", images, "cells", cells);
 }
 
 json_t *plan__to_json(const struct plan *plan)
@@ -243,6 +260,10 @@ struct plan *plan__from_json(json_t *json)
 		return NULL;
 	plan->project = g_strdup(json__string(json, "build_cmd"));
 	plan->rerun = g_strdup(rerun);
+	plan->test_options = g_strdup(json__string(json, "test_options"));
+	plan->matrix_option = g_strdup(json__string(json, "matrix_option"));
+	plan->folders = g_strdup(json__string(json, "folders"));
+	plan->repeat = json_integer_value(json_object_get(json, "repeat"));
 	plan->label = json__line(json, "label");
 	plan->base = json__line(json, "base");
 	plan->changed_lines = json_incref(json_object_get(json, "changed_lines"));

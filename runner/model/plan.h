@@ -6,6 +6,9 @@
 
 #define HEAD_FILE "HEAD"
 
+/* The name of the empty source of a run that has only packaged cells. */
+#define NO_SOURCE "the distros' packages"
+
 /* An immutable snapshot of what is built. */
 struct source {
 	char *name; /* as it was given, without any password */
@@ -48,6 +51,9 @@ struct plan {
 	struct source source;
 	char *project; /* the text of $BUILD_CMD, which names another project; NULL for perf */
 	char *rerun; /* a command for this source and matrix, to which a cell's axes can be added */
+	char *test_options; /* its --tests or --no-tests, with a space before it; may be NULL */
+	char *matrix_option; /* likewise its -m, which is in @rerun too */
+	char *folders; /* likewise its --results and --cache */
 	char *label; /* runs with another are not its history; may be NULL */
 	char *base; /* of "dm check", the commit that the source is compared with; else NULL */
 	json_t *changed_lines; /* then, for each file that differs, a list of line numbers */
@@ -60,6 +66,7 @@ struct plan {
 	unsigned int timeout; /* seconds for a step */
 	unsigned int test_timeout; /* seconds for one test */
 	unsigned int emulated_timeout, emulated_test_timeout; /* the same, in a guest without KVM */
+	unsigned int repeat; /* how often each test is run, or 0 for as often as it takes */
 	bool network;
 	bool clean; /* it takes no build or result from the cache */
 	bool untrusted; /* it puts none there */
@@ -96,6 +103,12 @@ struct plan *plan__subset(const struct plan *plan, const char *const *names, boo
 
 /* How a command line starts that runs the same project: "dm", with any variable that it needs. */
 char *plan__command(const struct plan *plan);
+
+/* "dm @arguments", with the options that make it use the same folders as the run did. */
+char *plan__dm_command(const struct plan *plan, const char *const *arguments);
+
+/* How long a step of that @kind may take, if one of a usual run may take @seconds. */
+unsigned int plan__step_seconds(const struct plan *plan, enum step_kind kind, unsigned int seconds);
 
 const char *step_kind__name(enum step_kind kind);
 

@@ -75,8 +75,12 @@ void result__free(void *data)
 	g_free(result);
 }
 
-void result__add_try(struct result *result, struct span output)
+void result__add_try(struct result *result, enum status status, struct span output)
 {
+	if (status == STATUS_FAIL || !result->failures)
+		result->telling_try = result->tries;
+	result->passes += status == STATUS_PASS;
+	result->failures += status == STATUS_FAIL;
 	result->output = g_renew(struct span, result->output, result->tries + 1);
 	result->output[result->tries++] = output;
 }
@@ -85,6 +89,23 @@ void result__set_verdict(struct result *result, enum status status, const char *
 {
 	text__set(&result->reason, reason ? text__one_line(reason) : NULL);
 	result->status = status;
+}
+
+void result__add_repeat(struct result *result, const struct result *again)
+{
+	result__add_try(result, again->status, again->output[0]);
+	if (again->status > result->status) {
+		result__set_verdict(result, again->status, again->reason);
+		result->too_slow = false;
+	}
+}
+
+void result__state_rate(struct result *result)
+{
+	if (result->status == STATUS_FAIL && result->passes)
+		text__set(&result->reason,
+			  g_strdup_printf("%s (it failed %u of %u tries)", result->reason ?: "",
+					  result->failures, result->tries));
 }
 
 bool result__ran(const struct result *result)
@@ -102,6 +123,18 @@ static const char *reason_key(enum result_kind kind)
 	return kind == RESULT_CHECK ? "detail" : "reason";
 }
 
+static json_t *span_to_json(struct span span)
+{
+	return json_pack("{sI sI}", "offset", (json_int_t)span.offset, "bytes",
+			 (json_int_t)span.bytes);
+}
+
+static struct span span_from_json(const json_t *json)
+{
+	return (struct span){ json_integer_value(json_object_get(json, "offset")),
+			      json_integer_value(json_object_get(json, "bytes")) };
+}
+
 json_t *result__to_json(const struct result *result)
 {
 	json_t *output = json_array();
@@ -114,15 +147,18 @@ json_t *result__to_json(const struct result *result)
 							NULL);
 
 	for (unsigned int try = 0; try < result->tries; try++)
-		json_array_append_new(output,
-				      json_pack("{sI sI}", "offset",
-						(json_int_t)result->output[try].offset, "bytes",
-						(json_int_t)result->output[try].bytes));
+		json_array_append_new(output, span_to_json(result->output[try]));
+	if (result->failures)
+		json_object_set_new(json_array_get(output, result->telling_try), "last_failure",
+				    json_true());
 	json_object_update_new(json,
-			       json_pack("{ss ss ss so ss*}", "name", result->name, "status",
+			       json_pack("{ss ss ss so ss* si si}", "name", result->name, "status",
 					 status__name(result->status), reason_key(result->kind),
 					 result->reason ?: "", "output", output, "cached_from",
-					 result->cached_from));
+					 result->cached_from, "passes", result->passes, "failures",
+					 result->failures));
+	if (result->backtrace.bytes)
+		json_object_set_new(json, "backtrace", span_to_json(result->backtrace));
 	if (result->too_slow)
 		json_object_set_new(json, "too_slow", json_true());
 	if (result->seconds > 0)
@@ -162,10 +198,19 @@ struct result *result__from_json(json_t *json, enum result_kind kind)
 	result->too_slow = json_is_true(json_object_get(json, "too_slow"));
 	result->seconds = json_number_value(json_object_get(json, "seconds"));
 	result->cached_from = json__line(json, "cached_from");
+	result->backtrace = span_from_json(json_object_get(json, "backtrace"));
+	/* An older dm did not count the tries. A flaky test had failed until its last one. */
 	json_array_foreach(json_object_get(json, "output"), i, span)
 		result__add_try(
 			result,
-			(struct span){ json_integer_value(json_object_get(span, "offset")),
-				       json_integer_value(json_object_get(span, "bytes")) });
+			result->flaky && i + 1 < json_array_size(json_object_get(json, "output")) ?
+				STATUS_FAIL :
+				status,
+			span_from_json(span));
+	json_unpack(json, "{si si}", "passes", &result->passes, "failures", &result->failures);
+	json_array_foreach(json_object_get(json, "output"), i, span) {
+		if (json_is_true(json_object_get(span, "last_failure")))
+			result->telling_try = i;
+	}
 	return result;
 }

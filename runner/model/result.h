@@ -48,10 +48,13 @@ struct result {
 	char *cached_from; /* the id of the run that ran it, if that is not its step's; else NULL */
 	double seconds; /* of its first try; 0 if that is not known */
 	unsigned int tries;
-	unsigned int passes; /* among those; it is not stored */
+	unsigned int passes, failures; /* among those */
+	unsigned int telling_try; /* the index of the last that failed, or else of the last */
 	bool too_slow; /* it failed only for want of speed, and so is a Skip */
 	bool final; /* it hung or took the kernel down, so is not tried again; not stored */
+	bool crashed; /* in any try; not stored */
 	struct span *output; /* of each try, in the step's log */
+	struct span backtrace; /* likewise, of one more try after a crash; else it is empty */
 };
 
 /* Each is an error until it gets a verdict. */
@@ -59,7 +62,17 @@ struct result *result__new_test(const char *id, const char *suite, const char *n
 struct result *result__new_check(const char *name);
 void result__free(void *result);
 
-void result__add_try(struct result *result, struct span output);
+void result__add_try(struct result *result, enum status status, struct span output);
+
+/* Add the one try of @again to @result, which gets the worse of their verdicts. */
+void result__add_repeat(struct result *result, const struct result *again);
+
+/* After the last try of a failure that sometimes passed, have its reason say how often it failed.
+ */
+void result__state_rate(struct result *result);
+/* A pattern for the words that this adds. */
+#define STATED_RATE " \\(it (?:failed|passed in only) \\d+ of \\d+ tries\\)$"
+
 void result__set_verdict(struct result *result, enum status status, const char *reason);
 
 /* Did it run far enough to pass or fail? */

@@ -9,9 +9,9 @@
 #define COMPARISON "(<=?|>=?|=)\\s*(\\d+(?:\\.\\d+)*)\\s*"
 
 static const char *const measured[] = {
-	"os",	 "target",  "native",	"bits",	  "endian",  "libc", "libc_version",
-	"gcc",	 "clang",   "binutils", "ld.lld", "llvm-ar", "make", "flex",
-	"bison", "python3", "emulator", "lacks",  NULL,
+	"os",	 "target",  "native",	"bits",	  "endian",	 "libc", "libc_version",
+	"gcc",	 "clang",   "binutils", "ld.lld", "llvm-ar",	 "make", "flex",
+	"bison", "python3", "emulator", "lacks",  PACKAGED_FACT, NULL,
 };
 
 static bool is_comparison(const char *test)

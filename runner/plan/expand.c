@@ -254,6 +254,8 @@ static void choose_tests(struct cell *cell, const struct profile *profile, const
 	const json_t *boot = cell->kernel ? json_object_get(profile->settings, "boot") : NULL;
 	const char *choice =
 		json__string(boot, "tests") ?: json__string(profile->settings, "tests");
+	bool gets_suite = cell->packaged || !strcmp(cell->variant, DEFAULT_VARIANT) ||
+			  (profile->custom && !strcmp(cell->variant, CUSTOM_VARIANT));
 	g_auto(GStrv) set = NULL;
 
 	if (profile->test_names) {
@@ -263,8 +265,7 @@ static void choose_tests(struct cell *cell, const struct profile *profile, const
 		return;
 	}
 	if (cell->kernel || !profile__says(profile, "tests", "none"))
-		choice = json__string(variant, "tests") ?:
-				 (strcmp(cell->variant, DEFAULT_VARIANT) != 0 ? "smoke" : choice);
+		choice = json__string(variant, "tests") ?: (gets_suite ? choice : "smoke");
 	if (cell->kernel && text__matches("none", choice)) /* it was asked for, and is only tests */
 		choice = "all";
 	set = json__to_strv(matrix__get(profile->matrix, "test_sets", choice));
@@ -300,15 +301,24 @@ static void expect(struct cell *cell, const struct matrix *matrix, const json_t 
 	}
 }
 
+/* What is known of some source's text says nothing about a distro's package. */
+static bool entry_applies(const json_t *entry, const struct cell *cell, const char *version)
+{
+	return rule_matches(entry, cell, version) &&
+	       !(cell->packaged && json_object_get(entry, "source"));
+}
+
 void profile__describe(const struct profile *profile, struct cell *cell, const char *version)
 {
 	const json_t *variant = matrix__get(profile->matrix, "variants", cell->variant);
-	g_autofree char *unmet =
-		conditions__unmet(json_object_get(variant, "needs"), cell->image, version);
+	g_autofree char *unmet = NULL;
 	json_t *entries = json_object_get(profile->matrix->json, "expect");
 	json_t *entry;
 	size_t i;
 
+	cell->packaged = json_is_true(json_object_get(variant, "packaged"));
+	version = cell__version(cell, version);
+	unmet = conditions__unmet(json_object_get(variant, "needs"), cell->image, version);
 	cell->make_args = json__to_strv(json_object_get(variant, "make"));
 	cell->absent = json__to_strv(json_object_get(variant, "absent"));
 	cell->present = json__to_strv(json_object_get(variant, "present"));
@@ -317,12 +327,12 @@ void profile__describe(const struct profile *profile, struct cell *cell, const c
 		cell->skip = g_strdup_printf("the variant %s needs %s", cell->variant, unmet);
 	choose_tests(cell, profile, variant);
 	json_array_foreach(entries, i, entry) {
-		if (rule_matches(entry, cell, version))
+		if (entry_applies(entry, cell, version))
 			expect(cell, profile->matrix, entry);
 	}
 	entries = json_object_get(profile->matrix->json, "flaky");
 	json_array_foreach(entries, i, entry) {
-		g_auto(GStrv) globs = rule_matches(entry, cell, version) ?
+		g_auto(GStrv) globs = entry_applies(entry, cell, version) ?
 					      subjects(profile->matrix, entry, RESULT_TEST) :
 					      NULL;
 

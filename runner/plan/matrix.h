@@ -9,6 +9,9 @@
 /* On the variant axis, this stands for all of the variants that the source itself defines. */
 #define FROM_SOURCE "from-source"
 
+/* A pattern for an argument of make that sets a variable. */
+#define MAKE_ASSIGNMENT "^[?]?[A-Za-z_]\\w*[:+?]?="
+
 struct matrix {
 	char *path;
 	json_t *json; /* valid, with its keys in lower case, and with all that it extends */
@@ -24,6 +27,9 @@ struct matrix *matrix__load(const char *path, const char *known, GError **error)
 void matrix__free(struct matrix *matrix);
 typedef struct matrix matrix_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(matrix_t, matrix__free)
+
+/* Define CUSTOM_VARIANT from the values of --make, each of which is split as a shell would. */
+bool matrix__add_custom(struct matrix *matrix, const char *const *texts, GError **error);
 
 /* The entry @name, in any letter case, of "variants", "profiles" or "test_sets"; or NULL. */
 json_t *matrix__get(const struct matrix *matrix, const char *section, const char *name);

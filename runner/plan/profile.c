@@ -112,13 +112,18 @@ static bool choose_kernels(struct profile *profile, const struct choices *choice
 
 static bool amend(struct profile *profile, const struct choices *choices, GError **error)
 {
+	g_autofree char *variants =
+		choices->custom ? g_strconcat(choices->variants ?: "", "," CUSTOM_VARIANT, NULL) :
+				  g_strdup(choices->variants);
+
 	if ((choices->compilers && !choose_compilers(profile, choices->compilers, error)) ||
-	    (choices->variants && !choose_variants(profile, choices->variants, error)) ||
+	    (variants && !choose_variants(profile, variants, error)) ||
 	    (choices->lto && !choose_lto(profile, choices->lto, error)) ||
 	    !choose_kernels(profile, choices, error))
 		return false;
 	json_object_update(profile->settings, profile->overrides);
 	profile->images_named = choices->images_named;
+	profile->custom = choices->custom;
 	if (choices->images_named)
 		json_object_set_new(profile->settings, "image", json_string("*"));
 	if (choices->no_tests)
@@ -216,6 +221,19 @@ GStrv profile__images_in_rules(const struct profile *profile)
 		}
 	}
 	return g_strdupv((char **)globs->pdata);
+}
+
+bool profile__needs_source(const struct profile *profile)
+{
+	g_auto(GStrv) names = json__to_strv(json_object_get(profile->overrides, "variant")) ?:
+				      axis_values(profile, "variant");
+
+	for_each_string(name, names) {
+		if (!json_is_true(json_object_get(matrix__get(profile->matrix, "variants", name),
+						  "packaged")))
+			return true;
+	}
+	return false;
 }
 
 bool profile__needs_source_variants(const struct profile *profile)

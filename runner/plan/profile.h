@@ -8,6 +8,8 @@ struct choices {
 	const char *profile;
 	const char *compilers, *lto, *variants, *tests, *kernels; /* as typed */
 	bool no_tests;
+	bool custom; /* the matrix has the variant of --make, which is wanted beside any of
+			@variants */
 	bool images_named;
 };
 
@@ -19,7 +21,7 @@ struct profile {
 	GStrv test_names; /* from --tests, or NULL */
 	GStrv kernels; /* as --kernel names them; may be NULL */
 	GStrv source_variants; /* those that the source defines, once it has been asked */
-	bool images_named;
+	bool images_named, custom;
 };
 
 /* It borrows @matrix. */
@@ -40,6 +42,9 @@ GStrv profile__images(const struct profile *profile);
 
 /* Those that it, its rules and the matrix's expected failures and flaky tests name in any way. */
 GStrv profile__images_in_rules(const struct profile *profile);
+
+/* Has it any variant that is built from a source? */
+bool profile__needs_source(const struct profile *profile);
 
 /* Has it a variant that only the source can define? */
 bool profile__needs_source_variants(const struct profile *profile);

@@ -31,6 +31,12 @@ struct project {
 	void (*verify)(struct job *job);
 	/* NULL if it has no tests, and so no variants or LTO either. */
 	bool (*test)(struct job *job);
+	/*
+	 * The command that runs the one test that @word names, as test() would, in a container that
+	 * is like @sandbox. The words of @wrapper, such as a debugger, come before the program's.
+	 */
+	GPtrArray *(*test_command)(struct sandbox *sandbox, const struct cell *cell,
+				   const char *word, const char *const *wrapper, GError **error);
 	const char *binary; /* the file of the output that tests run; NULL if there are none */
 
 	const struct change_rules *change_rules; /* may be NULL */

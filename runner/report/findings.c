@@ -81,10 +81,14 @@ char *finding__label(const struct finding *finding)
 char *cell__axes(const struct cell *cell, const struct plan *plan, bool tested, const char *name)
 {
 	g_autoptr(GPtrArray) args = strings__new(STRV("--cc", cell->compiler));
+	g_autofree char *make = cell->make_args ? text__command(const_strv(cell->make_args)) : NULL;
 
 	if (!plan->project)
-		strings__add(args, "--lto", cell->lto ? "on" : "off", "--variant",
-			     cell->coverage ? DEFAULT_VARIANT : cell->variant);
+		strings__add(args, "--lto", cell->lto ? "on" : "off");
+	if (make && !strcmp(cell->variant, CUSTOM_VARIANT))
+		strings__add(args, "--make", make);
+	else if (!plan->project)
+		strings__add(args, "--variant", cell->coverage ? DEFAULT_VARIANT : cell->variant);
 	if (cell->kernel_option && tested)
 		strings__add(args, "--kernel", cell->kernel_option);
 	/* A list has commas, so a name that has one is chosen by its start. */
@@ -94,11 +98,14 @@ char *cell__axes(const struct cell *cell, const struct plan *plan, bool tested, 
 	return text__command(strings__strv(args));
 }
 
-char *finding__rerun(const struct finding *finding, const struct plan *plan)
+char *fault__rerun(const struct fault *fault, const struct cell *cell, const struct plan *plan)
 {
-	const struct fault *fault = finding->fault;
-	g_autofree char *axes = cell__axes(finding->first, plan, fault->step == STEP_TEST,
+	g_autofree char *axes = cell__axes(cell, plan, fault->step == STEP_TEST,
 					   fault->result ? fault->result->name : NULL);
 
-	return g_strjoin(" ", plan->rerun, axes, NULL);
+	return g_strconcat(plan->rerun, plan->folders ?: "",
+			   fault->result      ? "" :
+			   plan->test_options ?:
+						"",
+			   " ", axes, NULL);
 }

@@ -25,5 +25,5 @@ char *finding__label(const struct finding *finding);
  */
 char *cell__axes(const struct cell *cell, const struct plan *plan, bool tested, const char *name);
 
-/* The command that runs its first cell again. */
-char *finding__rerun(const struct finding *finding, const struct plan *plan);
+/* The command that runs @cell again, as far as its @fault. */
+char *fault__rerun(const struct fault *fault, const struct cell *cell, const struct plan *plan);

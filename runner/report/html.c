@@ -1,277 +1,310 @@
-/* A run as one page. */
+/* The top of a run's page: its verdict, what is new, the grid, the timings and the notes. */
+#include "report/html.h"
 
 #include "report/findings.h"
 #include "report/grid.h"
-#include "report/logs.h"
 #include "report/notes.h"
-#include "report/page.h"
-#include "report/report.h"
-#include "store/verdict.h"
-
-/* The page's budget of bytes for the logs of failures, and for all other logs. */
-#define BAD_BYTES (4 << 20)
-#define GOOD_BYTES (1 << 20)
-#define EXCERPT_MIN 400
-#define EXCERPT_MAX (64 << 10)
-#define FAULTS_SHOWN 20
-
-struct shares {
-	size_t bad, good;
-};
-
-static void print_faults(const struct run *run, const struct cell_verdict *cell, size_t bytes,
-			 FILE *out)
-{
-	unsigned int shown = 0;
-
-	fputs("<ul class=\"bad\">", out);
-	for_each(const struct fault, fault, cell->faults) {
-		const struct result *test = fault->result;
-		g_autofree char *output = NULL;
-
-		if (shown++ == FAULTS_SHOWN) {
-			fprintf(out, "<li>and %u more</li>", cell->faults->len - FAULTS_SHOWN);
-			break;
-		}
-		markup(out, "<li><code>%s</code>", fault->text);
-		if (fault->expected)
-			markup(out, "<small>expected: %s</small>", fault->expected->reason);
-		output = test ? excerpt__result(run, cell->cell, test,
-						bytes / MIN(cell->faults->len, FAULTS_SHOWN)) :
-				NULL;
-		if (output && *output)
-			markup(out, "<pre>%s</pre>", output);
-		fputs("</li>\n", out);
-	}
-	fputs("</ul>\n", out);
-}
-
-static void add_line(GString *text, enum status status, const char *id, const char *name,
-		     const char *reason)
-{
-	g_string_append_printf(text, "%-5s %5s %s%s%s\n", status__label(status), id, name,
-			       reason ? ": " : "", reason ?: "");
-}
-
-/* As one text: 80,000 table rows would take a browser seconds. */
-static void print_tests(const struct cell_verdict *cell, FILE *out)
-{
-	g_autoptr(GString) text = g_string_new(NULL);
-	g_autofree char *tests = tally__describe(&cell->tests);
-	g_autofree char *checks = tally__describe(&cell->checks);
-
-	for (int status = STATUS_FAIL; cell->test && status >= 0; status--) {
-		for_each(const struct result, test, cell->test->results) {
-			if ((int)test->status == status)
-				add_line(text, test->status,
-					 test->kind == RESULT_CHECK ? "check" : test->id,
-					 test->name, test->flaky ? "flaky" : test->reason);
-		}
-	}
-	if (text->len)
-		markup(out,
-		       "<details open><summary>Tests: %s. Checks: %s.</summary><pre>%s</pre></details>\n",
-		       tests, checks, text->str);
-}
-
-static void print_step_log(const struct run *run, const struct step *step, struct shares shares,
-			   FILE *out)
-{
-	const struct record *record = step ? run->records[step->index] : NULL;
-	bool bad = step && (!record || record->status > STATUS_PASS);
-	g_autofree char *log =
-		step ? excerpt__step(run, step, bad ? shares.bad : shares.good) : NULL;
-
-	if (log && *log)
-		markup(out, "<details%s><summary>The %s log</summary><pre>%s</pre></details>\n",
-		       bad ? " open" : "", step_kind__name(step->kind), log);
-}
-
-static void print_panel(const struct run *run, const struct cell_verdict *cell,
-			struct shares shares, FILE *out)
-{
-	const struct record *last = cell->test ?: cell->build;
-	g_autofree char *detail = grid__detail(cell);
-
-	markup(out, "<p><a href=\"#cells\">← All cells</a></p><h2>%s ", cell->cell->name);
-	page__badge(cell->expected ? STATUS_SKIP : cell->status, grid__label(cell), out);
-	markup(out, "</h2><p class=\"dim\">%s%s%.1f s%s%s. %s</p>\n", detail, *detail ? ", " : "",
-	       cell->seconds, last && last->host ? " on " : "", last ? last->host ?: "" : "",
-	       image__tool_fact(cell->cell->image, cell->cell->compiler, "banner"));
-	if (cell->faults->len)
-		print_faults(run, cell, shares.bad, out);
-	else if (cell->reason)
-		markup(out, "<p>%s</p>\n", cell->reason);
-	print_step_log(run, cell->cell->build, shares, out);
-	print_step_log(run, cell->cell->test, shares, out);
-	print_tests(cell, out);
-	markup(out, "<p class=\"dim\">The whole log: <code>dm log --run %s %s</code></p>", run->id,
-	       cell->cell->name);
-}
-
-/* One for each cell, with the id "cN" by its place in the plan. */
-static void panels__print(const struct verdict *verdict, FILE *out)
-{
-	unsigned int bad = 0, index = 0;
-	struct shares shares;
-
-	for_each(const struct cell_verdict, cell, verdict->cells)
-		bad += !!cell->faults->len;
-	shares.bad = CLAMP(BAD_BYTES / (bad + 1), EXCERPT_MIN, EXCERPT_MAX);
-	shares.good = CLAMP(GOOD_BYTES / (2 * verdict->cells->len + 1), EXCERPT_MIN, EXCERPT_MAX);
-	for_each(const struct cell_verdict, cell, verdict->cells) {
-		fprintf(out, "<section class=\"cell\" id=\"c%u\">", index++);
-		print_panel(verdict->run, cell, shares, out);
-		fputs("</section>\n", out);
-	}
-}
+#include "report/run_list.h"
+#include "store/outline.h"
+#include "util/text.h"
 
 #define ITEMS_SHOWN 200 /* of a list */
 #define NAMES_SHOWN 12
+#define SLOWEST_SHOWN 10
 #define RUNS_SHOWN 14
 
-static void link_cell(const struct report *report, const char *name, FILE *out)
+/* The text of an item, and links to its @cells: to their faults of that @key, unless it is NULL. */
+static void print_item(const struct run_page *page, const char *text, const GPtrArray *cells,
+		       const char *key)
 {
-	fprintf(out, "<a href=\"#c%td\">",
-		summary__cell(report->summary, name) - summary__cell_at(report->summary, 0));
-}
-
-/* @remarks may be NULL. */
-static void print_item(const struct report *report, const char *text, const GPtrArray *cells,
-		       const GPtrArray *remarks, FILE *out)
-{
-	markup(out, "<li><code>%s</code><small>in", text);
+	markup(page->out, "<code>%s</code><small>in", text);
 	for (unsigned int i = 0; i < MIN(cells->len, NAMES_SHOWN); i++) {
-		fputs(i ? ", " : " ", out);
-		link_cell(report, cells->pdata[i], out);
-		markup(out, "%s</a>", (char *)cells->pdata[i]);
+		fputs(i ? ", " : " ", page->out);
+		run_page__link(page, cells->pdata[i], key);
+		markup(page->out, "%s</a>", (char *)cells->pdata[i]);
 	}
 	if (cells->len > NAMES_SHOWN)
-		fprintf(out, " and %u more", cells->len - NAMES_SHOWN);
-	fputs("</small>", out);
-	for_each_string(remark, remarks ? strings__strv(remarks) : NULL)
-		markup(out, "<small>%s</small>", remark);
-	fputs("</li>\n", out);
+		fprintf(page->out, " and %u more", cells->len - NAMES_SHOWN);
+	fputs("</small>", page->out);
 }
 
-static void end_list(unsigned int count, const char *command, FILE *out)
+static void end_list(const struct run_page *page, unsigned int count, const char *subcommand)
 {
+	g_autofree char *command = plan__dm_command(page->report->run->plan, STRV(subcommand));
+
 	if (count > ITEMS_SHOWN)
-		fprintf(out, "<li>and %u more; see <code>%s</code></li>", count - ITEMS_SHOWN,
-			command);
-	fputs(count ? "</ul>\n" : "", out);
+		markup(page->out, "<li>and %u more; see <code>%s</code></li>", count - ITEMS_SHOWN,
+		       command);
+	fputs(count ? "</ul>\n" : "", page->out);
 }
 
-static void print_changes(const struct report *report, enum change_kind first,
-			  enum change_kind last, FILE *out)
+static bool is_commit(const char *head)
 {
-	for (enum change_kind kind = first; report__has_history(report) && kind <= last; kind++) {
-		unsigned int count = 0;
+	static GRegex *slot;
 
-		for_each(const struct change, change, report->comparison->changes) {
-			g_autoptr(GPtrArray) remarks = NULL;
+	return text__has(&slot, "\\A[0-9a-f]{12,64}\\z", head);
+}
 
-			if (change->kind != kind || count++ >= ITEMS_SHOWN)
-				continue;
-			if (count == 1)
-				markup(out, "<h3>%s</h3><ul class=\"%s\">\n",
-				       change_kind__heading(kind),
-				       change_kind__regresses(kind) ? "bad" : "");
-			remarks = change__remarks(change);
-			print_item(report, change->text, change->cells, remarks, out);
-		}
-		end_list(count, "dm diff", out);
+/* Who did it? A run knows only the range of commits, which the gate can bisect. */
+static void print_bisection(const struct run_page *page, const struct change *change)
+{
+	const struct plan *plan = page->report->run->plan;
+	const struct summary *good = change->good ?: change->was,
+			     *bad = change->since ?: page->report->summary;
+	const struct result_summary *result = change->symptom.result;
+	const struct cell *cell = plan__cell(plan, change->cells->pdata[0]);
+	g_autofree char *axes = NULL;
+	g_autofree char *program = NULL;
+	g_autofree char *command = NULL;
+
+	if (plan->base || cell->packaged || !good || !result || !is_commit(good->head) ||
+	    !is_commit(bad->head) || !strcmp(good->head, bad->head))
+		return;
+	axes = cell__axes(cell, plan, result->kind >= RESULT_TEST_STEP,
+			  result->kind >= RESULT_TEST ? strchr(result->name, ' ') + 1 : NULL);
+	program = plan__command(plan);
+	command = g_strdup_printf("%s check %.12s..%.12s%s%s %s%s", program, good->head, bad->head,
+				  plan->matrix_option ?: "", plan->folders ?: "",
+				  result->kind < RESULT_TEST_STEP ? "--no-tests " : "", axes);
+	fputs("<small>To find the commit, in the source's git tree:</small>", page->out);
+	page__command(command, page->out);
+}
+
+static void print_changes(const struct run_page *page, enum change_kind kind)
+{
+	bool regresses = change_kind__regresses(kind);
+	unsigned int count = 0;
+
+	for_each(const struct change, change, page->report->comparison->changes) {
+		g_autoptr(GPtrArray) remarks = NULL;
+
+		if (change->kind != kind || count++ >= ITEMS_SHOWN)
+			continue;
+		if (count == 1)
+			markup(page->out, "<h3>%s</h3><ul class=\"%s\">\n",
+			       change_kind__heading(kind), regresses ? "bad" : "");
+		fputs(regresses		 ? "<li><span class=\"new\">new</span> " :
+		      kind == CHANGE_OLD ? "<li><span class=\"old\">old</span> " :
+					   "<li>",
+		      page->out);
+		print_item(page, change->text, change->cells, change__fault_key(change));
+		remarks = change__remarks(change);
+		for_each_string(remark, strings__strv(remarks))
+			markup(page->out, "<small>%s</small>", remark);
+		if (regresses)
+			print_bisection(page, change);
+		fputs("</li>\n", page->out);
 	}
+	end_list(page, count, "diff");
 }
 
 /* A first run has no regressions to list, so list its failures. */
-static void print_findings(const struct report *report, FILE *out)
+static void print_findings(const struct run_page *page)
 {
-	const GPtrArray *findings = report->findings;
+	const GPtrArray *findings = page->report->findings;
 
 	fputs(findings->len ? "<h2 id=\"failures\">What went wrong</h2><ul class=\"bad\">\n" : "",
-	      out);
+	      page->out);
 	for (unsigned int i = 0; i < MIN(findings->len, ITEMS_SHOWN); i++) {
 		const struct finding *finding = findings->pdata[i];
 
-		print_item(report, finding->fault->text, finding->cells, NULL, out);
+		fputs("<li>", page->out);
+		print_item(page, finding->fault->text, finding->cells, finding->fault->key);
+		fputs("</li>\n", page->out);
 	}
-	end_list(findings->len, "dm report", out);
+	end_list(page, findings->len, "report");
 }
 
-static void print_news(const struct report *report, FILE *out)
+static void print_news(const struct run_page *page)
 {
-	const GPtrArray *differences = report->comparison->inputs.differences;
-	g_autofree char *headline = comparison__headline(report->comparison);
-	g_autofree char *reply = report__reply(report);
+	const struct comparison *comparison = page->report->comparison;
+	const GPtrArray *differences = comparison->inputs.differences;
+	g_autofree char *headline = comparison__headline(comparison);
 
-	if (reply)
-		markup(out, "<h2 id=\"series\">The series</h2><pre>%s</pre>\n", reply);
-	if (!report__has_history(report)) {
-		print_findings(report, out);
-		return;
-	}
-	markup(out, "<h2 id=\"regressions\">Regressions</h2><p>%s</p>\n", headline);
-	print_changes(report, 0, CHANGE_ERROR, out);
+	markup(page->out, "<h2 id=\"regressions\">What is new</h2><p>%s</p>\n", headline);
+	for (enum change_kind kind = 0; kind <= CHANGE_OLD; kind++)
+		print_changes(page, kind);
 	if (!differences->len)
 		return;
-	markup(out, "<details%s><summary>What differed</summary><ul>",
+	markup(page->out, "<details%s><summary>What differed</summary><ul>",
 	       differences->len <= 4 ? " open" : "");
 	for_each(const struct difference, difference, differences)
-		markup(out, "<li>%s</li>\n", difference->text);
-	fputs("</ul></details>\n", out);
+		markup(page->out, "<li>%s</li>\n", difference->text);
+	fputs("</ul></details>\n", page->out);
 }
 
-static void print_grid_cell(const struct report *report, const struct cell_verdict *cell, FILE *out)
+/* The reply names only the first of them. */
+static void print_unrun_lines(const struct run_page *page)
 {
-	g_autofree char *detail = cell ? grid__detail(cell) : NULL;
+	json_t *lines = json_object_get(json_object_get(page->report->run->gate, "coverage"),
+					"not_run"),
+	       *line;
+	size_t i;
 
-	fputs("<td>", out);
-	if (cell) {
-		link_cell(report, cell->cell->name, out);
-		page__badge(cell->expected ? STATUS_SKIP : cell->status, grid__label(cell), out);
-		markup(out, " <small>%s</small></a>", detail);
+	if (!json_array_size(lines))
+		return;
+	fprintf(page->out, "<details><summary>Changed lines that nothing ran: %zu</summary><pre>",
+		json_array_size(lines));
+	json_array_foreach(lines, i, line) {
+		g_autofree char *file = json__line(line, "file");
+
+		markup(page->out, "%s:%d\n", file ?: "",
+		       (int)json_integer_value(json_object_get(line, "line")));
 	}
-	fputs("</td>", out);
+	fputs("</pre></details>\n", page->out);
 }
 
-static void print_grid(const struct report *report, FILE *out)
+static void print_series(const struct run_page *page)
 {
-	g_autoptr(grid_t) grid = grid__new(report->verdict);
+	g_autofree char *reply = report__reply(page->report);
 
-	markup(out,
-	       "<h2 id=\"cells\">Cells</h2><p class=\"dim\">Click one for its cause, tests and log. Counts are %s.</p>\n"
-	       "<div class=\"wide\"><table><thead><tr><th>Image</th><th>Variant</th>",
+	if (reply)
+		markup(page->out, "<h2 id=\"series\">The series</h2><pre>%s</pre>\n", reply);
+	print_unrun_lines(page);
+}
+
+static void print_grid_row(const struct run_page *page, const struct grid *grid,
+			   const struct grid_row *row)
+{
+	markup(page->out, "<tr><th>%s %s</th>", row->first->image->name, row->name);
+	for (unsigned int column = 0; column < grid__width(grid); column++) {
+		const struct cell_verdict *cell = row->cells[column];
+		g_autofree char *detail = cell ? grid__detail(cell) : NULL;
+
+		markup(page->out, "<td data-column=\"%s\">", strings__strv(grid->columns)[column]);
+		if (cell) {
+			run_page__link(page, cell->cell->name, NULL);
+			run_page__cell_badge(page, cell);
+			markup(page->out, " <small>%s%s%.0f s</small></a>", detail,
+			       *detail ? " · " : "", cell->seconds);
+		}
+		fputs("</td>", page->out);
+	}
+	fputs("</tr>\n", page->out);
+}
+
+/* 2 for a row with a regression, 1 for one with another failure or an error, and else 0. */
+static int urgency(const struct run_page *page, const struct grid *grid, const struct grid_row *row)
+{
+	int most = 0;
+
+	for (unsigned int column = 0; column < grid__width(grid); column++) {
+		const struct cell_verdict *cell = row->cells[column];
+
+		if (cell && run_page__cell_age(page, cell) == AGE_NEW)
+			return 2;
+		most |= cell && cell->effect > STATUS_PASS;
+	}
+	return most;
+}
+
+static void print_grid(const struct run_page *page)
+{
+	g_autoptr(grid_t) grid = grid__new(page->report->verdict);
+
+	markup(page->out,
+	       "<h2 id=\"cells\">Cells</h2><p class=\"dim\">Rows with trouble come first. Open a cell for its faults, tests and log. Counts are %s.</p>\n"
+	       "<div class=\"wide\"><table class=\"stacks\"><thead><tr><th>Image and variant</th>",
 	       grid->legend);
 	for_each_string(name, strings__strv(grid->columns))
-		markup(out, "<th>%s</th>", name);
-	fputs("</tr></thead><tbody>\n", out);
-	for_each(const struct grid_row, row, grid->rows) {
-		markup(out, "<tr><th>%s</th><th>%s</th>", row->first->image->name, row->name);
-		for (unsigned int column = 0; column < grid__width(grid); column++)
-			print_grid_cell(report, row->cells[column], out);
-		fputs("</tr>\n", out);
+		markup(page->out, "<th>%s</th>", name);
+	fputs("</tr></thead><tbody>\n", page->out);
+	for (int rank = 2; rank >= 0; rank--) {
+		for_each(const struct grid_row, row, grid->rows) {
+			if (urgency(page, grid, row) == rank)
+				print_grid_row(page, grid, row);
+		}
 	}
-	fputs("</tbody></table></div>\n", out);
+	fputs("</tbody></table></div>\n", page->out);
 }
 
-static void print_timings(const struct verdict *verdict, FILE *out)
+/* End a row whose heading has been printed. */
+static void print_bar(double seconds, double longest, FILE *out)
 {
-	double longest = 1;
+	fprintf(out,
+		"</th><td>%.1f s</td><td><div class=\"bar\" style=\"width:%.1f%%\"></div></td></tr>\n",
+		seconds, 100 * seconds / MAX(longest, 0.1));
+}
 
-	for_each(const struct image_verdict, row, verdict->images)
-		longest = MAX(longest, row->seconds);
-	fputs("<h2 id=\"timings\">Timings</h2><div class=\"wide\"><table class=\"bars\"><tbody>\n",
-	      out);
-	for_each(const struct image_verdict, row, verdict->images) {
-		markup(out, "<tr><th>%s</th><td>%.1f s", row->image->name, row->seconds);
-		if (row->cached)
-			fprintf(out, " <small>%u cached</small>", row->cached);
-		fprintf(out,
-			"</td><td><div class=\"bar\" style=\"width:%.1f%%\"></div></td></tr>\n",
-			100 * row->seconds / longest);
+static GPtrArray *sorted(GPtrArray *items, GCompareFunc compare)
+{
+	GPtrArray *copy = g_ptr_array_new();
+
+	g_ptr_array_extend(copy, items, NULL, NULL);
+	g_ptr_array_sort(copy, compare);
+	return copy;
+}
+
+static int slower_first(double a, double b)
+{
+	return (a < b) - (a > b);
+}
+
+static int compare_cells(const void *a, const void *b)
+{
+	return slower_first((*(struct cell_verdict *const *)a)->seconds,
+			    (*(struct cell_verdict *const *)b)->seconds);
+}
+
+static int compare_tests(const void *a, const void *b)
+{
+	return slower_first((*(struct test_row *const *)a)->slowest.result->seconds,
+			    (*(struct test_row *const *)b)->slowest.result->seconds);
+}
+
+#define BARS_END "</tbody></table>\n"
+#define BARS(heading) "<h3>" heading "</h3><table class=\"bars\"><tbody>\n"
+
+static void print_slowest_cells(const struct run_page *page)
+{
+	g_autoptr(GPtrArray) cells = sorted(page->report->verdict->cells, compare_cells);
+
+	fputs(BARS("The slowest cells"), page->out);
+	for (unsigned int i = 0; i < MIN(cells->len, SLOWEST_SHOWN); i++) {
+		const struct cell_verdict *cell = cells->pdata[i], *slowest = cells->pdata[0];
+
+		fputs("<tr><th>", page->out);
+		run_page__link(page, cell->cell->name, NULL);
+		markup(page->out, "%s</a>", cell->cell->name);
+		print_bar(cell->seconds, slowest->seconds, page->out);
 	}
-	fputs("</tbody></table></div>\n", out);
+	fputs(BARS_END, page->out);
+}
+
+static void print_slowest_tests(const struct run_page *page)
+{
+	g_autoptr(GPtrArray) tests = sorted(page->tests, compare_tests);
+
+	fputs(BARS("The slowest tests, each in its slowest cell"), page->out);
+	for (unsigned int i = 0; i < MIN(tests->len, SLOWEST_SHOWN); i++) {
+		const struct test_row *row = tests->pdata[i], *slowest = tests->pdata[0];
+
+		markup(page->out, "<tr><th><a href=\"#t%u\">%s</a>", row->index, row->first->name);
+		print_bar(row->slowest.result->seconds, slowest->slowest.result->seconds,
+			  page->out);
+	}
+	fputs(BARS_END, page->out);
+}
+
+static void print_timings(const struct run_page *page)
+{
+	const GPtrArray *images = page->report->verdict->images;
+	double longest = 0;
+
+	fputs("<h2 id=\"timings\">Timings</h2>\n", page->out);
+	print_slowest_cells(page);
+	if (page->tests->len)
+		print_slowest_tests(page);
+	for_each(const struct image_verdict, row, images)
+		longest = MAX(longest, row->seconds);
+	fputs("<details><summary>Each image</summary><table class=\"bars\"><tbody>\n", page->out);
+	for_each(const struct image_verdict, row, images) {
+		markup(page->out, "<tr><th>%s", row->image->name);
+		if (row->cached)
+			fprintf(page->out, " <small>%u cached</small>", row->cached);
+		print_bar(row->seconds, longest, page->out);
+	}
+	fputs(BARS_END "</details>\n", page->out);
 }
 
 static void print_past(const struct summary *run, const char *image, FILE *out)
@@ -310,9 +343,11 @@ static void print_history(const struct report *report, FILE *out)
 	for (unsigned int i = 1; i < runs->len; i++) {
 		const char *id = ((struct summary *)runs->pdata[i])->id;
 
-		if (run__is_id(id))
-			markup(out, "<th>%.2s-%.2s <small>%.2s:%.2s</small></th>", id + 4, id + 6,
-			       id + 9, id + 11);
+		if (run__is_id(id) && !report->run->plan->base)
+			markup(out,
+			       "<th><a href=\"../%s/" RUN_PAGE
+			       "\">%.2s-%.2s</a> <small>%.2s:%.2s</small></th>",
+			       id, id + 4, id + 6, id + 9, id + 11);
 		else
 			markup(out, "<th>%s</th>", id);
 	}
@@ -326,47 +361,89 @@ static void print_history(const struct report *report, FILE *out)
 	fputs("</tbody></table></div>\n", out);
 }
 
-static void print_notes(const struct report *report, FILE *out)
+static void print_notes(const struct run_page *page)
 {
-	const GPtrArray *notes = report->notes;
-
-	fputs("<h2 id=\"notes\">Notes</h2>\n", out);
-	print_changes(report, CHANGE_ERROR + 1, CHANGE_KINDS - 1, out);
+	fputs("<h2 id=\"notes\">Notes</h2>\n", page->out);
+	for (enum change_kind kind = CHANGE_OLD + 1;
+	     report__has_history(page->report) && kind < CHANGE_KINDS; kind++)
+		print_changes(page, kind);
 	for (enum note_kind kind = 0; kind < NOTE_KINDS; kind++) {
 		unsigned int count = 0;
 
-		for_each(const struct note, note, notes) {
+		for_each(const struct note, note, page->report->notes) {
 			if (note->kind != kind || count++ >= ITEMS_SHOWN)
 				continue;
 			if (count == 1)
-				markup(out, "<h3>%s</h3><ul>\n", note_kind__heading(kind));
-			print_item(report, note->text, note->cells, NULL, out);
+				markup(page->out, "<details%s><summary>%s</summary><ul>\n",
+				       kind <= NOTE_RAN_ANYWHERE ? " open" : "",
+				       note_kind__heading(kind));
+			fputs("<li>", page->out);
+			print_item(page, note->text, note->cells, NULL);
+			fputs("</li>\n", page->out);
 		}
-		end_list(count, "dm report", out);
+		end_list(page, count, "report");
+		fputs(count ? "</details>\n" : "", page->out);
 	}
 }
 
-void report__html(const struct report *report, FILE *out)
+static void print_run_links(const struct run *run, FILE *out)
+{
+	g_autofree char *earlier = run__neighbour(run, false);
+	g_autofree char *later = run__neighbour(run, true);
+	g_autofree char *back = earlier ? page__run_link(earlier, false) : NULL;
+	g_autofree char *on = later ? page__run_link(later, true) : NULL;
+
+	fprintf(out, "<nav><a href=\"../" INDEX_PAGE "\">All runs</a>%s%s</nav>\n", back ?: "",
+		on ?: NO_LATER_RUN);
+}
+
+static void print_top(const struct report *report, FILE *out)
 {
 	const struct run *run = report->run;
 	g_autofree char *subject = report__subject(run);
 	g_autofree char *verdict = report__verdict(report);
-	g_autofree char *title = g_strconcat(verdict, ": ", subject, NULL);
-	enum status status = verdict__overall(report->verdict);
+	g_autofree char *label = NULL;
+	enum status status = run_verdict(report->summary, report->comparison, &label);
+	g_autofree char *title = g_strconcat(label, ": ", subject, NULL);
 
 	page__begin(title, out);
+	fputs("<main>", out);
+	print_run_links(run, out);
 	fputs("<h1>", out);
-	page__badge(status, status__label(status), out);
+	page__badge(status, label, out);
 	markup(out, " %s</h1><p>%s</p>\n<p class=\"dim\">Run %s%s%s, %.0f s. HEAD: %s</p>\n",
 	       subject, verdict, run->id, run->plan->label ? " of " : "", run->plan->label ?: "",
 	       run->seconds, run->plan->source.head ?: "unknown");
-	if (!run->plan->problem) {
-		print_news(report, out);
-		print_grid(report, out);
-		print_timings(report->verdict, out);
-		print_history(report, out);
-		print_notes(report, out);
-		panels__print(report->verdict, out);
-	}
+}
+
+static void print_body(struct run_page *page)
+{
+	run_page__find_ages(page);
+	run_page__find_tests(page);
+	fputs("<nav><a href=\"#cells\">Cells</a> <a href=\"#tests\">Tests</a> <a href=\"#timings\">Timings</a> "
+	      "<a href=\"#history\">History</a> <a href=\"#notes\">Notes</a></nav>\n",
+	      page->out);
+	print_series(page);
+	(report__has_history(page->report) ? print_news : print_findings)(page);
+	print_grid(page);
+	run_page__test_list(page);
+	print_timings(page);
+	print_history(page->report, page->out);
+	print_notes(page);
+	fputs("</main>\n", page->out);
+	run_page__cell_panels(page);
+	run_page__test_panels(page);
+	g_hash_table_unref(page->ages);
+	g_hash_table_unref(page->test_by_name);
+	g_ptr_array_unref(page->tests);
+}
+
+void report__html(const struct report *report, FILE *out)
+{
+	print_top(report, out);
+	if (report->run->plan->problem)
+		fputs("</main>\n", out);
+	else
+		print_body(&(struct run_page){ .report = report, .out = out });
 	page__end(out);
 }

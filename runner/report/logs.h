@@ -10,9 +10,17 @@
  */
 void logs__print(const struct run *run, const struct cell *cell, bool brief, FILE *out);
 
+/* Write @cell's verdict and faults, and if asked the end of each failed test's output. */
+void logs__print_summary(const struct run *run, const struct cell *cell, bool with_output,
+			 FILE *out);
+
+/* The command that prints the log of @cell, or of its @test unless that is NULL. */
+char *logs__command(const struct run *run, const struct cell *cell, const struct result *test);
+
 /* Whole lines, of about @bytes: around the root cause, or else the end. "" if there is no log. */
 char *excerpt__step(const struct run *run, const struct step *step, size_t bytes);
 
-/* Likewise the end of what @test printed at its last try. */
+/* Likewise the end of what @test printed when it last failed, or else at its last try; then its
+ * backtrace. */
 char *excerpt__result(const struct run *run, const struct cell *cell, const struct result *test,
 		      size_t bytes);

@@ -82,7 +82,7 @@ static void print_findings(const struct report *report, FILE *out)
 
 		if (finding->repeated)
 			continue;
-		rerun = finding__rerun(finding, report->run->plan);
+		rerun = fault__rerun(finding->fault, finding->first, report->run->plan);
 		fputs("- ", out);
 		put(finding->fault->text, out);
 		for_each(const struct finding, same, findings) {

@@ -9,6 +9,7 @@ static const struct {
 	[NOTE_TWIN_SKIP] = { "twin-skip", "Silent skips (passed in a twin cell)" },
 	[NOTE_TWIN_FEATURE] = { "twin-feature", "Missing features (present in a twin cell)" },
 	[NOTE_TWIN_KERNEL] = { "twin-kernel", "Kernel differences (passed under a twin kernel)" },
+	[NOTE_REPEATED] = { "repeated", "Repeated tests" },
 	[NOTE_FLAKY] = { "flaky", "Flaky tests (failed, then passed)" },
 	[NOTE_EXPECTED] = { "expected", "Expected failures" },
 	[NOTE_UNEXPECTED_PASS] = { "unexpected-pass",
@@ -20,6 +21,7 @@ static const struct {
 	[NOTE_UNKNOWN_OPTION] = { "unknown-option", "Options that the source does not know" },
 	[NOTE_FEATURE_OFF] = { "feature-off", "Features that are off" },
 	[NOTE_LACKS] = { "lacks", "Optional packages that an image lacks" },
+	[NOTE_PACKAGED] = { "packaged", "Packages tested, with no source and no build" },
 	[NOTE_GUEST] = { "guest", "Kernels booted" },
 };
 
@@ -232,10 +234,13 @@ static void note_expectations(struct note_list *list, const struct cell_verdict 
  */
 static void note_build(struct note_list *list, const struct cell_verdict *cell)
 {
-	bool plain = !strcmp(cell->cell->variant, DEFAULT_VARIANT);
+	bool plain = cell->cell->packaged || !strcmp(cell->cell->variant, DEFAULT_VARIANT);
 	const char *feature;
 	json_t *reason;
 
+	if (cell->cell->packaged && cell->build_status == STATUS_PASS)
+		add_note(list, NOTE_PACKAGED, cell, "perf %s, of %s",
+			 cell__version(cell->cell, NULL), image__fact(cell->cell->image, "os"));
 	for_each_string(option, cell->build->unknown_options)
 		add_note(list, NOTE_UNKNOWN_OPTION, cell,
 			 "%s: no Makefile reads it, so it has no effect", option);
@@ -276,6 +281,27 @@ static void note_cell(struct note_list *list, const struct cell_verdict *cell)
 	}
 }
 
+/* Of a whole suite, only the tests that failed are named. */
+static void note_repeats(struct note_list *list, const struct cell_verdict *cell,
+			 unsigned int repeat)
+{
+	unsigned int steady = 0;
+
+	for_each(const struct result, test, cell->test->results) {
+		unsigned int others = test->tries - test->passes - test->failures;
+		g_autofree char *rest = g_strdup_printf(", and gave no verdict in %u", others);
+
+		if (test->passes == repeat && cell->cell->tests == TESTS_ALL)
+			steady++;
+		else if (result__ran(test))
+			add_note(list, NOTE_REPEATED, cell, "%s: failed %u of %u tries%s",
+				 test->name, test->failures, test->tries, others ? rest : "");
+	}
+	if (steady)
+		add_note(list, NOTE_REPEATED, cell,
+			 "%u tests and checks: each failed 0 of %u tries", steady, repeat);
+}
+
 static void note_places(struct note_list *list, const struct image_verdict *image,
 			const struct cell_verdict *cell)
 {
@@ -311,6 +337,8 @@ GPtrArray *notes__gather(const struct verdict *verdict)
 		for_each(const struct cell_verdict, cell, image->cells) {
 			note_places(&list, image, cell);
 			note_cell(&list, cell);
+			if (cell->test && verdict->run->plan->repeat)
+				note_repeats(&list, cell, verdict->run->plan->repeat);
 		}
 	}
 	g_ptr_array_sort(list.notes, compare_kinds);

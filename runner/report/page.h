@@ -1,4 +1,4 @@
-/* Writing HTML and XML. dm's pages have no script, and fetch nothing. */
+/* Writing HTML and XML. dm's pages fetch nothing, and can be read without their script. */
 #pragma once
 
 #include "model/result.h"
@@ -12,6 +12,14 @@ void page__end(FILE *out);
 
 /* A status as a sign and @label, so that colour is never all that tells. */
 void page__badge(enum status status, const char *label, FILE *out);
+
+/* A command for the reader to copy. */
+void page__command(const char *command, FILE *out);
+
+/* The markup of a link from one run's page to that of the earlier or @later run @id. */
+char *page__run_link(const char *id, bool later);
+/* This holds the place of the link to a later run, until there is one. */
+#define NO_LATER_RUN "<!-- no later run -->"
 
 /* In a run's folder, and beside the runs. */
 #define RUN_PAGE "report.html"

@@ -5,10 +5,10 @@
 
 struct progress;
 
-struct progress *progress__new(const struct run *run, unsigned int slots);
+struct progress *progress__new(const struct run *run);
 void progress__free(struct progress *progress);
 
-void progress__started(struct progress *progress, const struct step *step, unsigned int slots);
+void progress__started(struct progress *progress, const struct step *step);
 /* Once the run has the step's record. */
 void progress__finished(struct progress *progress, const struct step *step);
 void progress__draw(struct progress *progress);

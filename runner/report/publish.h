@@ -9,5 +9,5 @@
 /* Save the run's summary and its page. */
 void publish__run(const struct report *report);
 
-/* Write the page that lists the runs in @results. */
+/* Write the page that lists the runs in @results, and the page of any that was killed. */
 void publish__index(const char *results);

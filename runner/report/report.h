@@ -38,7 +38,7 @@ char *report__reply(const struct report *report);
 typedef void report_writer(const struct report *report, FILE *out);
 
 report_writer report__text, report__markdown, report__json, report__junit, report__html,
-	report__mail;
+	report__mail, report__pull_request;
 
 /* The text report without its "Subject: " line. */
 report_writer report__text_body;
@@ -51,6 +51,9 @@ char *report__render(const struct report *report, report_writer *writer);
 
 /* @status as in a table, padded to @width, and in colour if @out is a terminal. */
 void report__status(FILE *out, enum status status, const char *label, int width);
+
+/* An image's line of the table. */
+void report__row(const struct image_verdict *row, FILE *out);
 
 /* @lead and then @names, indented and wrapped. */
 void report__cells(const char *lead, const GPtrArray *names, FILE *out);

@@ -54,7 +54,7 @@ static void print_tally(const char *name, const struct tally *tally, FILE *out)
 		fprintf(out, " | %s: %s", name, counts);
 }
 
-static void print_row(const struct image_verdict *row, FILE *out)
+void report__row(const struct image_verdict *row, FILE *out)
 {
 	fprintf(out, "%4u %8.2f %-30s: ", row->image->row, row->seconds, row->image->name);
 	report__status(out, row->status, status__label(row->status), 4);
@@ -95,7 +95,7 @@ static void print_reach(const struct finding *finding, const struct plan *plan, 
 {
 	g_autofree char *label = finding__label(finding);
 	g_autofree char *lead = g_strconcat(label, " in", NULL);
-	g_autofree char *rerun = finding__rerun(finding, plan);
+	g_autofree char *rerun = fault__rerun(finding->fault, finding->first, plan);
 
 	report__cells(lead, finding->cells, out);
 	if (finding->fault->status == STATUS_FAIL)
@@ -135,9 +135,11 @@ static void print_findings(const GPtrArray *findings, const struct image *image,
 	}
 	if (previous)
 		print_reach(previous, plan, out);
-	if (hidden)
-		fprintf(out, "    and %u more; see: dm log %s\n", causes - CAUSES_SHOWN,
-			hidden->first->name);
+	if (hidden) {
+		g_autofree char *log = plan__dm_command(plan, STRV("log", hidden->first->name));
+
+		fprintf(out, "    and %u more; see: %s\n", causes - CAUSES_SHOWN, log);
+	}
 }
 
 static void print_summary(const struct report *report, FILE *out)
@@ -147,7 +149,7 @@ static void print_summary(const struct report *report, FILE *out)
 	g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for_each(const struct image_verdict, row, verdict->images) {
-		print_row(row, out);
+		report__row(row, out);
 		print_findings(report->findings, row->image, run->plan, shown, out);
 	}
 	fprintf(out, "BUILD_TARBALL_HEAD=%s\n%2u %.2f\n", run->plan->source.head ?: "",
@@ -227,6 +229,8 @@ void report__text_body(const struct report *report, FILE *out)
 {
 	g_autofree char *headline = comparison__headline(report->comparison);
 	g_autofree char *reply = report__reply(report);
+	g_autofree char *diff = plan__dm_command(report->run->plan, STRV("diff"));
+	bool any = report->comparison->changes->len;
 
 	if (report->run->plan->problem) {
 		fprintf(out, "ERROR: %s\n", headline);
@@ -238,8 +242,7 @@ void report__text_body(const struct report *report, FILE *out)
 	if (reply)
 		fprintf(out, "\n%s", reply);
 	else if (report__has_history(report))
-		fprintf(out, "\n%s%s\n", headline,
-			report->comparison->changes->len ? " See: dm diff" : "");
+		fprintf(out, "\n%s%s%s\n", headline, any ? " See: " : "", any ? diff : "");
 }
 
 void report__text(const struct report *report, FILE *out)

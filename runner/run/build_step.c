@@ -274,6 +274,7 @@ void build_step__run(const struct worker *worker, struct job *job, const char *d
 		json_object_update(job->record->features, json_object_get(last.record, "features"));
 		job->record->unknown_options = json__lines(last.record, "unknown_options");
 		job->record->binary = json__line(last.record, "binary");
+		job->record->size = json_integer_value(json_object_get(last.record, "size"));
 		job->record->cached = true;
 		job->record->origin = g_strdup(last.origin);
 		record__pass(job->record);

@@ -56,35 +56,77 @@ static void add_option(GPtrArray *args, const char *name, const char *value)
 		strings__add(args, name, line);
 }
 
+/* @args as the end of a command line, or NULL if there are none. */
+static char *after_space(const GPtrArray *args)
+{
+	g_autofree char *words = text__command(strings__strv(args));
+
+	return args->len ? g_strconcat(" ", words, NULL) : NULL;
+}
+
 char *run_options__rerun(const struct run_options *options, const struct plan *plan)
 {
-	g_autoptr(GPtrArray) args = strings__new(STRV("-s", plan->source.name));
+	g_autoptr(GPtrArray) args = strings__new(NULL);
 	g_autofree char *program = plan__command(plan);
 	g_autofree char *command = NULL;
 
+	add_option(args, "-s",
+		   strcmp(plan->source.name, NO_SOURCE) != 0 ? plan->source.name : NULL);
 	add_option(args, "--rev", options->rev ? plan->source.head : NULL);
 	add_option(args, "-m", options->matrix);
 	add_option(args, "-p", options->profile);
 	add_option(args, "--timeout", options->timeout);
+	add_option(args, "--repeat", options->repeat);
 	if (options->network)
 		strings__add(args, "--network");
 	if (plan->untrusted)
 		strings__add(args, "--untrusted");
-	command = text__command(strings__strv(args));
-	return g_strjoin(" ", program, command, NULL);
+	command = after_space(args);
+	return g_strconcat(program, command, NULL);
+}
+
+char *run_options__matrix_option(const struct run_options *options)
+{
+	g_autofree char *path =
+		options->matrix ? g_canonicalize_filename(options->matrix, NULL) : NULL;
+	g_autoptr(GPtrArray) args = strings__new(NULL);
+
+	add_option(args, "-m", path);
+	return after_space(args);
+}
+
+char *run_options__test_options(const struct run_options *options)
+{
+	g_autoptr(GPtrArray) args = strings__new(STRV(options->no_tests ? "--no-tests" : NULL));
+
+	add_option(args, "--tests", options->tests);
+	return after_space(args);
+}
+
+/* The paths are absolute, since a stored run is read from anywhere. */
+char *invocation__folders(const struct invocation *call)
+{
+	g_autofree char *results = g_canonicalize_filename(call->results, NULL);
+	g_autofree char *cache = g_canonicalize_filename(call->cache, NULL);
+	g_autoptr(GPtrArray) args = strings__new(NULL);
+
+	add_option(args, "--results", call->results_named ? results : NULL);
+	add_option(args, "--cache", call->cache_named ? cache : NULL);
+	return after_space(args);
 }
 
 void run_options__clear(struct run_options *options)
 {
-	char *texts[] = { options->source,     options->rev,	  options->matrix,
-			  options->label,      options->profile,  options->compilers,
-			  options->lto,	       options->variants, options->tests,
-			  options->kernels,    options->jobs,	  options->timeout,
-			  options->cache_limit };
+	char *texts[] = { options->source,	options->rev,	   options->matrix,
+			  options->label,	options->profile,  options->compilers,
+			  options->lto,		options->variants, options->tests,
+			  options->kernels,	options->jobs,	   options->timeout,
+			  options->cache_limit, options->repeat };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
 	g_strfreev(options->hosts);
+	g_strfreev(options->make);
 	g_free(options->slurm);
 	g_free(options->shard);
 }

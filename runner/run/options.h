@@ -12,7 +12,7 @@ struct invocation {
 	GStrv operands;
 	char *results;
 	char *cache;
-	bool results_named;
+	bool results_named, cache_named;
 };
 
 void invocation__clear(struct invocation *call);
@@ -22,8 +22,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(invocation_t, invocation__clear)
 struct run_options {
 	char *source, *rev, *matrix, *label, *shard;
 	char *profile, *compilers, *lto, *variants, *tests, *kernels;
-	char *jobs, *timeout, *cache_limit;
-	GStrv hosts;
+	char *jobs, *timeout, *cache_limit, *repeat;
+	GStrv hosts, make;
 	char *slurm; /* its options; NULL without --slurm */
 	gboolean no_tests, no_cross, network, clean, untrusted, dry_run, verbose;
 };
@@ -37,6 +37,11 @@ bool run_options__hosts(const struct run_options *options, const struct matrix *
 
 /* The start of a command that runs cells of @plan again. */
 char *run_options__rerun(const struct run_options *options, const struct plan *plan);
+
+/* The values of a plan's matrix_option, test_options and folders. */
+char *run_options__matrix_option(const struct run_options *options);
+char *run_options__test_options(const struct run_options *options);
+char *invocation__folders(const struct invocation *call);
 
 void run_options__clear(struct run_options *options);
 typedef struct run_options run_options_t;

@@ -107,6 +107,7 @@ static void run_in_container(const struct worker *worker, const struct step *ste
 	enum step_kind kind = step->kind;
 	const struct project *project = worker->project;
 	bool testing = kind == STEP_TEST;
+	unsigned int seconds = plan__step_seconds(worker->plan, kind, worker->plan->timeout);
 	const struct container container = {
 		.image = job->cell->image,
 		.user = step->place == PLACE_HOST ? USER_ROOT : USER_BUILDER,
@@ -126,14 +127,14 @@ static void run_in_container(const struct worker *worker, const struct step *ste
 	bool done = false;
 
 	if (file__make_dir(job->output, &error) && file__make_dir(job->work, &error))
-		job->sandbox = sandbox__start(worker->engine, &container, worker->plan->timeout,
-					      job->log, &error);
+		job->sandbox =
+			sandbox__start(worker->engine, &container, seconds, job->log, &error);
 	if (job->sandbox) {
 		job->toolchain = job->sandbox;
 		if (container.privileged)
 			prepare_host(worker, job);
 		done = work_in_container(worker, kind, job);
-		done &= stop_sandbox(job, kind, worker->plan->timeout, &error);
+		done &= stop_sandbox(job, kind, seconds, &error);
 	}
 	if (error)
 		job__set_error(job, error);
@@ -185,7 +186,8 @@ static void test_in_guest(const struct worker *worker, struct guest *guest, stru
 		return;
 	}
 	guest->kvm = guest__probe_kvm(guest);
-	seconds = guest->kvm ? plan->timeout : plan->emulated_timeout;
+	seconds = plan__step_seconds(plan, STEP_TEST,
+				     guest->kvm ? plan->timeout : plan->emulated_timeout);
 	job->test_timeout = guest->kvm ? plan->test_timeout : plan->emulated_test_timeout;
 	job->emulated = !guest->kvm;
 	job->headers = guest->headers;

@@ -19,6 +19,7 @@
 #define STEP_SECONDS 3600
 #define TEST_SECONDS 300
 #define EMULATION_SLOWDOWN 5
+#define REPEAT_MAX 1000
 
 void planner__clear(struct planner *planner)
 {
@@ -41,11 +42,12 @@ static bool choose_project(struct planner *planner, const struct run_options *op
 	planner->plan->project = command_project__read(error);
 	if (!planner->plan->project)
 		return false;
-	if (options->tests || options->kernels || !text__matches("off", options->lto ?: "off") ||
+	if (options->tests || options->kernels || options->make || options->repeat ||
+	    !text__matches("off", options->lto ?: "off") ||
 	    !text__matches(DEFAULT_VARIANT, options->variants ?: DEFAULT_VARIANT))
 		return bad_input(
 			error,
-			"--lto, --variant, --kernel and --tests are perf's; unset BUILD_CMD");
+			"--lto, --variant, --make, --repeat, --kernel and --tests are perf's; unset BUILD_CMD");
 	choices->lto = "off";
 	choices->variants = DEFAULT_VARIANT;
 	choices->no_tests = true;
@@ -270,12 +272,28 @@ static void apply_sources(const struct planner *planner, const struct source_req
 	}
 }
 
+static bool options_have_cells(const struct plan *plan, bool named_kernels, GError **error)
+{
+	bool booted = false, tested = false;
+
+	for_each(const struct cell, cell, plan->cells) {
+		booted |= !!cell->kernel;
+		tested |= !!cell->test;
+	}
+	if (plan->repeat && !tested)
+		return bad_input(error, "--repeat has no tests to repeat; name some with --tests");
+	return booted || !named_kernels ||
+	       bad_input(error,
+			 "--kernel gives no cell; see the profile's \"boot\" and \"exclude\"");
+}
+
 static bool plan_profile(struct planner *planner, const struct run_options *options,
 			 const struct invocation *call, struct matrix *matrix,
 			 struct profile *profile, GError **error)
 {
 	const struct source_request request = {
-		.location = run_options__source(options),
+		.location =
+			profile__needs_source(profile) ? run_options__source(options) : NO_SOURCE,
 		.rev = options->rev,
 		.project = planner->worker.project,
 		.cache = call->cache,
@@ -285,6 +303,9 @@ static bool plan_profile(struct planner *planner, const struct run_options *opti
 	g_autoptr(fleet_t) fleet = NULL;
 	struct kernel_choice choice;
 
+	if (planner->series && !profile__needs_source(profile))
+		return bad_input(
+			error, "a packaged perf is not built from any commit; add another variant");
 	cache__enter(call->cache);
 	kernels = kernel_cells__find_kernels(const_strv(profile->kernels), call->cache, error);
 	fleet = kernels && may_use_host(planner, options, kernels, error) ?
@@ -306,13 +327,7 @@ static bool plan_profile(struct planner *planner, const struct run_options *opti
 	    (!options->dry_run && !planner__query_hosts(planner, fleet->images, error)) ||
 	    !add_cells(planner, profile, &choice, error) || interrupted(error))
 		return false;
-	for_each(const struct cell, cell, planner->plan->cells) {
-		if (cell->kernel)
-			return true;
-	}
-	return !options->kernels || !kernels->len ||
-	       bad_input(error,
-			 "--kernel gives no cell; see the profile's \"boot\" and \"exclude\"");
+	return options_have_cells(planner->plan, options->kernels && kernels->len, error);
 }
 
 bool planner__read_limits(struct planner *planner, const struct run_options *options,
@@ -350,6 +365,7 @@ bool planner__make(struct planner *planner, const struct run_options *options,
 		.tests = options->tests,
 		.kernels = options->kernels,
 		.no_tests = options->no_tests,
+		.custom = options->make,
 		.images_named = fleet__words_name_images(const_strv(call->operands)),
 	};
 	struct matrix *matrix;
@@ -363,8 +379,13 @@ bool planner__make(struct planner *planner, const struct run_options *options,
 	planner->unattended = is_unattended(matrix, options->profile);
 	if (!matrix || !planner__read_limits(planner, options, call, error) ||
 	    !read_number("--timeout", options->timeout, G_MAXINT, &plan->timeout, error) ||
-	    !choose_project(planner, options, &choices, error))
+	    !read_number("--repeat", options->repeat, REPEAT_MAX, &plan->repeat, error) ||
+	    !choose_project(planner, options, &choices, error) ||
+	    (options->make && !matrix__add_custom(matrix, const_strv(options->make), error)))
 		return false;
+	plan->test_options = run_options__test_options(options);
+	plan->matrix_option = run_options__matrix_option(options);
+	plan->folders = invocation__folders(call);
 	profile = planner->profile = profile__new(matrix, &choices, error);
 	if (!profile || !run_options__hosts(options, matrix, &planner->hosts, error))
 		return false;

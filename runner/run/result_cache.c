@@ -119,11 +119,16 @@ static struct record *find(const struct worker *worker, const struct step *step,
 	return NULL;
 }
 
+static bool may_reuse(const struct plan *plan, const struct step *step)
+{
+	return !plan->clean && !(plan->repeat && step->kind == STEP_TEST);
+}
+
 struct record *result_cache__find(const struct worker *worker, const struct step *step,
 				  struct earlier earlier, const char *log_path)
 {
 	g_autofree char *key = NULL;
-	struct record *record = worker->plan->clean ?
+	struct record *record = !may_reuse(worker->plan, step) ?
 					NULL :
 					find(worker, step, earlier,
 					     earlier.build ? earlier.build->binary : NULL, &key);
@@ -144,7 +149,7 @@ struct record *result_cache__find_partial(const struct worker *worker, const str
 {
 	g_autofree char *key = NULL;
 	struct record *record =
-		worker->plan->clean ? NULL : find(worker, step, earlier, binary, &key);
+		may_reuse(worker->plan, step) ? find(worker, step, earlier, binary, &key) : NULL;
 
 	*log = record ? read_log(worker->cache, key) : NULL;
 	if (*log && strcmp(record->origin, worker->run_id) != 0)

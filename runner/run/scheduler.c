@@ -310,7 +310,7 @@ static void handle(struct scheduler *scheduler, const struct event *event)
 		if (scheduler->relay)
 			scheduler->relay->started(event->step, event->slots);
 		else
-			progress__started(scheduler->progress, event->step, event->slots);
+			progress__started(scheduler->progress, event->step);
 		break;
 	case FINISHED:
 		take_record(scheduler, event);
@@ -502,7 +502,7 @@ static bool was_stored(GError *error)
 
 bool scheduler__run(const struct planner *planner, struct run *run)
 {
-	struct scheduler scheduler = { .run = run, .progress = progress__new(run, planner->slots) };
+	struct scheduler scheduler = { .run = run, .progress = progress__new(run) };
 
 	run_steps(&scheduler, planner);
 	progress__free(scheduler.progress);

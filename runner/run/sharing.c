@@ -81,7 +81,8 @@ static const struct step *first_before(const struct plan *plan, const struct ste
 
 		if (step == build)
 			break;
-		if (step->kind != STEP_BUILD || other->image != cell->image || other->skip)
+		if (step->kind != STEP_BUILD || other->image != cell->image || other->skip ||
+		    other->packaged)
 			continue;
 		/* A link under LTO takes minutes, for which no cell without LTO should wait. */
 		if (alike ? !strcmp(other->compiler, cell->compiler) && other->lto == cell->lto :
@@ -112,7 +113,7 @@ const struct step *sharing__leader(const struct worker *worker, const struct ste
 		    (has_last_build(worker, worker->cache, build->cell) ||
 		     (worker->throwaway && has_last_build(worker, worker->throwaway, build->cell)));
 
-	if (warm || !leaves_builds)
+	if (warm || !leaves_builds || build->cell->packaged)
 		return NULL;
 	return first_before(plan, build, true) ?:
 		       (slots <= SLOTS_FOR_ONE_LEADER ? first_before(plan, build, false) : NULL);
@@ -125,7 +126,7 @@ const struct step *sharing__audited(const struct plan *plan)
 	for_each(struct step, step, plan->steps) {
 		/* gcc's LTO gives its symbols random names. */
 		if (step->kind == STEP_BUILD && !step->cell->skip && !step->cell->lto &&
-		    first_before(plan, step, true))
+		    !step->cell->packaged && first_before(plan, step, true))
 			g_ptr_array_add(followers, step);
 	}
 	return followers->len ?

@@ -163,12 +163,24 @@ char *source__folder(const char *location, const struct project *project)
 		       NULL;
 }
 
+/* Every step has a source to mount, so this one has only a file that says what it is. */
+static bool take_nothing(struct source *source, const char *cache, GError **error)
+{
+	g_autoptr(scratch_dir) scratch = scratch_dir__new(cache, error);
+	const struct tree tree = { .top = scratch, .disposable = true };
+
+	return scratch && file__put(scratch, "NO-SOURCE", "", 0, error) &&
+	       tree__snapshot(source, &tree, &command_project, cache, error);
+}
+
 static bool take(struct source *source, const struct source_request *request, GError **error)
 {
 	g_autofree char *path = local_path(request->location);
 	g_autofree char *dir = source__folder(request->location, request->project);
 	struct stat st;
 
+	if (!strcmp(request->location, NO_SOURCE))
+		return take_nothing(source, request->cache, error);
 	if (path && stat(path, &st))
 		return bad_input(error, "%s", g_strerror(errno));
 	if (dir)

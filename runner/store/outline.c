@@ -101,6 +101,33 @@ static char *find_latest(const char *results, bool (*has)(const struct outline *
 	return NULL;
 }
 
+char *runs__find_label(const char *results, const char *label)
+{
+	g_autofree char *line = text__one_line(label);
+
+	return *line ? find_latest(results, has_label, line) : NULL;
+}
+
+char *run__neighbour(const struct run *run, bool later)
+{
+	g_autofree char *dir = g_canonicalize_filename(run->dir, NULL);
+	g_autofree char *results = g_path_get_dirname(dir);
+	g_auto(GStrv) ids = runs__list(results);
+	int count = (int)g_strv_length(ids), at = 0, step = later ? -1 : 1;
+
+	while (at < count && strcmp(ids[at], strrchr(dir, '/') + 1) != 0)
+		at++;
+	for (int i = at + step; at < count && i >= 0 && i < count; i += step) {
+		g_autofree char *other = g_build_filename(results, ids[i], NULL);
+		g_auto(outline_t) outline = { 0 };
+
+		if (run__is_id(ids[i]) && outline__open(&outline, other, NULL) &&
+		    has_label(&outline, run->plan->label ?: ""))
+			return g_strdup(ids[i]);
+	}
+	return NULL;
+}
+
 struct run *run__open_label(const char *results, const char *label, GError **error)
 {
 	g_autofree char *line = text__one_line(label);

@@ -23,7 +23,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(outline_t, outline__clear)
 /* Record that the run in @dir, which has @plan, is finished. Only speed depends on this. */
 void outline__save_finished(const char *dir, const struct plan *plan);
 
-/* The latest run with @label, in any letter case. */
+/* The id of the next earlier or @later run with the same label, in the same folder; or NULL. */
+char *run__neighbour(const struct run *run, bool later);
+
+/* The latest run with @label, in any letter case: its folder, or NULL; and the run itself. */
+char *runs__find_label(const char *results, const char *label);
 struct run *run__open_label(const char *results, const char *label, GError **error);
 
 /* The latest that has the cell called @cell, or NULL. */

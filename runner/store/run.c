@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "store/outline.h"
 #include "util/file.h"
 #include "util/strings.h"
 #include "util/text.h"
@@ -413,10 +414,12 @@ struct run *run__open(const char *results, const char *name, GError **error)
 
 	if (!name)
 		return open_latest(results, error);
-	dir = find_run(results, name);
+	dir = find_run(results, name) ?: runs__find_label(results, name);
 	if (dir)
 		return run__read(dir, error);
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no run %s in %s", name, results);
+	g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
+		    "there is no run %s in %s, by id or label; \"dm runs\" lists them", name,
+		    results);
 	return NULL;
 }
 

@@ -50,7 +50,7 @@ guint64 run__sequence(const char *dir);
 struct run *run__read(const char *dir, GError **error);
 struct plan *run__read_plan(const char *dir, GError **error);
 
-/* Open the run with the id or path @name, or if that is NULL the latest that can be read. */
+/* Open the run with the id, path or label @name, or if that is NULL the latest that can be read. */
 struct run *run__open(const char *results, const char *name, GError **error);
 
 /* The ids of the runs in @results, the latest first. */

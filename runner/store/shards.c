@@ -72,9 +72,9 @@ static json_t *comparable_plan(const struct plan *plan)
 				STRV("kernel_id", "kernel_option", "root_id", "problem", "skip"))
 			json_object_del(cell, key);
 	}
-	return json_pack("[b i i s s s? s? o?]", plan->network, plan->timeout, plan->test_timeout,
-			 strchr(plan->shard, '/') ?: "", plan->label ?: "", plan->project,
-			 plan->mounts, cells);
+	return json_pack("[b i i i s s s? s? o?]", plan->network, plan->repeat, plan->timeout,
+			 plan->test_timeout, strchr(plan->shard, '/') ?: "", plan->label ?: "",
+			 plan->project, plan->mounts, cells);
 }
 
 static bool belongs(const struct run *run, const GPtrArray *runs, GError **error)
@@ -179,7 +179,8 @@ static void say_missing(const GPtrArray *runs)
 	}
 }
 
-struct run *shards__merge(const GPtrArray *runs, const char *results, GError **error)
+struct run *shards__merge(const GPtrArray *runs, const char *results, const char *folders,
+			  GError **error)
 {
 	g_autoptr(GHashTable) settled = g_hash_table_new(NULL, NULL);
 	g_autoptr(run_t) whole = NULL;
@@ -196,6 +197,8 @@ struct run *shards__merge(const GPtrArray *runs, const char *results, GError **e
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "the first run's plan is damaged");
 		return NULL;
 	}
+	g_free(plan->folders);
+	plan->folders = g_strdup(folders);
 	say_missing(runs);
 	for_each(const struct run, run, runs)
 		take_image_ids(plan, run->plan, settled);

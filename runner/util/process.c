@@ -1,6 +1,7 @@
 #include "util/process.h"
 
 #include <errno.h>
+#include <gio/gunixinputstream.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,10 +11,13 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/interrupt.h"
+#include "util/lines.h"
 #include "util/strings.h"
+#include "util/terminal.h"
 #include "util/text.h"
 
 #define STOP_SECONDS 5
+#define TAIL_LINES 50
 
 static void new_session(gpointer orphan)
 {
@@ -169,19 +173,53 @@ char *process__ask(const char *const *argv, unsigned int seconds, GError **error
 	return output ? to_text(output) : NULL;
 }
 
-bool process__run(const char *const *argv, GError **error)
+/* Keep the last lines of its output in @tail. */
+static void follow(GSubprocess *process, const char *title, GPtrArray *tail)
 {
-	g_autoptr(GSubprocess) process =
-		process__spawn(argv, G_SUBPROCESS_FLAGS_NONE, NULL, ORPHAN_ASKED, error);
+	g_autoptr(lines_t) lines = lines__new(g_unix_input_stream_get_fd(
+		G_UNIX_INPUT_STREAM(g_subprocess_get_stdout_pipe(process))));
+	gint64 start = clock__now(), quiet_until = seconds_from_now(QUIET_SECONDS);
+	enum lines_event event;
+	const char *line;
+
+	while ((event = lines__next(lines, seconds_from_now(1), &line)) == LINES_LINE ||
+	       event == LINES_LATE) {
+		unsigned int spent = (clock__now() - start) / G_USEC_PER_SEC;
+		g_autofree char *latest = NULL;
+
+		if (event == LINES_LINE && *line)
+			strings__add(tail, line);
+		if (tail->len > TAIL_LINES)
+			g_ptr_array_remove_index(tail, 0);
+		latest = text__one_line(tail->len ? tail->pdata[tail->len - 1] : "");
+		terminal__status("%u:%02u %s: %s", spent / 60, spent % 60, title, latest);
+		if (!terminal__is_live(stderr) && clock__now() >= quiet_until) {
+			say("%u:%02u so far  %s", spent / 60, spent % 60, title);
+			quiet_until = seconds_from_now(QUIET_SECONDS);
+		}
+	}
+	terminal__clear_status();
+}
+
+bool process__run(const char *const *argv, const char *title, GError **error)
+{
+	g_autoptr(GSubprocess) process = process__spawn(
+		argv, G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_MERGE, NULL,
+		ORPHAN_ASKED, error);
+	g_autoptr(GPtrArray) tail = strings__new(NULL);
 
 	if (!process)
 		return false;
+	follow(process, title, tail);
 	if (!wait_for_exit(process, error)) {
 		process__end(process, 0);
 		return false;
 	}
-	return g_subprocess_get_successful(process) ||
-	       bad_machine(error, "%s failed; its own messages are above", argv[0]);
+	if (g_subprocess_get_successful(process))
+		return true;
+	for_each_string(line, strings__strv(tail))
+		fprintf(stderr, "%s\n", line);
+	return bad_machine(error, "%s failed; its last messages are above", argv[0]);
 }
 
 /* It stays in dm's session, so that it can ask for a password. */

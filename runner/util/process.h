@@ -33,10 +33,11 @@ char *process__output(const char *const *argv, GError **error);
 /* The same, but it is killed after @seconds. */
 char *process__ask(const char *const *argv, unsigned int seconds, GError **error);
 
-/* Run @argv with all of its output on dm's stderr. */
-bool process__run(const char *const *argv, GError **error);
+/* Run @argv, with a status line that has @title. If it fails, the end of its output is printed. */
+bool process__run(const char *const *argv, const char *title, GError **error);
 
-/* The same with @input as its stdin, and for no more than @seconds. */
+/* Run @argv for no more than @seconds, with @input as its stdin and all its output on dm's stderr.
+ */
 bool process__feed(const char *const *argv, FILE *input, unsigned int seconds, GError **error);
 
 /* The line of a program's @stderr_text that best says why it failed. */

@@ -1,5 +1,6 @@
 #include "util/terminal.h"
 
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -48,4 +49,26 @@ char *terminal__bar(double fraction)
 	g_autofree char *filled = g_strnfill((gsize)(CLAMP(fraction, 0, 1) * BAR_WIDTH), '#');
 
 	return g_strdup_printf("[%-*s]", BAR_WIDTH, filled);
+}
+
+/* As with git, less leaves a short text on the screen. The user's $PAGER is a line for a shell. */
+pager *pager__open(void)
+{
+	static const char command[] =
+		"export LESS=\"${LESS-FRX}\"; "
+		"PAGER=${PAGER-$(command -v less || command -v more)}; eval \"${PAGER:-cat}\"; [ $? != 127 ] || cat";
+	FILE *out =
+		terminal__is_live(stdout) ? popen(command, "we") : NULL; /* NOLINT(cert-env33-c) */
+
+	if (!out)
+		return stdout;
+	signal(SIGINT, SIG_IGN); /* it is the pager's */
+	signal(SIGPIPE, SIG_IGN);
+	return out;
+}
+
+void pager__close(pager *out)
+{
+	if (out != stdout)
+		pclose(out);
 }

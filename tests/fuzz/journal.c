@@ -8,8 +8,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static report_writer *const writers[] = {
-		report__text, report__markdown, report__json,  report__junit,
-		report__html, report__mail,	changes__json,
+		report__text, report__markdown, report__json,	      report__junit,
+		report__html, report__mail,	report__pull_request, changes__json,
 	};
 	g_autofree char *text = g_strndup((const char *)data, size);
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);

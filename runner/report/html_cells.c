@@ -1,0 +1,271 @@
+/* The panel of each cell: its faults with their output, its logs and its tests. */
+#include "report/html.h"
+
+#include "report/findings.h"
+#include "report/grid.h"
+#include "report/logs.h"
+
+/* The page's budget of bytes for the logs of failures, and for all other logs. */
+#define BAD_BYTES (4 << 20)
+#define GOOD_BYTES (1 << 20)
+#define EXCERPT_MIN 400
+#define EXCERPT_MAX (64 << 10)
+
+struct budget {
+	size_t bad, good; /* for one excerpt */
+	GHashTable *shown; /* if there are too many faults for each to have one: the first cell of
+			      each key */
+};
+
+const char *change__fault_key(const struct change *change)
+{
+	const struct result_summary *result = change->symptom.result;
+
+	if (!result || change->symptom.loss)
+		return NULL;
+	return result->kind == RESULT_CAUSE ? result->group :
+	       result->kind >= RESULT_TEST  ? result->name :
+					      result->reason;
+}
+
+static void set_age(GHashTable *ages, const char *cell, const char *key, enum age age)
+{
+	char *whole = g_strconcat(cell, "\n", key, NULL);
+	enum age known = GPOINTER_TO_INT(g_hash_table_lookup(ages, whole));
+
+	g_hash_table_insert(ages, whole, GINT_TO_POINTER(MAX(age, known)));
+}
+
+void run_page__find_ages(struct run_page *page)
+{
+	page->ages = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for_each(const struct change, change, page->report->comparison->changes) {
+		enum age age = change_kind__regresses(change->kind) ? AGE_NEW : AGE_OLD;
+
+		if (!report__has_history(page->report) ||
+		    (age == AGE_OLD && change->kind != CHANGE_OLD))
+			continue;
+		for_each_string(cell, strings__strv(change->cells)) {
+			set_age(page->ages, cell, change__fault_key(change), age);
+			set_age(page->ages, cell, NULL, age);
+		}
+	}
+}
+
+static enum age find_age(const struct run_page *page, const struct cell_verdict *cell,
+			 const char *key)
+{
+	g_autofree char *whole = g_strconcat(cell->cell->name, "\n", key, NULL);
+
+	return GPOINTER_TO_INT(g_hash_table_lookup(page->ages, whole));
+}
+
+enum age run_page__cell_age(const struct run_page *page, const struct cell_verdict *cell)
+{
+	return find_age(page, cell, NULL);
+}
+
+static unsigned int cell_index(const struct run_page *page, const char *name)
+{
+	const struct summary *summary = page->report->summary;
+
+	return summary__cell(summary, name) - summary__cell_at(summary, 0);
+}
+
+void run_page__link(const struct run_page *page, const char *name, const char *key)
+{
+	unsigned int index = cell_index(page, name);
+	const struct cell_verdict *cell = page->report->verdict->cells->pdata[index];
+
+	for (unsigned int i = 0; key && i < cell->faults->len; i++) {
+		if (!strcmp(((const struct fault *)cell->faults->pdata[i])->key, key)) {
+			fprintf(page->out, "<a href=\"#c%u-%u\">", index, i);
+			return;
+		}
+	}
+	fprintf(page->out, "<a href=\"#c%u\">", index);
+}
+
+static const char *const age_marks[] = {
+	[AGE_UNKNOWN] = "",
+	[AGE_OLD] = "<span class=\"old\">old</span> ",
+	[AGE_NEW] = "<span class=\"new\">new</span> ",
+};
+
+void run_page__cell_badge(const struct run_page *page, const struct cell_verdict *cell)
+{
+	enum age age = run_page__cell_age(page, cell);
+
+	fputs(age == AGE_OLD ? "<span class=\"was\">" : "<span>", page->out);
+	page__badge(cell->expected ? STATUS_SKIP : cell->status, grid__label(cell), page->out);
+	fputs(age == AGE_OLD		  ? " <small>old</small>" :
+	      age == AGE_UNKNOWN	  ? "" :
+	      cell->effect == STATUS_FAIL ? " <span class=\"new\">new</span>" :
+					    " <span class=\"new\">regression</span>",
+	      page->out);
+	fputs("</span>", page->out);
+}
+
+static void print_evidence(const struct run_page *page, const struct cell_verdict *cell,
+			   const struct fault *fault, const struct budget *budget)
+{
+	const struct run *run = page->report->run;
+	const char *first = budget->shown ? g_hash_table_lookup(budget->shown, fault->key) : NULL;
+	const struct fault *root = cell->faults->pdata[0];
+	g_autofree char *output = NULL;
+	g_autofree char *rerun = NULL;
+
+	if (first && fault != root) {
+		fputs("<small>", page->out);
+		run_page__link(page, first, fault->key);
+		markup(page->out, "Its output in %s</a></small>", first);
+		return;
+	}
+	if (budget->shown && !first)
+		g_hash_table_insert(budget->shown, fault->key, cell->cell->name);
+	rerun = fault__rerun(fault, cell->cell, run->plan);
+	if (fault == root || !fault->cause) /* one command gives all the causes of a build */
+		page__command(rerun, page->out);
+	output =
+		fault->result ? excerpt__result(run, cell->cell, fault->result, budget->bad) : NULL;
+	if (output && *output)
+		markup(page->out, "<pre>%s</pre>", output);
+}
+
+static void print_fault(const struct run_page *page, const struct cell_verdict *cell,
+			unsigned int number, const struct budget *budget)
+{
+	const struct fault *fault = cell->faults->pdata[number];
+	unsigned int index = cell_index(page, cell->cell->name);
+	enum age age = find_age(page, cell, fault->key);
+
+	fprintf(page->out, "<li id=\"c%u-%u\"%s>%s", index, number,
+		fault->expected || age == AGE_OLD ? "" : " class=\"bad\"", age_marks[age]);
+	markup(page->out, "<code>%s</code><small><a href=\"#c%u-%u\">Link</a>", fault->text, index,
+	       number);
+	if (fault->result)
+		fprintf(page->out, " · <a href=\"#t%u\">In all cells</a>",
+			run_page__test(page, fault->result)->index);
+	if (fault->expected)
+		markup(page->out, " · expected: %s", fault->expected->reason);
+	fputs("</small>", page->out);
+	print_evidence(page, cell, fault, budget);
+	fputs("</li>\n", page->out);
+}
+
+static void print_faults(const struct run_page *page, const struct cell_verdict *cell,
+			 const struct budget *budget)
+{
+	fputs("<ul>", page->out);
+	for (int rank = AGE_NEW; rank >= -1; rank--) {
+		for (unsigned int i = 0; i < cell->faults->len; i++) {
+			const struct fault *fault = cell->faults->pdata[i];
+
+			if ((fault->expected ? -1 : (int)find_age(page, cell, fault->key)) == rank)
+				print_fault(page, cell, i, budget);
+		}
+	}
+	fputs("</ul>\n", page->out);
+}
+
+/* As one text, with links only where a test did not pass: 80,000 table rows would take a browser
+ * seconds. */
+static void print_tests(const struct run_page *page, const struct cell_verdict *cell)
+{
+	g_autofree char *tests = tally__describe(&cell->tests);
+	g_autofree char *checks = tally__describe(&cell->checks);
+
+	markup(page->out, "<details open><summary>Tests: %s. Checks: %s.</summary><pre>", tests,
+	       checks);
+	for_each_string(label, STRV("FAIL", "ERROR", "Skip", "Ok")) {
+		for_each(const struct result, test, cell->test->results) {
+			const char *reason = test->flaky ? "flaky" : test->reason;
+
+			if (strcmp(status__label(test->status), label) != 0)
+				continue;
+			markup(page->out, "%-5s %5s %5.1f s ", label,
+			       test->kind == RESULT_CHECK ? "check" : test->id, test->seconds);
+			if (test->status == STATUS_PASS)
+				markup(page->out, "%s", test->name);
+			else
+				markup(page->out, "<a href=\"#t%u\">%s</a>",
+				       run_page__test(page, test)->index, test->name);
+			markup(page->out, "%s%s\n", reason ? ": " : "", reason ?: "");
+		}
+	}
+	fputs("</pre></details>\n", page->out);
+}
+
+static void print_step_log(const struct run_page *page, const struct step *step,
+			   const struct budget *budget)
+{
+	const struct run *run = page->report->run;
+	const struct record *record = step ? run->records[step->index] : NULL;
+	bool bad = step && (!record || record->status > STATUS_PASS);
+	g_autofree char *log =
+		step ? excerpt__step(run, step, bad ? budget->bad : budget->good) : NULL;
+
+	if (log && *log)
+		markup(page->out,
+		       "<details%s><summary>The %s log</summary><pre>%s</pre></details>\n",
+		       bad ? " open" : "", step_kind__name(step->kind), log);
+}
+
+static void print_heading(const struct run_page *page, const struct cell_verdict *cell)
+{
+	const struct record *last = cell->test ?: cell->build;
+	g_autofree char *detail = grid__detail(cell);
+
+	markup(page->out, "<nav><a href=\"#cells\">← All cells</a> %s</nav><h2>", cell->cell->name);
+	run_page__cell_badge(page, cell);
+	markup(page->out, " <small>%s</small></h2><p class=\"dim\">", detail);
+	if (cell->build && !cell->cell->build_cell)
+		fprintf(page->out, "Build: %.1f s. ", cell->build->seconds);
+	if (cell->test)
+		fprintf(page->out, "Tests: %.1f s. ", cell->test->seconds);
+	if (last && last->host)
+		markup(page->out, "Host: %s. ", last->host);
+	markup(page->out, "%s</p>\n",
+	       image__tool_fact(cell->cell->image, cell->cell->compiler, "banner"));
+}
+
+static void print_panel(const struct run_page *page, const struct cell_verdict *cell,
+			const struct budget *budget)
+{
+	g_autofree char *command = logs__command(page->report->run, cell->cell, NULL);
+
+	fprintf(page->out, "<section class=\"panel\" id=\"c%u\">",
+		cell_index(page, cell->cell->name));
+	print_heading(page, cell);
+	if (cell->faults->len)
+		print_faults(page, cell, budget);
+	else if (cell->reason)
+		markup(page->out, "<p>%s</p>\n", cell->reason);
+	print_step_log(page, cell->cell->build, budget);
+	print_step_log(page, cell->cell->test, budget);
+	if (cell->test && cell->test->results->len)
+		print_tests(page, cell);
+	fputs("<p class=\"dim\">The whole log:</p>", page->out);
+	page__command(command, page->out);
+	fputs("</section>\n", page->out);
+}
+
+void run_page__cell_panels(const struct run_page *page)
+{
+	const GPtrArray *cells = page->report->verdict->cells;
+	g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
+	unsigned int excerpts = 1;
+	struct budget budget;
+
+	for_each(const struct cell_verdict, cell, cells) {
+		for_each(const struct fault, fault, cell->faults)
+			excerpts += fault->result || fault == cell->faults->pdata[0];
+	}
+	budget = (struct budget){
+		.bad = CLAMP(BAD_BYTES / excerpts, EXCERPT_MIN, EXCERPT_MAX),
+		.good = CLAMP(GOOD_BYTES / (2 * cells->len + 1), EXCERPT_MIN, EXCERPT_MAX),
+		.shown = BAD_BYTES / excerpts < EXCERPT_MIN ? shown : NULL,
+	};
+	for_each(const struct cell_verdict, cell, cells)
+		print_panel(page, cell, &budget);
+}

@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# Reading stored runs at the terminal: "dm runs", labels, "dm log" and the pull request.
+# shellcheck disable=SC2016 # for other shells
+load helpers
+
+setup() { common_setup; }
+
+CELL=debian:13/gcc/default
+
+@test "dm runs lists the runs with their verdicts, and a label stands for its latest run" {
+	has "$(dm runs 2>&1)" "there is no run in"
+	one_cell --label old
+	one_cell --label next
+	next=$(json .id)
+	sed -i 's/^1|Sums|true/1|Sums|exit 2/' src/tools/perf/suite
+	plant plant.h 'char ballast[400] = { 1 };'
+	one_cell --label next
+	same "$(dm runs | tail -n +2 | tr -s ' ' | cut -d' ' -f2-4 | paste -sd '|')" "next 1 regression|next Ok 1/0/0/0|old Ok 1/0/0/0"
+	has "$(dm runs --label NEXT | tail -1)" "$next"
+	before=$(dm runs)
+	rm "$HOME"/.local/state/dm/results/*/row.json
+	same "$(dm runs)" "$before"
+
+	same "$(changes 1 .kind old Next)" "now-skipped|size"
+	[[ $(changes 1 'select(.kind == "size") | .text' old next) =~ \(\+[1-9]\.[0-9]%\)$ ]]
+	same "$(dm report next --format json | jq -r .id)" "$(json .id)"
+	has "$(dm log --run old $CELL | head -1)" "3 pass"
+	refused '"dm runs" lists them' dm diff old other
+}
+
+@test "dm log starts with what failed, pages on a terminal, and each printed command works when pasted" {
+	plant suite '4|Broken|seq 3000; echo the error; false'
+	run -1 one_cell --results 'my r' --cache c
+	lacks "$output" " left"
+	run -0 dm log --results 'my r' $CELL
+	has "${lines[0]}" "$CELL is FAIL"
+	has "${lines[1]}" "FAIL: Broken: the error"
+	same "$(dm explain - <<<"$output")" "$(tail -n +4 <<<"$output" | dm explain -)"
+	mkdir elsewhere
+	has "$(cd elsewhere && eval "$(sed 's/.*output: \(.*\) ===/\1/' <<<"${lines[2]}")")" "the error"
+
+	TERM=xterm PAGER='head -n 900 >paged' script -qec "dm log --results 'my r' $CELL" /dev/null >seen
+	has "$(sed '/: build ===/q' paged)" "    the error"
+	same "$(cat seen)" ""
+	has "$(TERM=xterm PAGER=no-such-pager script -qec "dm log --results 'my r' $CELL" /dev/null)" "the error"
+
+	plant plant.h '#error broken'
+	run -1 one_cell --results 'my r' --cache c --tests Sums
+	again=$(sed -n 's/^ *rerun: //p' <<<"$output")
+	has "$(exits 1 eval "${lines[-1]#*See: }")" "#error broken"
+	same "$(dm log --results 'my r' $CELL | dm explain -)" "Root cause: plant.h:2:2: error: #error broken"
+	: >src/tools/perf/plant.h
+	eval "$again"
+	same "$(dm report --results 'my r' --format json | jq -r '.cells[0].tests[].name')" Sums
+	[ ! -e "$HOME/.local/state/dm/results" ] && [ ! -e "$XDG_CACHE_HOME/dm/builds" ]
+}
+
+@test "a pull request's tests come from the runs of its source, and what was not run is said" {
+	mkdir src/tools/perf/tests
+	printf '%s\n' 'run := make_pure' 'run_O := make_pure_O' 'test = true' 'test_O = test -x $$TMP_O/perf' 'all: $(run)' \
+		>src/tools/perf/tests/make
+	one_cell --no-tests
+	run -0 dm report --format pull-request
+	has "$output" "'perf test' was not run on this source"
+	has "$output" "build-test' was not run on this source"
+
+	one_cell
+	tested=$(json .id)
+	one_cell --make NO_LIBELF=1
+	dm -s src -p build-test --variant make_pure debian:13
+	run -0 dm report --format pull-request
+	has "$output" "in containers, from run $tested"
+	has "$output" "debian:13                     : Ok   gcc"
+	has "$output" "Host:   $(uname -n), Linux $(uname -r)"
+	has "$(tr -s ' ' <<<"$output")" $'2.2: Second part : Skip\n no such hardware'
+	has "$(tr -s ' ' <<<"$output")" "gcc/make_pure : Ok"
+
+	plant plant.h '/* another source */'
+	one_cell --no-tests
+	has "$(dm report --format pull-request)" "'perf test' was not run on this source"
+}
