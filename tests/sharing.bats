@@ -162,6 +162,29 @@ generate() {
 	same "$(taken)" 0
 }
 
+@test "going back to a commit or a branch finds its objects, and gives its binary" {
+	local sum=(dm shell debian:13/gcc/default -- sha256sum /tmp/build/perf/perf) first
+
+	plant left.c 'char ballast[2000000] = { 1 };'
+	one_cell --no-tests
+	first=$("${sum[@]}")
+	cp -R src before
+	sed -i 's/VALUE 1/VALUE 3/' src/tools/perf/first/value.h
+	one_cell --no-tests
+	same "$(taken debian:13/gcc/default), $(says default)" "0, 31 1"
+	one_cell --no-tests -s before
+	same "$(taken debian:13/gcc/default) $("${sum[@]}")" "1 $first"
+
+	# With a new file, make runs. Then an earlier build that is damaged is not used.
+	plant new.txt
+	plant right.c 'int more;'
+	one_cell --no-tests
+	same "$(taken debian:13/gcc/default), $(says default)" "1, 31 1"
+	echo changed >>"$(echo "$XDG_CACHE_HOME"/dm/builds/*/previous/output/left.o)"
+	one_cell --no-tests -s before
+	same "$(taken debian:13/gcc/default) $("${sum[@]}")" "0 $first"
+}
+
 @test "the edit that mends a build takes what the failed one had compiled" {
 	one_cell --no-tests
 	sed -i 's/-O2/-O1/' src/tools/perf/Makefile

@@ -11,6 +11,9 @@
 #define BUILD_TRACE "trace"
 /* In one that failed or cannot be built on: the last one that passed, whole. */
 #define BUILD_LAST_GOOD "good"
+/* In one that passed: the builds before its last small change and its last large one, in part. */
+#define BUILD_PREVIOUS "previous"
+#define BUILD_BRANCH "branch"
 
 struct build_info {
 	char *image_id;

@@ -96,11 +96,23 @@ static void use_snapshot(struct usage *usage, const char *snapshot, struct entry
 		g_hash_table_insert(usage->snapshots, g_strdup(snapshot), build);
 }
 
+/* Note the snapshots of the builds that are kept inside the one in @dir. */
+static void use_inner_snapshots(struct usage *usage, const char *dir, struct entry *entry)
+{
+	for_each_string(name, STRV(BUILD_LAST_GOOD, BUILD_PREVIOUS, BUILD_BRANCH)) {
+		g_autofree char *inner = g_build_filename(dir, name, NULL);
+		g_auto(build_info_t) info = { 0 };
+
+		if (!build_info__read(&info, inner))
+			continue;
+		use_snapshot(usage, info.snapshot, entry);
+		use_inner_snapshots(usage, inner, entry);
+	}
+}
+
 static void read_build(struct usage *usage, struct entry *entry)
 {
-	g_autofree char *good_dir = g_build_filename(entry->path, BUILD_LAST_GOOD, NULL);
 	g_auto(build_info_t) info = { 0 };
-	g_auto(build_info_t) good = { 0 };
 
 	if (!build_info__read(&info, entry->path)) {
 		entry->used = 0;
@@ -108,8 +120,7 @@ static void read_build(struct usage *usage, struct entry *entry)
 	}
 	entry->bytes = info.bytes;
 	use_snapshot(usage, info.snapshot, entry);
-	if (build_info__read(&good, good_dir))
-		use_snapshot(usage, good.snapshot, entry);
+	use_inner_snapshots(usage, entry->path, entry);
 }
 
 /* Another run's snapshot is needed only while a stored build was made from it. */

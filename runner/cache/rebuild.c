@@ -195,6 +195,7 @@ void rebuild__clear(struct rebuild *rebuild)
 	donor__free(rebuild->donor);
 	g_free(rebuild->command);
 	g_clear_pointer(&rebuild->before, g_tree_unref);
+	g_clear_pointer(&rebuild->changed, g_ptr_array_unref);
 }
 
 void rebuild__log(const struct rebuild *rebuild, const char *format, ...)
@@ -240,6 +241,7 @@ void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool trusted, c
 	if (*line)
 		rebuild__log(rebuild, "changed since the last build: %s", line);
 	rebuild->old = old;
+	rebuild->changed = g_ptr_array_ref(changed);
 	rebuild->before = listing__new(rebuild->old_output);
 	rebuild->way = cheapest_way(old, source_change, paths, trusted);
 	if (rebuild->way <= REBUILD_REPLAY && rename(rebuild->old_output, rebuild->output))
@@ -434,9 +436,10 @@ void rebuild__start_again(struct rebuild *rebuild)
 
 unsigned int rebuild__stale_actions(const struct rebuild *rebuild)
 {
+	const struct trace *old = rebuild->old ?: rebuild->trace; /* which a replay has updated */
 	unsigned int count = 0;
 
-	for_each(const struct action, action, rebuild->old->actions)
+	for_each(const struct action, action, old->actions)
 		count += action->stale;
 	return count;
 }

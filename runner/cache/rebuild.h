@@ -23,6 +23,8 @@ struct rebuild {
 	struct log *log;
 	struct trace *old; /* of the old output */
 	GTree *before; /* its listing */
+	GPtrArray
+		*changed; /* the paths in which its source differs; NULL if there is no old build */
 	struct donor *donor; /* set by the caller; may be NULL */
 	unsigned int shared; /* how many commands took their files from it */
 	const char *old_command; /* a digest of the make command that made it; may be NULL */

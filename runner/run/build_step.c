@@ -4,6 +4,7 @@
 
 #include "cache/build_store.h"
 #include "cache/cache.h"
+#include "cache/earlier_builds.h"
 #include "cache/snapshot.h"
 #include "coverage/compiled.h"
 #include "run/place.h"
@@ -108,14 +109,23 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 				source, job->source);
 }
 
-/* Give the build in @dir a donor, if there is one. @failed is as for sharing__choose_donor(). */
-static void borrow(const struct worker *worker, struct job *job, const char *dir,
+/*
+ * Give the build in @dir a donor, if one is worth having. @old has the cell's last build, and
+ * @failed is as for sharing__choose_donor().
+ */
+static void borrow(const struct worker *worker, struct job *job, const char *dir, const char *old,
 		   const char *failed)
 {
 	g_autoptr(GRWLockReaderLocker) locker G_GNUC_UNUSED =
 		g_rw_lock_reader_locker_new(&moving_builds);
-	g_autofree char *from = sharing__choose_donor(worker, job->cell, failed,
-						      job->rebuild->way == REBUILD_SCRATCH);
+	const struct rebuild *rebuild = job->rebuild;
+	bool much_to_do = rebuild->way != REBUILD_REPLAY ||
+			  rebuild__stale_actions(rebuild) >= STALE_FOR_DONOR;
+	g_autofree char *from = earlier_builds__choose(rebuild, old, worker->cache, job->source) ?:
+					much_to_do ?
+					sharing__choose_donor(worker, job->cell, failed,
+							      rebuild->way == REBUILD_SCRATCH) :
+					NULL;
 	g_autofree char *links = g_strconcat(dir, ".donor", NULL);
 	g_autofree char *source = NULL;
 	g_auto(build_info_t) info = { 0 };
@@ -252,6 +262,7 @@ void build_step__run(const struct worker *worker, struct job *job, const char *d
 	g_autofree char *old_output = g_build_filename(old, BUILD_OUTPUT, NULL);
 	g_autoptr(scratch_dir) aside = g_strconcat(dir, ".aside", NULL);
 	g_autoptr(scratch_dir) failed = g_strconcat(dir, ".failed", NULL);
+	g_autoptr(scratch_dir) held = g_strconcat(dir, ".held", NULL);
 	g_autofree char *good = g_build_filename(dir, BUILD_LAST_GOOD, NULL);
 	g_auto(rebuild_t) rebuild = {
 		.way = REBUILD_SCRATCH,
@@ -264,10 +275,8 @@ void build_step__run(const struct worker *worker, struct job *job, const char *d
 	g_auto(build_info_t) last = { 0 };
 
 	job->rebuild = &rebuild;
-	file__remove_tree(dir); /* an earlier try's */
-	file__remove_tree(old);
-	file__remove_tree(aside);
-	file__remove_tree(failed);
+	for_each_string(leftover, STRV(dir, old, aside, failed, held))
+		file__remove_tree(leftover); /* an earlier try's */
 	if (!plan->clean && file__make_dir(dir, NULL))
 		start_from_last(worker, job, build_key, old, failed, &last);
 	if (rebuild.way == REBUILD_NOTHING) {
@@ -279,9 +288,8 @@ void build_step__run(const struct worker *worker, struct job *job, const char *d
 		job->record->origin = g_strdup(last.origin);
 		record__pass(job->record);
 	} else {
-		if (rebuild.way != REBUILD_REPLAY ||
-		    rebuild__stale_actions(&rebuild) >= STALE_FOR_DONOR)
-			borrow(worker, job, dir, failed);
+		borrow(worker, job, dir, old, failed);
+		earlier_builds__hold(&rebuild, held);
 		build_until_confirmed(worker, job);
 		if (job->cell->build == worker->audited && rebuild.shared &&
 		    job->record->status == STATUS_PASS)
@@ -300,8 +308,9 @@ void build_step__run(const struct worker *worker, struct job *job, const char *d
 	job->record->source_id = rebuild__depends_on(&rebuild, "/" HEAD_FILE) ?
 					 g_strdup(plan->source.snapshot) :
 					 source__headless(&plan->source);
-	if (!(rebuild.trace && job->record->status == STATUS_PASS) && last.build_key &&
-	    build_step__is_whole(old))
+	if (rebuild.trace && job->record->status == STATUS_PASS)
+		earlier_builds__add(&rebuild, old, held, dir);
+	else if (last.build_key && build_step__is_whole(old))
 		rename(old, good);
 	write_build_info(worker, job, build_key, dir);
 	job->rebuild = NULL;

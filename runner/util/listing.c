@@ -115,10 +115,17 @@ bool listing__same_contents(const char *left, const char *right)
 guint64 listing__bytes(const char *path)
 {
 	g_autoptr(GTree) listing = listing__new(path);
+	g_autoptr(GHashTable) linked =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	struct stat top;
 	guint64 blocks = lstat(path, &top) ? 0 : top.st_blocks;
 
-	for_each_listed(node, listing)
-		blocks += ((const struct stat *)g_tree_node_value(node))->st_blocks;
+	for_each_listed(node, listing) {
+		const struct stat *st = g_tree_node_value(node);
+
+		if (st->st_nlink < 2 ||
+		    g_hash_table_add(linked, g_memdup2(&(guint64){ st->st_ino }, sizeof(guint64))))
+			blocks += st->st_blocks;
+	}
 	return blocks * S_BLKSIZE;
 }
