@@ -51,6 +51,7 @@ static const struct {
 	{ NEED(SYSTEM_WIDE), PARANOID "Unexpected signal in test_fp\n---- Cleaning up ----\n" },
 	{ NEED(EVENTS), "sys_perf_event_open failed, error -1\n" },
 	{ NEED(COUNTERS), "Error:\nThe cycles:u event is not supported.\n" },
+	{ NEED(COUNTERS), "Unable to find event on a PMU of 'ls_not_halted_cyc'\n" },
 	{ NEED(BPF), "libbpf: failed to load object: Operation not permitted\n" },
 	{ NEED(LIBPYTHON), "Traceback (most recent call last):\n  File \"<stdin>\", line 1\n"
 			   "ModuleNotFoundError: No module named 'perf'\n" },
