@@ -48,7 +48,7 @@ in_box() {
 	write_family
 	run -3 --separate-stderr dm images build 'box:*'
 	same "$(tr -s ' ' <<<"$output" | cut -d' ' -f1,3-7 | paste -sd '|')" \
-		"box:0 ERROR podman failed; its own|box:1 ERROR podman failed; its own|box:2 Ok, without the optional no-such"
+		"box:0 ERROR podman failed; its last|box:1 ERROR podman failed; its last|box:2 Ok, without the optional no-such"
 	has "$(dm images list box:2)" "lacks no-such"
 	same "$(in_box sh -c 'ls /bin/sed; echo $EXTRA_CFLAGS; cat /edition' | paste -sd ' ')" "/bin/sed -O1 -g first"
 
