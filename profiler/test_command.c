@@ -93,7 +93,7 @@ static char *find_filter(const GPtrArray *listed, const char *word, GError **err
 		}
 	}
 	choices = strings__join(names, ", ");
-	if (names->len == 1)
+	if (found && names->len == 1)
 		return g_strdup(test_command__filter(found));
 	if (found)
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "--test: \"%s\" could mean %s", word,

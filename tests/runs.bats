@@ -37,7 +37,7 @@ CELL=debian:13/gcc/default
 	has "${lines[1]}" "FAIL: Broken: the error"
 	same "$(dm explain - <<<"$output")" "$(tail -n +4 <<<"$output" | dm explain -)"
 	mkdir elsewhere
-	has "$(cd elsewhere && eval "$(sed 's/.*output: \(.*\) ===/\1/' <<<"${lines[2]}")")" "the error"
+	has "$(cd elsewhere && eval "$(grep -oP 'output: \K.*(?= ===)' <<<"${lines[2]}")")" "the error"
 
 	TERM=xterm PAGER='head -n 900 >paged' script -qec "dm log --results 'my r' $CELL" /dev/null >seen
 	has "$(sed '/: build ===/q' paged)" "    the error"
