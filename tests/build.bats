@@ -204,10 +204,10 @@ start_and_hang() {
 	has "$(cat table)" "the container ended early"
 }
 
-@test "on a terminal there is live progress with an estimate, and colour" {
+@test "on a terminal there is live progress, and colour" {
 	plant_recipe 'sleep 1'
 	TERM=xterm script -qec 'dm -s src -p quick --cc gcc debian:13' screen >/dev/null
-	has "$(cat screen)" " left  build debian:13/gcc/default"
+	has "$(cat screen)" " so far  build debian:13/gcc/default"
 	has "$(cat screen)" $'\e[1;32mOk'
 	lacks "$(cat dm.log/summary)" $'\e'
 }

@@ -132,14 +132,15 @@ size_t prefixes__length(const struct prefixes *prefixes, const char *line)
 
 /*
  * Is @example the start of a tool's own line, and not a prefix? It may be an open quote or bracket,
- * quoted source, the "from" of gcc's list of includes, or half of a path with a space in it.
+ * quoted source, the "from" of gcc's list of includes, half of a path with a space in it, or a
+ * remark of dm's that quotes an error.
  */
 static bool is_part_of_line(const char *example)
 {
 	static GRegex *slot;
 
 	return text__has(&slot,
-			 "^[^\"]*\"[^\"]*$|\\([^)]*$|\\[[^]]*$|^\\d+ \\|.*\\w|\\bfrom$|"
+			 "^[^\"]*\"[^\"]*$|\\([^)]*$|\\[[^]]*$|^\\d+ \\|.*\\w|\\bfrom$|^=== \\w+:|"
 			 "(?:^|\\s)(?:[.~]*/|[A-Z]:\\\\)[^\\s:]*\\w(?: \\w+)?$",
 			 example);
 }
