@@ -26,7 +26,7 @@ outcome() {
 	matrix '.variants.default.make = ["NO_JEVENTS=1", "NO_SHELLCHECK=1"]'
 	run -1 dm -s perf --cc clang --lto on --variant default debian:13
 	echo "$output"
-	has "$output" " left  build debian:13/clang+lto/default"
+	has "$output" " so far  build debian:13/clang+lto/default"
 	same "$(json '[.cells[0].tests[] | select(.status == "fail" and (.expected | not)) | .name] | sort[]')" \
 		"planted both planted wrong"
 	has "$(outcome refused)" "skip needs tracefs ("
