@@ -76,7 +76,8 @@ both() { dm -s src -p quick debian:13 "$@"; }
 	touch src/tools/perf/moody
 	one_cell --results r --clean
 	sed -i -E '1s/"seconds":[0-9.]+/"seconds":60.5/' "r/$(dm report --results r --format json | jq -r .id)/journal.jsonl"
-	same "$(changes 0 '.text | sub("^[0-9]+ s"; "N s")' --results r)" "N s -> 60 s|test Moody: flaky in 1 of 2 runs"
+	same "$(changes 0 '.text | sub("^[0-9]+ s"; "N s")' --results r)" \
+		"N s -> 60 s|test Moody: flaky in 1 of 2 runs; it failed 1 of 3 tries"
 }
 
 @test "labels, projects and untrusted runs have histories of their own, and an error hides nothing" {
