@@ -192,6 +192,7 @@ got CC=clang [a b] [$HOME;] [ONE=1] [TWO=2] [ARCH=] [CROSS_COMPILE=] [EXTRA_CFLA
 	DM_MAIL_CMD=false run -0 one_cell --no-tests
 	has "$output" "the summary was not mailed"
 	same "$(cat dm.log.old/summary)" "$(cat mail)"
+	lacks "$(git init -q && git status --short)" dm.log
 	lacks "$(cat dm.log/debian:13)" "perf test"
 }
 

@@ -80,6 +80,7 @@ seen() { jq -r ".[0] | $1" seen; }
 	plant suite '4|Endless|echo begun; sleep 600'
 	start -s src -p quick --cc gcc debian:13 --results k
 	logged begun
+	has "$(dm runs --results k)" "under way"
 	kill -9 "$DM"
 	ends 137
 	has "$(cat k/index.html)" "! unfinished"

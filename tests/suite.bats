@@ -107,6 +107,7 @@ insert() {
 	has "$output" 'none has "nothing-is-called-this" in its name'
 	run -0 one_cell --tests 'second part'
 	has "$output" "every test and check was skipped"
+	has "$output" "gcc/default: test Skip in"
 	: >src/tools/perf/suite
 	run -1 one_cell
 	has "$output" "perf test ran no test"

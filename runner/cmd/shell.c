@@ -146,7 +146,9 @@ static bool shell_mounts__find(struct shell_mounts *mounts, const char *live_sou
 		return stage_live(mounts, dir, live_source, error);
 	if (mounts->run &&
 	    strncmp(snapshot, mounts->run->plan->source.snapshot, strcspn(snapshot, "-")) != 0) {
-		say("this build is of another source than run %s", mounts->run->id);
+		say("this build is of another source than run %s: the cache keeps one for each cell, "
+		    "and run %s made it; build your source again to have that one",
+		    mounts->run->id, mounts->kept.origin ?: "?");
 		g_clear_pointer(&mounts->run, run__free);
 	}
 	mounts->source = cache__source_dir(mounts->call->cache, snapshot);

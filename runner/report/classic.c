@@ -37,7 +37,10 @@ static bool write_logs(const struct report *report, GError **error)
 		if (rename(LOG_DIR, OLD_LOG_DIR))
 			return file__error(OLD_LOG_DIR, error);
 	}
-	if (!file__make_dir(LOG_DIR, error) || !write_log(report, NULL, error))
+	/* The working directory is often the top of a kernel tree. */
+	if (!file__make_dir(LOG_DIR, error) ||
+	    !g_file_set_contents(LOG_DIR "/.gitignore", "*\n", -1, error) ||
+	    !write_log(report, NULL, error))
 		return false;
 	for_each(const struct image_verdict, row, report->verdict->images) {
 		if (!write_log(report, row, error))

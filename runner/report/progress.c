@@ -56,8 +56,8 @@ void progress__finished(struct progress *progress, const struct step *step)
 	fprintf(stderr, "[%u/%u] %s: %s ", progress->cells_done, progress->run->plan->cells->len,
 		step->cell->name, step_kind__name(step->kind));
 	cell = cell_verdict__new(progress->run, step->cell);
-	if (more)
-		report__status(stderr, STATUS_PASS, status__label(STATUS_PASS), 0);
+	if (more || (step->kind == STEP_TEST && record->status == STATUS_SKIP))
+		report__status(stderr, record->status, status__label(record->status), 0);
 	else
 		report__status(stderr, cell->effect, grid__label(cell), 0);
 	tests = tally__describe(&cell->tests);

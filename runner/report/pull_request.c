@@ -227,8 +227,7 @@ static void print_parts(const struct sources *sources, FILE *out)
 	if (builds)
 		print_build_tests(builds, out);
 	else
-		fputs("'make -C tools/perf build-test' was not run on this source (dm -p build-test).\n",
-		      out);
+		fputs("'make -C tools/perf build-test' was not run on this source.\n", out);
 }
 
 void report__pull_request(const struct report *report, FILE *out)

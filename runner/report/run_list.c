@@ -160,9 +160,14 @@ void run_list__text(const char *results, const char *label, FILE *out)
 	int verdict_width = strlen("Verdict"), label_width = strlen("Label");
 	unsigned int compared = 0, shown = 0;
 
-	for_each_string(name, names)
-		g_ptr_array_add(rows, row__new(results, name, &compared));
-	for_each(const struct row, row, rows) {
+	for_each_string(name, names) {
+		g_autofree char *dir = g_build_filename(results, name, NULL);
+		struct row *row = row__new(results, name, &compared);
+
+		/* The index cannot say this, since it must stay true if the run is killed. */
+		if (journal__is_live(dir))
+			text__set(&row->verdict, g_strdup("under way"));
+		g_ptr_array_add(rows, row);
 		verdict_width = MAX(verdict_width, (int)strlen(row->verdict));
 		label_width = MAX(label_width, (int)strlen(row->label));
 	}
