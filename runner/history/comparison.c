@@ -357,19 +357,19 @@ static bool has_moved(const struct cell_diff *diff, const struct cell_summary *w
 static void judge_old_result(const struct cell_diff *diff, const struct cell_summary *was,
 			     const struct result_summary *old)
 {
-	const struct result_summary *new = cell_summary__find(diff->is, old->key);
+	const struct result_summary *now = cell_summary__find(diff->is, old->key);
 	bool failed = old->status == STATUS_FAIL;
 	struct symptom symptom = { .seen = was, .result = old, .loss = !failed };
 	enum presence presence;
 
 	if (old->kind == RESULT_WARNING || (!failed && old->status != STATUS_PASS) ||
-	    (new && !(failed && new->status == STATUS_PASS)))
+	    (now && !(failed && now->status == STATUS_PASS)))
 		return;
 	presence = symptom__in(&symptom, diff->is);
 	if (presence == PRESENCE_UNKNOWN || latest_known(diff, &symptom) != was ||
-	    (!new &&has_moved(diff, was, old)))
+	    (!now && has_moved(diff, was, old)))
 		return;
-	if (!new && old->kind != RESULT_CAUSE)
+	if (!now && old->kind != RESULT_CAUSE)
 		add_loss(diff, &(struct symptom){ .seen = was, .result = old, .loss = true }, was);
 	else if (!old->expected && !symptom__may_hide(&symptom, diff->is, &(double){ 1 }))
 		add(diff,
