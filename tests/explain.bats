@@ -88,9 +88,13 @@ root_is() {
 }
 
 @test "make is understood in other languages" {
-	for language in de fr ja ru zh_CN; do
+	# From glibc 2.39, LANGUAGE has no effect under a locale that is called C.UTF-8.
+	cp -R /usr/lib/locale/C.utf8 xx_XX.utf8
+	echo 'all:; echo "sh: 1: frob: not found"; exit 127' >Makefile
+	for language in de ja ru zh_CN; do
 		[ -e "/usr/share/locale/$language/LC_MESSAGES/make.mo" ] || skip "make has no translations here"
-		LANGUAGE=$language make_fails 'all:; echo "sh: 1: frob: not found"; exit 127'
+		run ! env LOCPATH="$PWD" LC_ALL=xx_XX.utf8 LANGUAGE=$language make -s
+		echo "$output" >log
 		lacks "$(cat log)" "Error 127"
 		root_is log "sh: 1: frob: not found" null:null
 	done

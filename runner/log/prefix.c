@@ -82,12 +82,12 @@ static size_t shape__match(const struct shape *shape, const char *line)
 	const char *at = line;
 
 	for (const char *want = shape->example; *want; want += text__indent(want)) {
-		size_t wanted, found;
+		size_t wanted = number_length(want) ?: word_length(want), found;
 
 		at += text__indent(at);
-		if ((wanted = number_length(want))) {
+		if (g_ascii_isdigit(*want)) {
 			found = number_length(at);
-		} else if ((wanted = word_length(want))) {
+		} else if (wanted) {
 			found = word_length(at);
 			if (!shape->any_words &&
 			    (found != wanted || strncmp(at, want, wanted) != 0))

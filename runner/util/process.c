@@ -135,9 +135,10 @@ static GBytes *run_for_bytes(const char *const *argv, const char *name, GError *
 	}
 	if (g_subprocess_get_successful(process))
 		return g_memory_output_stream_steal_as_bytes(G_MEMORY_OUTPUT_STREAM(out));
-	rewind(errors);
-	error_line =
-		process__error_line(getdelim(&error_text, &size, 0, errors) > 0 ? error_text : "");
+	error_line = process__error_line(
+		!fseek(errors, 0, SEEK_SET) && getdelim(&error_text, &size, 0, errors) > 0 ?
+			error_text :
+			"");
 	g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "%s failed: %s", name, error_line);
 	return NULL;
 }
