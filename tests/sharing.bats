@@ -44,6 +44,11 @@ generate() {
 	same "$(taken) $("${sum[@]}")" "0 $shared"
 }
 
+@test "a build that others wait for goes before those that nothing waits for" {
+	both --cc gcc,clang -j1
+	same "$(sed -n 's|^\[.*\] debian:13/\(.*\): build.*|\1|p' table | xargs)" "gcc/default clang/default gcc/other clang/other"
+}
+
 @test "a link that only one cell makes, as libbpf's fixdep, and a semaphore stop no sharing; a listed folder must be the same" {
 	plant Makefile '$(O)/perf: | $(if $(NO_EXTRA),,$(O)/link)' '$(O)/link: $(O)/table.h' $'\tln -s table.h $@' \
 		'$(O)/table.h: | $(O)/folder/one' '$(O)/folder/one:' $'\tmkdir $(O)/folder; touch $@ $(if $(MORE),$@2)'

@@ -13,6 +13,8 @@
 #define TRIES 3 /* of a task whose workers fail, and of a host whose workers do */
 #define TEST_SLOTS_MAX 7 /* with more than that, the slowest test is all that is waited for */
 #define STARTING_MAX 4 /* sshd drops connections when more than ten have yet to log in */
+#define LEADER_SECONDS 1 /* other builds in this process have no estimate, so this is the longest \
+			  */
 
 struct host_state {
 	struct slot_pool pool;
@@ -373,10 +375,13 @@ static void queue_here(struct scheduler *scheduler, const struct step *build)
 		return;
 	}
 	leader = sharing__leader(&scheduler->worker, build, pool->slots);
-	if (leader && !run->records[leader->index])
+	if (leader && !run->records[leader->index]) {
 		assignment->leader = leader;
-	else
+		/* Started late, it would run alone on the one slot that it was given. */
+		scheduler->assignments[leader->index].task.cold = LEADER_SECONDS;
+	} else {
 		placement__add(&scheduler->placement, &assignment->task);
+	}
 }
 
 static void queue_remote(struct scheduler *scheduler, const struct step *build,
