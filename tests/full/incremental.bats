@@ -41,10 +41,11 @@ setup() { common_setup; }
 
 plain_digest() {
 	local -A options=([default]=V=0 [no-libelf]=NO_LIBELF=1 [no-libbpf]=NO_LIBBPF=1)
+	local -A compilers=([gcc]=CC=gcc [clang]='CC=clang CXX=clang++')
 	local compiler variant
 
 	IFS=/ read -r _ compiler variant <<<"$1"
-	dm shell -s src debian:13 -- sh -c "make -C tools/perf O=/tmp/build/perf CC=$compiler ${options[$variant]} >&2 &&
+	dm shell -s src debian:13 -- sh -c "make -C tools/perf O=/tmp/build/perf ${compilers[$compiler]} ${options[$variant]} >&2 &&
 		sha256sum /tmp/build/perf/perf" 2>plain.log
 }
 
