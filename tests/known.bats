@@ -48,6 +48,16 @@ script() {
 	same "$(statuses)" "skip fail fail skip fail skip"
 }
 
+@test "perf report's suite is excused the column that depends on the scheduler, but no other step on latency" {
+	step='echo "-- [ FAIL ] -- perf_report ::'
+	setup="$step setup :: prepare the perf.data file (command exitcode)\""
+	plant suite \
+		"1|perftool-testsuite_report|$setup; $step test_basic :: default report for latency profile (output regexp parsing)\"; false" \
+		"2|perftool-testsuite_report|$setup; $step test_basic :: latency report for latency profile (output regexp parsing)\"; false"
+	run -1 one_cell
+	same "$(statuses)" "skip fail"
+}
+
 @test "default metrics that need a missing PMU excuse perf stat, and nothing else does" {
 	[ ! -e /sys/bus/event_source/devices/cpu ] || cannot_run "this host has hardware counters"
 	topdown='echo "Unable to find PMU or event on a PMU of '"'topdown-retiring'"'"'
