@@ -13,8 +13,8 @@
 #define TRIES 3 /* of a task whose workers fail, and of a host whose workers do */
 #define TEST_SLOTS_MAX 7 /* with more than that, the slowest test is all that is waited for */
 #define STARTING_MAX 4 /* sshd drops connections when more than ten have yet to log in */
-#define LEADER_SECONDS 1 /* other builds in this process have no estimate, so this is the longest \
-			  */
+/* The other builds in this process have no estimate, so this puts one before them all. */
+#define LEADER_SECONDS 1
 
 struct host_state {
 	struct slot_pool pool;
