@@ -1,7 +1,5 @@
 #include "profiler/attempt.h"
 
-#include <math.h>
-
 #include "profiler/test_output.h"
 #include "profiler/testlog.h"
 #include "util/clock.h"
@@ -65,7 +63,7 @@ static void add_attempt(struct watch *watch, const struct result *row, enum stat
 				   exceptions);
 	result__add_try(attempt, attempt->status,
 			log__section(watch->session->job->log, LOG_KEEP_TEST));
-	attempt->seconds = round((double)(clock__now() - watch->since) / 1000) / 1000;
+	attempt->seconds = seconds_since(watch->since);
 	watch->since = clock__now();
 	g_ptr_array_add(watch->attempts, attempt);
 	test_output__clear(&watch->output);

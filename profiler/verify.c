@@ -233,8 +233,8 @@ void perf__verify(struct job *job)
 		return;
 	}
 	job->record->size = lseek(binary->fd, 0, SEEK_END);
-	if (job->cell
-		    ->packaged) { /* its compiler and LTO are only those of the checks' workloads */
+	/* A package's compiler and LTO are only those of the checks' workloads. */
+	if (job->cell->packaged) {
 		verify_variant(job, binary);
 		return;
 	}

@@ -1,8 +1,6 @@
 /* What checks are written with, which checks there are, and which of them a cell gets. */
 #include "profiler/checks/check.h"
 
-#include <math.h>
-
 #include "profiler/backtrace.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -273,7 +271,7 @@ static void run_check(struct test_session *session, const struct check *kind)
 
 	if (!result)
 		return;
-	result->seconds = round((double)(clock__now() - start) / 1000) / 1000;
+	result->seconds = seconds_since(start);
 	while (result->tries < job->plan->repeat && (again = try_check(session, kind))) {
 		result__add_repeat(result, again);
 		result__free(again);

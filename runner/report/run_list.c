@@ -15,27 +15,23 @@ enum status run_verdict(const struct summary *run, const struct comparison *comp
 {
 	bool compared = comparison && comparison->against->len && !run->gate;
 	unsigned int regressions = 0;
-	g_autofree char *count = NULL;
+	g_autofree char *verdict = NULL;
+	bool failed, nothing_new;
 
 	for (unsigned int i = 0; compared && i < comparison->changes->len; i++)
 		regressions += change_kind__regresses(
 			((struct change *)comparison->changes->pdata[i])->kind);
-	count = text__count(regressions, "regression");
-	*label = g_strconcat(regressions ? count :
-			     run->complete || run->status == STATUS_FAIL ?
-					   status__label(run->status) :
-					   "",
-			     run->complete			       ? "" :
-			     regressions || run->status == STATUS_FAIL ? ", unfinished" :
-									 "unfinished",
-			     compared && comparison->status == STATUS_PASS && run->complete &&
-					     run->status == STATUS_FAIL ?
-				     ", nothing new" :
-				     "",
-			     NULL);
-	return regressions   ? STATUS_FAIL :
-	       run->complete ? run->status :
-			       MAX(run->status, STATUS_ERROR);
+	verdict = regressions ? text__count(regressions, "regression") :
+				g_strdup(status__label(run->status));
+	failed = regressions || run->status == STATUS_FAIL;
+	if (!run->complete) {
+		*label = failed ? g_strconcat(verdict, ", unfinished", NULL) :
+				  g_strdup("unfinished");
+		return failed ? STATUS_FAIL : STATUS_ERROR;
+	}
+	nothing_new = compared && comparison->status == STATUS_PASS && run->status == STATUS_FAIL;
+	*label = g_strconcat(verdict, nothing_new ? ", nothing new" : "", NULL);
+	return failed ? STATUS_FAIL : run->status;
 }
 
 /* A row is current while the run's files keep their sizes. */
@@ -122,8 +118,6 @@ static void row__free(void *data)
 {
 	struct row *row = data;
 
-	if (!row)
-		return;
 	g_free(row->verdict);
 	g_free(row->label);
 	g_free(row->subject);
