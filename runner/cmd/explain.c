@@ -53,13 +53,6 @@ static void read_line(void *data, const char *line)
 		buildlog__feed(readers->build, line);
 }
 
-/* "dm log" repeats the causes in lines of its own. */
-static void skip_own_line(void *unwrap, const char *line)
-{
-	if (!g_str_has_prefix(line, "=== dm: "))
-		unwrap__feed(unwrap, line);
-}
-
 static bool explain(int fd, bool as_json, GError **error)
 {
 	g_autoptr(buildlog_t) build = buildlog__new();
@@ -70,7 +63,7 @@ static bool explain(int fd, bool as_json, GError **error)
 	g_autoptr(GPtrArray) tests = NULL;
 	g_autoptr(json_t) json = NULL;
 
-	if (!mime__read_lines(fd, skip_own_line, unwrap, error))
+	if (!mime__read_lines(fd, unwrap__feed, unwrap, error))
 		return false;
 	unwrap__finish(unwrap);
 	if (testlog__is_full(suite))

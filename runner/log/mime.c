@@ -13,6 +13,16 @@
 /* GMime keeps the headers and the parts of a message in memory, at over 1 KB for a part. */
 #define ITEMS_MAX 50000
 
+/*
+ * What a log must have for a cause or a test's result to be near. Each tool puts a colon in its
+ * messages, and perf one in its rows, so this need not know them. It leaves out only the colons of
+ * places, warnings and make's changes of directory, and adds the few lines that have none.
+ */
+#define SIGNS                                                                             \
+	":(?![\\d\\r\\n]| (?:warning:|note:|In |Entering |Leaving ))(?<!warning:|note:)|" \
+	"：|Error\\b|Traceback|Keyboard|y exhausted|_alloc'|SC\\d|--- [se]|"             \
+	"Ok\\b|FAILED|Skip\\b"
+
 /* GMime 3.2 has no support for g_autoptr(). */
 typedef GMimeStream mime_stream_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mime_stream_t, g_object_unref)
@@ -159,7 +169,8 @@ bool mime__read_lines(int fd, line_consumer *consume, void *data, GError **error
 	g_autoptr(lines_t) lines = lines__new(fd);
 	size_t length;
 	const char *start = lines__peek(lines, &length);
-	g_autofree char *printable = text__printable(start, (gssize)length);
+	g_autofree char *printable = text__printable(start, (gssize)MIN(length, LINE_MAX_BYTES));
+	g_autoptr(GRegex) signs = g_regex_new(SIGNS, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
 	const char *line;
 
 	if (is_mail(printable)) {
@@ -171,7 +182,10 @@ bool mime__read_lines(int fd, line_consumer *consume, void *data, GError **error
 		lines__free(lines);
 		lines = lines__new(GMIME_STREAM_FS(text)->fd);
 	}
-	while (lines__next(lines, G_MAXINT64, &line) == LINES_LINE)
+	for (;;) {
+		lines__skim(lines, signs);
+		if (lines__next(lines, G_MAXINT64, &line) != LINES_LINE)
+			return true;
 		consume(data, line);
-	return true;
+	}
 }

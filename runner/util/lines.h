@@ -24,8 +24,14 @@ void lines__free(struct lines *lines);
 typedef struct lines lines_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(lines_t, lines__free)
 
-/* The first *@length bytes of the input, up to LINE_MAX_BYTES. Call it before lines__next(). */
+/* The next *@length bytes of the input, which are more than LINE_MAX_BYTES unless it ends first. */
 const char *lines__peek(struct lines *lines, size_t *length);
+
+/*
+ * Pass over the lines that come next, if they are further than 8 KB from the input's end and from
+ * every match of the raw pattern @signs. Call it before each lines__next().
+ */
+void lines__skim(struct lines *lines, const GRegex *signs);
 
 /*
  * Wait for a line until @deadline, on util/clock.h's clock. *@line is printable, has no newline,

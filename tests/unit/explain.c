@@ -212,6 +212,33 @@ static void encodings_change_nothing(void)
 	}
 }
 
+/* Up to 200 KB that say nothing, in short lines or in one. */
+static char *quiet_stretch(void)
+{
+	const char *filler = pick(STRV("  CC      util/str_error_r.o\n", "x",
+				       "util/a.c:3:1: warning: unused variable ‘a’\n"));
+	GString *text = g_string_new(NULL);
+
+	for (size_t size = below(200000); text->len < size;)
+		g_string_append(text, filler);
+	return g_string_free(g_string_append_c(text, '\n'), false);
+}
+
+static void quiet_stretches_change_nothing(void)
+{
+	const char *const *bare = STRV("MemoryError\n", "virtual memory exhausted\n",
+				       "a.c:1:1： 错误：one\n", "In a.sh line 2:\n^-- SC2086\n");
+
+	for (int round = 0; round < ROUNDS / 10; round++) {
+		const char *log = pick(below(3) ? logs : bare);
+		g_autofree char *before = quiet_stretch();
+		g_autofree char *after = quiet_stretch();
+		g_autofree char *padded = g_strconcat(before, log, "\n", after, NULL);
+
+		assert_same_findings(padded, log);
+	}
+}
+
 static void clean_logs_are_left_alone(void)
 {
 	for_each_string(
@@ -234,6 +261,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/explain/prefixes", prefixes_change_nothing);
 	g_test_add_func("/explain/wrapping", wrapping_changes_nothing);
 	g_test_add_func("/explain/encodings", encodings_change_nothing);
+	g_test_add_func("/explain/quiet", quiet_stretches_change_nothing);
 	g_test_add_func("/explain/clean", clean_logs_are_left_alone);
 	return g_test_run();
 }
