@@ -28,5 +28,11 @@ struct donor *donor__new(const char *from, const struct build_info *info, const 
 char *donor__doubt(const struct donor *donor, const struct trace *trace, const char *output,
 		   GTree *after);
 
+/*
+ * Save space, by having the finished build in @output share the large objects that are equal to the
+ * donor's. The donor can then only be freed. An untrusted build must not get these hard links.
+ */
+void donor__link_objects(const struct donor *donor, const char *output);
+
 /* This removes its folder. */
 void donor__free(struct donor *donor);

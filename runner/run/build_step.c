@@ -294,6 +294,8 @@ void build_step__run(const struct worker *worker, struct job *job, const char *d
 		if (job->cell->build == worker->audited && rebuild.shared &&
 		    job->record->status == STATUS_PASS)
 			audit(worker, job);
+		if (rebuild.donor && job->record->status == STATUS_PASS && !plan->untrusted)
+			donor__link_objects(rebuild.donor, job->output);
 		job->record->shared = rebuild.shared;
 		job->record->binary = build_step__digest_binary(worker, job->output);
 	}
