@@ -617,8 +617,8 @@ static bool has_tested(const struct job *job)
 		record__set_verdict(record, STATUS_SKIP,
 				    "none of the chosen tests is left to run here");
 	else if (!record->results->len)
-		record__set_verdict(record, STATUS_ERROR,
-				    "no test ran: none has \"%s\" in its name", wanted);
+		record__set_verdict(record, STATUS_ERROR, NO_TEST_MATCHES "\"%s\" in its name",
+				    wanted);
 	else if (worst == STATUS_SKIP && !cell->coverage)
 		record__set_verdict(record, STATUS_SKIP, "every test and check was skipped");
 	return !record->has_verdict;

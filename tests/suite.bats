@@ -105,6 +105,7 @@ insert() {
 @test "a suite that ran no test is never a pass" {
 	run -3 one_cell --tests nothing-is-called-this
 	has "$output" 'none has "nothing-is-called-this" in its name'
+	lacks "$output" --resume
 	run -0 one_cell --tests 'second part'
 	has "$output" "every test and check was skipped"
 	has "$output" "gcc/default: test Skip in"

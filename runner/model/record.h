@@ -10,6 +10,9 @@ struct cause {
 	unsigned int line;
 };
 
+/* How the reason of a test step starts if the chosen names match no test. */
+#define NO_TEST_MATCHES "no test ran: none has "
+
 struct record {
 	unsigned int step; /* its index in the plan */
 	/*

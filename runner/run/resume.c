@@ -10,6 +10,7 @@
 
 /*
  * If an image or a guest could not be had, the plan says so, and only a new run would try again.
+ * Nor would tests that were misnamed be found.
  */
 static bool has_errors(const struct summary *run, const struct plan *plan)
 {
@@ -21,7 +22,8 @@ static bool has_errors(const struct summary *run, const struct plan *plan)
 			if (result->status == STATUS_ERROR &&
 			    (result->kind == RESULT_BUILD_STEP ||
 			     result->kind == RESULT_TEST_STEP) &&
-			    !cell->image->problem && !cell->problem)
+			    !cell->image->problem && !cell->problem &&
+			    !g_str_has_prefix(result->reason, NO_TEST_MATCHES))
 				return true;
 		}
 	}
