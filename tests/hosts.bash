@@ -20,7 +20,7 @@ host_variables() {
 	(
 		use_store "${2:-$STORE}"
 		mkdir -p "$1/cache/dm"
-		ln -s "$BATS_RUN_TMPDIR/facts" "$1/cache/dm/facts-3"
+		ln -s "$BATS_RUN_TMPDIR/facts" "$1/cache/dm/facts-5"
 		echo "XDG_CACHE_HOME=$PWD/$1/cache XDG_STATE_HOME=$PWD/$1/state CONTAINERS_STORAGE_CONF=$CONTAINERS_STORAGE_CONF"
 	)
 }

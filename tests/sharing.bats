@@ -2,6 +2,7 @@
 # Cells that take files from each other's builds. The variant "other" lacks the macro HAVE_EXTRA.
 # shellcheck disable=SC2016 # make's "$"
 load helpers
+load hosts
 
 setup() {
 	common_setup
@@ -10,6 +11,8 @@ setup() {
 	matrix '.variants.other = {make: "NO_EXTRA=1"} | .profiles.audited = {clean: true, unattended: true, tests: "none", variant: ["default", "other"]}'
 	sed -i 's|$(CC) $(FLAGS)|$(CC) -Wp,-MD,$@.d $(if $(NO_EXTRA),,-DHAVE_EXTRA) $(FLAGS)|' src/tools/perf/Makefile
 }
+
+teardown() { stop_hosts; }
 
 # both OPTION...: build both variants.
 both() {
@@ -42,6 +45,19 @@ generate() {
 	shared=$("${sum[@]}")
 	one_cell --no-tests --variant other --clean
 	same "$(taken) $("${sum[@]}")" "0 $shared"
+}
+
+@test "cells keep one copy of a large object, which an edit for one leaves alone in the other" {
+	copies() { find "$XDG_CACHE_HOME/dm/builds" -path '*/output/left.o' ! -path '*/previous/*' -printf '%i\n' | sort -u | wc -l; }
+
+	plant left.c 'char large[2 << 20] = { 1 };'
+	both
+	same "$(copies)" 1
+	plant left.c 'int more;'
+	one_cell --no-tests --variant other
+	same "$(copies)" 2
+	one_cell --no-tests
+	same "$(json '.cells[].incremental')" true
 }
 
 @test "a build that others wait for goes before those that nothing waits for" {
@@ -206,5 +222,13 @@ generate() {
 	# No scan for names can see this one.
 	generate 'set | grep -c ^NO_EX.RA='
 	run -3 dm -s src -p audited --cc gcc debian:13
+	has "$output" "its program differs when it shares work with other cells"
+}
+
+# bats test_tags=slow
+@test "on another host, a clean run's cells share too, and one is audited" {
+	serve_ssh one
+	generate 'set | grep -c ^NO_EX.RA='
+	run -3 dm -s src -p audited --cc gcc --host one:1 debian:13
 	has "$output" "its program differs when it shares work with other cells"
 }

@@ -103,6 +103,8 @@ static bool take_steps(struct planner *planner, const json_t *request, GError **
 	if (run->plan->mounts && strcmp(run->plan->mounts, worker->key_base.mounts) != 0)
 		return bad_machine(
 			error, "it has not the same VMLINUX and PERF_SRC_DIR, at the same paths");
+	if (json_is_true(json_object_get(request, "audit")) && run->plan->steps->len)
+		worker->audited = run->plan->steps->pdata[0];
 	planner->slots = json_integer_value(json_object_get(request, "slots")) ?: own_slots();
 	scheduler__relay(planner, run, &(struct relay){ tell_start, tell_record });
 	if (interrupted(error))

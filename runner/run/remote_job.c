@@ -4,7 +4,7 @@
 #include "util/text.h"
 
 /* The worker's plan has only these steps, in the same order. */
-json_t *remote__request(const struct run *run, const struct step *build)
+json_t *remote__request(const struct run *run, const struct step *build, bool audit)
 {
 	g_autoptr(GPtrArray) names = strings__new(NULL);
 	g_autoptr(plan_t) plan = NULL;
@@ -25,10 +25,10 @@ json_t *remote__request(const struct run *run, const struct step *build)
 		json_array_append_new(steps, json_integer(step->index));
 	}
 	plan = plan__subset(run->plan, strings__strv(names), true);
-	return json_pack("{ss sI so so so so}", "run", run->id, "age",
+	return json_pack("{ss sI so so so so sb}", "run", run->id, "age",
 			 (json_int_t)(g_get_monotonic_time() - run->started), "plan",
 			 plan__to_json(plan), "steps", steps, "records", records, "environment",
-			 container__environment());
+			 container__environment(), "audit", audit);
 }
 
 struct remote_job {

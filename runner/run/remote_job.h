@@ -17,7 +17,7 @@ struct remote_events {
 };
 
 /* What a worker is told, for the steps of @run that are @build or come after it. */
-json_t *remote__request(const struct run *run, const struct step *build);
+json_t *remote__request(const struct run *run, const struct step *build, bool audit);
 
 /* Have a worker on @host carry out @request, on @slots; 0 for as many as it has. */
 bool remote__run(const struct host *host, const struct worker *own, const struct run *run,

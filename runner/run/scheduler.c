@@ -330,7 +330,9 @@ static void start(struct scheduler *scheduler, struct assignment *assignment)
 	if (state->host) {
 		assignment->connected = assignment->had_error = false;
 		assignment->host_failures = state->failures;
-		assignment->request = remote__request(scheduler->run, assignment->step);
+		assignment->request =
+			remote__request(scheduler->run, assignment->step,
+					assignment->step == scheduler->worker.audited);
 		count_starting(state, 1);
 	}
 	scheduler->running++;
@@ -472,7 +474,7 @@ static void run_steps(struct scheduler *scheduler, const struct planner *planner
 	g_autoptr(GAsyncQueue) events = g_async_queue_new();
 
 	scheduler->worker = planner->worker;
-	if (planner->unattended && scheduler->run->plan->clean && !hosts)
+	if (planner->unattended && scheduler->run->plan->clean)
 		scheduler->worker.audited = sharing__audited(scheduler->run->plan);
 	scheduler->hosts = hosts;
 	scheduler->placement = (struct placement){ pools, waiting };
