@@ -73,6 +73,7 @@ static void print_bisection(const struct run_page *page, const struct change *ch
 static void print_changes(const struct run_page *page, enum change_kind kind)
 {
 	bool regresses = change_kind__regresses(kind);
+	enum age age = regresses ? AGE_NEW : kind == CHANGE_OLD ? AGE_OLD : AGE_UNKNOWN;
 	unsigned int count = 0;
 
 	for_each(const struct change, change, page->report->comparison->changes) {
@@ -83,10 +84,7 @@ static void print_changes(const struct run_page *page, enum change_kind kind)
 		if (count == 1)
 			markup(page->out, "<h3>%s</h3><ul class=\"%s\">\n",
 			       change_kind__heading(kind), regresses ? "bad" : "");
-		fputs(regresses		 ? "<li><span class=\"new\">new</span> " :
-		      kind == CHANGE_OLD ? "<li><span class=\"old\">old</span> " :
-					   "<li>",
-		      page->out);
+		fprintf(page->out, "<li>%s", age_marks[age]);
 		print_item(page, change->text, change->cells, change__fault_key(change));
 		remarks = change__remarks(change);
 		for_each_string(remark, strings__strv(remarks))

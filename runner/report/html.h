@@ -13,6 +13,9 @@ enum age {
 	AGE_NEW,
 };
 
+/* The markup that goes before a fault of each age. */
+extern const char *const age_marks[];
+
 struct run_page {
 	const struct report *report;
 	FILE *out;

@@ -86,7 +86,7 @@ void run_page__link(const struct run_page *page, const char *name, const char *k
 	fprintf(page->out, "<a href=\"#c%u\">", index);
 }
 
-static const char *const age_marks[] = {
+const char *const age_marks[] = {
 	[AGE_UNKNOWN] = "",
 	[AGE_OLD] = "<span class=\"old\">old</span> ",
 	[AGE_NEW] = "<span class=\"new\">new</span> ",
