@@ -23,6 +23,22 @@ static const struct subcommand *find_command(const char *word)
 	return NULL;
 }
 
+/* Take the command out of @argv. The options that all commands have may come first, as in an alias.
+ */
+static const struct subcommand *take_command(char **argv)
+{
+	const struct subcommand *command;
+	char **word = argv + 1;
+
+	while (*word && word[1] &&
+	       text__matches_any(STRV("--results", "--cache", "--results=*", "--cache=*"), *word))
+		word += strchr(*word, '=') ? 1 : 2;
+	command = find_command(*word);
+	for (; command && *word; word++)
+		word[0] = word[1];
+	return command;
+}
+
 /* The options of "run" follow, since that is what bare dm does. */
 static void print_commands(void)
 {
@@ -45,7 +61,7 @@ static void hold_standard_files(void)
 
 int main(int argc, char **argv)
 {
-	const struct subcommand *command = argc > 1 ? find_command(argv[1]) : NULL;
+	const struct subcommand *command = argc > 1 ? take_command(argv) : NULL;
 	char *help[] = { "dm", "--help", NULL };
 	g_autoptr(GError) error = NULL;
 	int status;
@@ -55,13 +71,11 @@ int main(int argc, char **argv)
 		setlocale(LC_CTYPE, "");
 	hold_standard_files();
 	owners__reap();
-	if (argc > 1 && g_strv_contains(STRV("version", "--version"), argv[1])) {
+	if (!command && argc > 1 && g_strv_contains(STRV("version", "--version"), argv[1])) {
 		printf("dm %s\n", self__version());
 		return finish_output(NULL);
 	}
-	if (command) {
-		argv++;
-	} else if (argc > 1 && g_strv_contains(STRV("help", "--help", "-h"), argv[1])) {
+	if (!command && argc > 1 && g_strv_contains(STRV("help", "--help", "-h"), argv[1])) {
 		command = find_command(argv[2]);
 		if (!command)
 			print_commands();

@@ -9,6 +9,7 @@ CELL=debian:13/gcc/default
 
 @test "dm runs lists the runs with their verdicts, and a label stands for its latest run" {
 	has "$(dm runs 2>&1)" "there is no run in"
+	has "$(dm --cache=c --results elsewhere runs 2>&1)" "there is no run in elsewhere"
 	one_cell --label old
 	one_cell --label next
 	next=$(json .id)
