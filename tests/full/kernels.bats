@@ -21,6 +21,12 @@ qemu_of() {
 	pgrep -P "$1" -f 'qemu-system.*virtfs'
 }
 
+@test "dm's kernels have the four CPUs of the lock contention test, and the call that gives a cgroup's id" {
+	suite '1|CPUs|[ "$(nproc)" = 4 ]' '2|Handles|grep -q " T __x64_sys_name_to_handle_at" /proc/kallsyms'
+	guest_cell --kernel baseline,all-branches
+	same "$(json '.cells[1,2].tests[].status')" "pass pass pass pass"
+}
+
 @test "a panic and a hung kernel each fail their own test, and the rest run in a new guest" {
 	suite '1|Root|[ "$(id -u)" = 0 ] && [ -d /sys/kernel/tracing/events ] && ! touch /x && ! touch /src/x' \
 		'2|Panic|echo c >/proc/sysrq-trigger' \
