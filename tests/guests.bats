@@ -118,6 +118,14 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 }
 
 # bats test_tags=slow
+@test "without KVM, perf gets longer to read a process's maps, also in the guest of a retry" {
+	suite "1|Patient|$ROOT; grep -q proc-map-timeout ~/.perfconfig && [ -e /tmp/work/once ] || { touch /tmp/work/once; exit 1; }"
+	run -0 one_cell --kernel distro
+	[[ $output != *"with KVM"* ]] || skip "KVM works here, so nothing is emulated"
+	same "$(json '.cells[1].tests[] | .status, .flaky')" "pass true"
+}
+
+# bats test_tags=slow
 @test "the gate runs a series' own test in a guest, if it skips in a container and a kernel is at hand" {
 	plant plant.h '#define fopen(name, mode) popen("cat suite; [ ! -e tests/shell/root.sh ] || echo \"9|Needs root|sh tests/shell/root.sh\"", "r")'
 	start_repository
