@@ -16,13 +16,16 @@ struct traces {
 	unsigned int relocations;
 };
 
-/* With perf's include path and then kbuild's, as perf itself compiled such programs until 6.6. */
+/*
+ * With perf's include path and then kbuild's, as perf itself compiled such programs until 6.6. The
+ * headers of Linux 7 also insist on the word size of their own machine.
+ */
 static bool compile(struct check_run *check, const char *file, const char *flag,
 		    struct traces *traces)
 {
 	g_autoptr(GPtrArray) args = strings__new(
 		STRV("clang", "-target", "bpf", "-O2", "-w", "-nostdinc", "-D__KERNEL__",
-		     "-D__NR_CPUS__=2", "-DLINUX_VERSION_CODE=0x60000",
+		     "-D__x86_64__", "-D__NR_CPUS__=2", "-DLINUX_VERSION_CODE=0x60000",
 		     "-I" SOURCE_DIR "/" PERF_DIR "/include/bpf", INCLUDE("arch/x86/include"),
 		     INCLUDE("arch/x86/include/generated"), INCLUDE("include"),
 		     INCLUDE("arch/x86/include/uapi"), INCLUDE("arch/x86/include/generated/uapi"),
