@@ -67,7 +67,15 @@ const char diagnostic__line_starts[] =
 	"Traceback \\(most|File \"[^\"]+\", line \\d|[A-Z]\\w+Error: |In \\S+ line \\d+:$|"
 	"\\^[-^]* SC\\d+|CMake Error|error\\[E\\d+\\]: ";
 
-/* The first rule that matches a line decides. */
+/*
+ * Each tool puts a colon in its messages, and perf one in its rows. This leaves out only the colons
+ * of places, warnings and make's changes of directory, and adds the few lines that have none.
+ */
+const char diagnostic__signs[] =
+	":(?![\\d\\r\\n]| (?:warning:|note:|In |Entering |Leaving ))(?<!warning:|note:)|"
+	"：|Error\\b|Traceback|Keyboard|y exhausted|_alloc'|SC\\d|--- [se]|Ok\\b|FAILED|Skip\\b";
+
+/* The first rule that matches a line decides. A line that gives a cause must also have a sign. */
 static const struct rule {
 	enum line_kind kind;
 	const char *pattern;

@@ -22,6 +22,9 @@ enum line_kind {
 /* A pattern, with no groups, that matches the start of a line which only a build prints. */
 extern const char diagnostic__line_starts[];
 
+/* A raw pattern for what a log must have for a cause or a test's result to be near. */
+extern const char diagnostic__signs[];
+
 /* @line is trimmed, and in any language. *@cause is set to a new one if the line gives one. */
 enum line_kind diagnostic__read(const char *line, struct cause **cause);
 

@@ -7,21 +7,12 @@
 #include <gmime/gmime.h>
 #include <unistd.h>
 
+#include "log/diagnostic.h"
 #include "util/file.h"
 #include "util/text.h"
 
 /* GMime keeps the headers and the parts of a message in memory, at over 1 KB for a part. */
 #define ITEMS_MAX 50000
-
-/*
- * What a log must have for a cause or a test's result to be near. Each tool puts a colon in its
- * messages, and perf one in its rows, so this need not know them. It leaves out only the colons of
- * places, warnings and make's changes of directory, and adds the few lines that have none.
- */
-#define SIGNS                                                                             \
-	":(?![\\d\\r\\n]| (?:warning:|note:|In |Entering |Leaving ))(?<!warning:|note:)|" \
-	"：|Error\\b|Traceback|Keyboard|y exhausted|_alloc'|SC\\d|--- [se]|"             \
-	"Ok\\b|FAILED|Skip\\b"
 
 /* GMime 3.2 has no support for g_autoptr(). */
 typedef GMimeStream mime_stream_t;
@@ -170,7 +161,8 @@ bool mime__read_lines(int fd, line_consumer *consume, void *data, GError **error
 	size_t length;
 	const char *start = lines__peek(lines, &length);
 	g_autofree char *printable = text__printable(start, (gssize)MIN(length, LINE_MAX_BYTES));
-	g_autoptr(GRegex) signs = g_regex_new(SIGNS, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+	g_autoptr(GRegex) signs =
+		g_regex_new(diagnostic__signs, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
 	const char *line;
 
 	if (is_mail(printable)) {

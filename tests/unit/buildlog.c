@@ -1,4 +1,5 @@
 #include "log/buildlog.h"
+#include "log/diagnostic.h"
 #include "tests/unit/random.h"
 
 static const char *const noise[] = {
@@ -50,11 +51,26 @@ static void feed_noise(struct buildlog *reader)
 		buildlog__feed(reader, pick(noise));
 }
 
+/* dm explain would pass over a line that a rule takes for a cause, if it had no sign. */
+static void assert_has_sign(const char *line)
+{
+	struct cause *cause = NULL;
+
+	diagnostic__read(line, &cause);
+	if (!cause)
+		return;
+	cause__free(cause);
+	if (!g_regex_match_simple(diagnostic__signs, line, G_REGEX_RAW, 0))
+		g_error("there is no sign in: %s", line);
+}
+
 static GPtrArray *causes_of(struct buildlog *reader)
 {
 	GPtrArray *causes = g_ptr_array_new_with_free_func(cause__free);
 
 	buildlog__causes(reader, causes);
+	for_each(const struct cause, cause, causes)
+		assert_has_sign(cause->text);
 	return causes;
 }
 
