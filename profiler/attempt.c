@@ -130,24 +130,26 @@ GPtrArray *test_dir__command(const struct cell *cell)
 /* perf gives up on a process's maps after half a second, and then cannot place its samples. */
 static const char be_patient[] = "printf '[core]\\nproc-map-timeout = 60000\\n' >~/.perfconfig";
 
+static bool run_set_up(struct job *job, const char *const *argv)
+{
+	g_autofree char *output = NULL;
+
+	if (!sandbox__run(job->sandbox, &(struct command){ .argv = argv }, SETUP_SECONDS, &output))
+		return true;
+	record__set_verdict(job->record, STATUS_ERROR, "the tests could not be set up: %s", output);
+	return false;
+}
+
 bool test_session__prepare_dir(struct test_session *session)
 {
 	struct job *job = session->job;
 	g_autoptr(GPtrArray) args = test_dir__command(job->cell);
-	const struct command command = { .argv = strings__strv(args) };
-	const struct command configure = { .argv = STRV("sh", "-c", be_patient) };
-	g_autofree char *ignored = NULL;
-	g_autofree char *output = NULL;
 
 	if (session->prepared > sandbox__reboots(job->sandbox))
 		return true;
-	if (job->emulated)
-		sandbox__run(job->sandbox, &configure, SETUP_SECONDS, &ignored);
-	if (sandbox__run(job->sandbox, &command, SETUP_SECONDS, &output)) {
-		record__set_verdict(job->record, STATUS_ERROR, "the tests could not be set up: %s",
-				    output);
+	if ((job->emulated && !run_set_up(job, STRV("sh", "-c", be_patient))) ||
+	    !run_set_up(job, strings__strv(args)))
 		return false;
-	}
 	session->prepared = sandbox__reboots(job->sandbox) + 1;
 	return true;
 }
