@@ -126,18 +126,5 @@ char *donor__doubt(const struct donor *donor, const struct trace *trace, const c
 /* Tools replace an object or an archive, where they might write over any other file. */
 void donor__link_objects(const struct donor *donor, const char *output)
 {
-	g_autoptr(GTree) listing = listing__new(output);
-
-	for_each_listed(node, listing) {
-		const char *path = g_tree_node_key(node);
-		const struct stat *own = g_tree_node_value(node),
-				  *other = g_tree_lookup(donor->listing, path);
-		g_autofree char *ours = g_strconcat(output, path, NULL);
-		g_autofree char *theirs = g_strconcat(donor->output, path, NULL);
-
-		if (other && S_ISREG(own->st_mode) && own->st_mode == other->st_mode &&
-		    own->st_size >= LINKED_BYTES_LEAST && text__matches("*.[oa]", path) &&
-		    file__same_contents(ours, theirs))
-			rename(theirs, ours);
-	}
+	listing__link_equal(output, donor->output, "*.[oa]", LINKED_BYTES_LEAST);
 }

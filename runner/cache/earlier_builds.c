@@ -52,26 +52,6 @@ static bool remove_large_links(const struct trace *trace, GTree *listing, const 
 	return true;
 }
 
-/* Replace each file of @output that the @latest output has too with a hard link to that. */
-static bool link_equal_files(const char *output, const char *latest)
-{
-	g_autoptr(GTree) ours = listing__new(output);
-	g_autoptr(GTree) theirs = listing__new(latest);
-
-	for_each_listed(node, ours) {
-		const struct stat *own = g_tree_node_value(node),
-				  *other = g_tree_lookup(theirs, g_tree_node_key(node));
-		g_autofree char *path = g_strconcat(output, g_tree_node_key(node), NULL);
-		g_autofree char *twin = g_strconcat(latest, g_tree_node_key(node), NULL);
-
-		if (other && S_ISREG(own->st_mode) && own->st_mode == other->st_mode &&
-		    own->st_size == other->st_size && own->st_ino != other->st_ino &&
-		    file__same_contents(path, twin) && (unlink(path) || link(twin, path)))
-			return false;
-	}
-	return true;
-}
-
 static bool move(const char *from, const char *to, const char *name)
 {
 	g_autofree char *old_path = g_build_filename(from, name, NULL);
@@ -94,9 +74,9 @@ static bool retire(const struct rebuild *rebuild, const char *old, const char *h
 	}
 	stamp = listing__stamp(output);
 	if (!build_info__read(&info, old) || g_strcmp0(stamp, info.stamp) != 0 ||
-	    !remove_large_links(rebuild->old ?: rebuild->trace, rebuild->before, output) ||
-	    !link_equal_files(output, rebuild->output))
+	    !remove_large_links(rebuild->old ?: rebuild->trace, rebuild->before, output))
 		return false;
+	listing__link_equal(output, rebuild->output, "*", 0);
 	g_free(info.stamp);
 	info.stamp = listing__stamp(output);
 	return move(old, held, BUILD_TRACE) && build_info__write(&info, held);

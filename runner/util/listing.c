@@ -1,7 +1,10 @@
 #include "util/listing.h"
 
+#include <unistd.h>
+
 #include "util/digest.h"
 #include "util/file.h"
+#include "util/text.h"
 
 static int compare_paths(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
@@ -110,6 +113,26 @@ bool listing__same_contents(const char *left, const char *right)
 			return false;
 	}
 	return g_tree_nnodes(lefts) == g_tree_nnodes(rights);
+}
+
+void listing__link_equal(const char *dir, const char *other, const char *glob, off_t least)
+{
+	g_autoptr(GTree) ours = listing__new(dir);
+	g_autoptr(GTree) theirs = listing__new(other);
+
+	for_each_listed(node, ours) {
+		const char *name = g_tree_node_key(node);
+		const struct stat *a = g_tree_node_value(node), *b = g_tree_lookup(theirs, name);
+		g_autofree char *path = g_strconcat(dir, name, NULL);
+		g_autofree char *twin = g_strconcat(other, name, NULL);
+		g_autofree char *spare = g_strconcat(path, ".link", NULL);
+
+		if (b && S_ISREG(a->st_mode) && a->st_mode == b->st_mode &&
+		    a->st_ino != b->st_ino && a->st_size == b->st_size && a->st_size >= least &&
+		    text__matches(glob, name) && file__same_contents(path, twin) &&
+		    !link(twin, spare) && rename(spare, path))
+			unlink(spare);
+	}
 }
 
 guint64 listing__bytes(const char *path)

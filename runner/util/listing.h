@@ -23,5 +23,12 @@ void listing__digest(GChecksum *sum, const char *path);
 /* Have the folders the same paths, modes and contents? That is far quicker to tell than a hash. */
 bool listing__same_contents(const char *left, const char *right);
 
+/*
+ * Replace files of @dir with hard links to the equal ones at the same paths in @other, if they
+ * match
+ * @glob and have at @least that many bytes. A file that cannot be linked stays as it is.
+ */
+void listing__link_equal(const char *dir, const char *other, const char *glob, off_t least);
+
 /* The disk space that @path takes, with all in it. */
 guint64 listing__bytes(const char *path);
