@@ -65,6 +65,19 @@ generate() {
 	same "$(sed -n 's|^\[.*\] debian:13/\(.*\): build.*|\1|p' table | xargs)" "gcc/default clang/default gcc/other clang/other"
 }
 
+@test "the donor is the build whose make had the fewest arguments, among perf's own build tests too" {
+	mkdir src/tools/perf/tests
+	cat >src/tools/perf/tests/make <<-'END'
+		run := make_pure make_a make_b make_c make_d
+		run_O := $(addsuffix _O,$(run))
+		$(foreach entry,a b c d,$(eval make_$(entry) := NO_EXTRA=$(entry)))
+		test_O = test -x $$TMP_O/perf
+	END
+	dm -s src -p build-test --no-tests -j1 debian:13
+	same "$(cat results/*/logs/*.build.log | sed -n 's/.* from the build of //p' | uniq -c | xargs)" \
+		"4 debian:13/gcc/make_pure ==="
+}
+
 @test "a link that only one cell makes, as libbpf's fixdep, and a semaphore stop no sharing; a listed folder must be the same" {
 	plant Makefile '$(O)/perf: | $(if $(NO_EXTRA),,$(O)/link)' '$(O)/link: $(O)/table.h' $'\tln -s table.h $@' \
 		'$(O)/table.h: | $(O)/folder/one' '$(O)/folder/one:' $'\tmkdir $(O)/folder; touch $@ $(if $(MORE),$@2)'

@@ -19,7 +19,7 @@ bool build_info__read(struct build_info *info, const char *dir)
 		.cell = g_strdup(json__string(json, "cell")),
 		.share_key = g_strdup(json__string(json, "share")),
 		.toolchain = g_strdup(json__string(json, "toolchain")),
-		.plain = json_is_true(json_object_get(json, "plain")),
+		.arguments = json_integer_value(json_object_get(json, "arguments")),
 		.stamp = g_strdup(json__string(json, "stamp")),
 		.origin = g_strdup(json__string(json, "origin")),
 		.command = g_strdup(json__string(json, "command")),
@@ -32,13 +32,13 @@ bool build_info__read(struct build_info *info, const char *dir)
 bool build_info__write(const struct build_info *info, const char *dir)
 {
 	g_autofree char *path = g_build_filename(dir, NOTES_FILE, NULL);
-	g_autoptr(json_t) json =
-		json_pack("{ss ss ss* ss* ss* ss* ss* ss* sO* sI ss* ss* ss* sb}", "image",
-			  info->image_id, "snapshot", info->snapshot, "recipe", info->build_key,
-			  "result", info->result, "dm", info->dm_digest, "stamp", info->stamp,
-			  "origin", info->origin, "command", info->command, "record", info->record,
-			  "bytes", (json_int_t)info->bytes, "cell", info->cell, "share",
-			  info->share_key, "toolchain", info->toolchain, "plain", info->plain);
+	g_autoptr(json_t) json = json_pack(
+		"{ss ss ss* ss* ss* ss* ss* ss* sO* sI ss* ss* ss* si}", "image", info->image_id,
+		"snapshot", info->snapshot, "recipe", info->build_key, "result", info->result, "dm",
+		info->dm_digest, "stamp", info->stamp, "origin", info->origin, "command",
+		info->command, "record", info->record, "bytes", (json_int_t)info->bytes, "cell",
+		info->cell, "share", info->share_key, "toolchain", info->toolchain, "arguments",
+		info->arguments);
 
 	return json__save(json, path, NULL);
 }

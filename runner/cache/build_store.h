@@ -30,7 +30,7 @@ struct build_info {
 	char *cell; /* its name */
 	char *share_key; /* NULL if it cannot be one */
 	char *toolchain; /* its compiler, and whether that had LTO */
-	bool plain; /* its variant gives make no arguments */
+	unsigned int arguments; /* how many its make had */
 };
 
 /* Of the build in @dir. */

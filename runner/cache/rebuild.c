@@ -253,7 +253,7 @@ void rebuild__choose(struct rebuild *rebuild, struct trace *old, bool trusted, c
 }
 
 /* Neither the number of jobs nor -k changes what a build that passes makes. */
-static char *digest_command(const char *const *make)
+static void note_command(struct rebuild *rebuild, const char *const *make)
 {
 	g_autoptr(GPtrArray) words = strings__new(NULL);
 
@@ -262,7 +262,8 @@ static char *digest_command(const char *const *make)
 		    !g_strv_contains(STRV("-k", "MAKE=make -k"), word))
 			strings__add(words, word);
 	}
-	return digest__of(strings__strv(words));
+	text__set(&rebuild->command, digest__of(strings__strv(words)));
+	rebuild->arguments = words->len;
 }
 
 /* The arguments of make may come from the source. */
@@ -283,7 +284,7 @@ GPtrArray *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox,
 	g_autoptr(GPtrArray) args = tracing__prepare(sandbox, rebuild->work, &problem);
 
 	rebuild->traced = true;
-	text__set(&rebuild->command, digest_command(make));
+	note_command(rebuild, make);
 	if (problem)
 		rebuild__log(rebuild, "this build cannot be traced: %s", problem);
 	if (rebuild->donor)

@@ -29,6 +29,7 @@ struct rebuild {
 	unsigned int shared; /* how many commands took their files from it */
 	const char *old_command; /* a digest of the make command that made it; may be NULL */
 	char *command; /* the same of this build's, once rebuild__command() has been called */
+	unsigned int arguments; /* how many the latest of those commands has */
 	bool traced; /* rebuild__command() has been called */
 	struct trace
 		*trace; /* of the output, once it is settled; NULL if that cannot be built on */

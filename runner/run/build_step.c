@@ -97,6 +97,7 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 	trace = g_strcmp0(stamp, info->stamp) ? NULL : trace__read(trace_path, NULL, NULL, NULL);
 	source = cache__source_dir(worker->cache, info->snapshot);
 	job->rebuild->old_command = info->command;
+	job->rebuild->arguments = info->arguments;
 	if (!trace)
 		rebuild__log(job->rebuild, FROM_SCRATCH
 			     "has been changed since, as by a make in dm shell, or is damaged");
@@ -202,8 +203,7 @@ static void write_build_info(const struct worker *worker, const struct job *job,
 			.cell = job->cell->name,
 			.share_key = warm ? share_key : NULL,
 			.toolchain = toolchain,
-			.plain = !job->cell->coverage &&
-				 (!job->cell->make_args || !*job->cell->make_args),
+			.arguments = job->rebuild->arguments,
 		},
 		dir);
 }

@@ -38,8 +38,8 @@ static int rank(const struct worker *worker, const struct cell *cell, const stru
 	if (!info->cell || !(cold || own || same_source) ||
 	    (worker->plan->clean && g_strcmp0(info->origin, worker->run_id) != 0))
 		return 0;
-	return 1 + 16 * !g_strcmp0(info->toolchain, toolchain) + 8 * same_source + 4 * own +
-	       2 * !!info->record + info->plain;
+	return 1 + 8 * !g_strcmp0(info->toolchain, toolchain) + 4 * same_source + 2 * own +
+	       !!info->record;
 }
 
 char *sharing__choose_donor(const struct worker *worker, const struct cell *cell,
@@ -48,6 +48,7 @@ char *sharing__choose_donor(const struct worker *worker, const struct cell *cell
 	g_autofree char *key = key__share(&worker->key_base, worker->plan, cell);
 	g_autoptr(GPtrArray) dirs = strings__new(STRV(failed));
 	const char *best = NULL;
+	unsigned int fewest = 0;
 	int most = 0;
 
 	for_each(const struct step, step, worker->plan->steps) {
@@ -62,8 +63,10 @@ char *sharing__choose_donor(const struct worker *worker, const struct cell *cell
 				    rank(worker, cell, &info, cold) :
 				    0;
 
-		if (worth > most) {
+		/* Each argument of make takes a build further from most others. */
+		if (worth > most || (worth == most && info.arguments < fewest)) {
 			most = worth;
+			fewest = info.arguments;
 			best = dir;
 		}
 	}
