@@ -65,7 +65,9 @@ generate() {
 	same "$(sed -n 's|^\[.*\] debian:13/\(.*\): build.*|\1|p' table | xargs)" "gcc/default clang/default gcc/other clang/other"
 }
 
-@test "the donor is the build whose make had the fewest arguments, among perf's own build tests too" {
+@test "the donor is the build whose make had the fewest arguments, and else the run's first" {
+	donors() { cat results/*/logs/*.build.log | sed -n 's|.* from the build of .*/\(.*\) ===|\1|p' | uniq -c | xargs; }
+
 	mkdir src/tools/perf/tests
 	cat >src/tools/perf/tests/make <<-'END'
 		run := make_pure make_a make_b make_c make_d
@@ -74,8 +76,20 @@ generate() {
 		test_O = test -x $$TMP_O/perf
 	END
 	dm -s src -p build-test --no-tests -j1 debian:13
-	same "$(cat results/*/logs/*.build.log | sed -n 's/.* from the build of //p' | uniq -c | xargs)" \
-		"4 debian:13/gcc/make_pure ==="
+	same "$(donors)" "4 make_pure"
+	rm -r results
+	dm -s src -p build-test --no-tests -j1 --clean --variant make_a,make_b,make_c,make_d debian:13
+	same "$(donors)" "3 make_a"
+}
+
+@test "objects that the donor itself took, despite a folder of headers that it lacks, put no build in doubt" {
+	plant Makefile 'ifndef NO_EXTRA' 'FLAGS += -I$(O)/lib' '$(addprefix $(O)/,$(objects)): | $(O)/lib' 'endif' \
+		'$(O)/lib:' $'\tmkdir $@'
+	one_cell --no-tests --make 'FLAGS2=1 FLAGS3=1'
+	one_cell --no-tests --variant other
+	same "$(taken)" 5
+	one_cell --no-tests
+	has "$(dm log debian:13/gcc/default)" "took their files from the build of debian:13/gcc/other"
 }
 
 @test "a link that only one cell makes, as libbpf's fixdep, and a semaphore stop no sharing; a listed folder must be the same" {

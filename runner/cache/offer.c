@@ -123,6 +123,25 @@ static bool may_be_run(const struct traced *file)
 				strrchr(file->path, '.') ?: "");
 }
 
+/*
+ * A folder of headers that the donor lacks must be lacking here too. donor__doubt() would find that
+ * out, but only after the whole build. An account has such a folder if the donor had a donor.
+ */
+static void add_absent_includes(GString *offer, const char *account, const struct stock *stock)
+{
+	g_auto(GStrv) words = g_strsplit(account, "\n", -1);
+
+	for_each_string(word, words) {
+		g_autofree char *folder = g_str_has_prefix(word, "-I" OUTPUT_DIR "/") ?
+						  g_canonicalize_filename(word + 2, NULL) :
+						  NULL;
+
+		if (folder && g_str_has_prefix(folder, OUTPUT_DIR "/") &&
+		    !g_tree_lookup(stock->listing, folder + strlen(OUTPUT_DIR)))
+			add_item(offer, OFFER_ABSENT, folder + strlen(OUTPUT_DIR));
+	}
+}
+
 /* The rest of its action, such as kbuild's fixdep, is left to run. */
 static bool offer_compilation(GString *offer, const struct action *action,
 			      const struct stock *stock)
@@ -130,6 +149,7 @@ static bool offer_compilation(GString *offer, const struct action *action,
 	if (!action->object || !traced__in_output(action->object))
 		return false;
 	add_item(offer, OFFER_COMMAND, action->account);
+	add_absent_includes(offer, action->account, stock);
 	add_conditions(offer, action, stock);
 	add_item(offer, OFFER_FILE, traced__in_output(action->object));
 	return true;

@@ -27,52 +27,6 @@ static void add_kept_builds(GPtrArray *dirs, const char *cache)
 		strings__printf(dirs, "%s/%s", parent, name);
 }
 
-/* How much of a build of @cell the one of this @info is likely to have; 0 if it may not be used. */
-static int rank(const struct worker *worker, const struct cell *cell, const struct build_info *info,
-		bool cold)
-{
-	g_autofree char *toolchain = sharing__toolchain(cell);
-	bool own = !g_strcmp0(info->cell, cell->name);
-	bool same_source = !strcmp(info->snapshot, worker->plan->source.snapshot);
-
-	if (!info->cell || !(cold || own || same_source) ||
-	    (worker->plan->clean && g_strcmp0(info->origin, worker->run_id) != 0))
-		return 0;
-	return 1 + 8 * !g_strcmp0(info->toolchain, toolchain) + 4 * same_source + 2 * own +
-	       !!info->record;
-}
-
-char *sharing__choose_donor(const struct worker *worker, const struct cell *cell,
-			    const char *failed, bool cold)
-{
-	g_autofree char *key = key__share(&worker->key_base, worker->plan, cell);
-	g_autoptr(GPtrArray) dirs = strings__new(STRV(failed));
-	const char *best = NULL;
-	unsigned int fewest = 0;
-	int most = 0;
-
-	for_each(const struct step, step, worker->plan->steps) {
-		if (step->kind == STEP_BUILD && step->cell->image == cell->image)
-			g_ptr_array_add(dirs, build_step__dir(worker, step));
-	}
-	add_kept_builds(dirs, worker->throwaway);
-	add_kept_builds(dirs, worker->cache);
-	for_each(const char, dir, dirs) {
-		g_auto(build_info_t) info = { 0 };
-		int worth = build_info__read(&info, dir) && !g_strcmp0(info.share_key, key) ?
-				    rank(worker, cell, &info, cold) :
-				    0;
-
-		/* Each argument of make takes a build further from most others. */
-		if (worth > most || (worth == most && info.arguments < fewest)) {
-			most = worth;
-			fewest = info.arguments;
-			best = dir;
-		}
-	}
-	return g_strdup(best);
-}
-
 /* The first build of the image before @build, with the same toolchain if that has to be @alike. */
 static const struct step *first_before(const struct plan *plan, const struct step *build,
 				       bool alike)
@@ -93,6 +47,61 @@ static const struct step *first_before(const struct plan *plan, const struct ste
 			return step;
 	}
 	return NULL;
+}
+
+/* How much of a build of @cell the one of this @info is likely to have; 0 if it may not be used. */
+static int rank(const struct worker *worker, const struct cell *cell, const struct build_info *info,
+		bool cold)
+{
+	g_autofree char *toolchain = sharing__toolchain(cell);
+	bool own = !g_strcmp0(info->cell, cell->name);
+	bool same_source = !strcmp(info->snapshot, worker->plan->source.snapshot);
+
+	if (!info->cell || !(cold || own || same_source) ||
+	    (worker->plan->clean && g_strcmp0(info->origin, worker->run_id) != 0))
+		return 0;
+	return 1 + 8 * !g_strcmp0(info->toolchain, toolchain) + 4 * same_source + 2 * own +
+	       !!info->record;
+}
+
+/*
+ * Each argument of make takes a build further from most others. Among equals, the run's @first cell
+ * is the nearest, since it is the one that the others were made to wait for.
+ */
+static unsigned int distance(const struct build_info *info, const struct step *first)
+{
+	return 2 * info->arguments + !(first && !g_strcmp0(info->cell, first->cell->name));
+}
+
+char *sharing__choose_donor(const struct worker *worker, const struct cell *cell,
+			    const char *failed, bool cold)
+{
+	g_autofree char *key = key__share(&worker->key_base, worker->plan, cell);
+	g_autoptr(GPtrArray) dirs = strings__new(STRV(failed));
+	const char *best = NULL;
+	const struct step *first = first_before(worker->plan, cell->build, true);
+	unsigned int nearest = 0;
+	int most = 0;
+
+	for_each(const struct step, step, worker->plan->steps) {
+		if (step->kind == STEP_BUILD && step->cell->image == cell->image)
+			g_ptr_array_add(dirs, build_step__dir(worker, step));
+	}
+	add_kept_builds(dirs, worker->throwaway);
+	add_kept_builds(dirs, worker->cache);
+	for_each(const char, dir, dirs) {
+		g_auto(build_info_t) info = { 0 };
+		int worth = build_info__read(&info, dir) && !g_strcmp0(info.share_key, key) ?
+				    rank(worker, cell, &info, cold) :
+				    0;
+
+		if (worth > most || (worth == most && distance(&info, first) < nearest)) {
+			most = worth;
+			nearest = distance(&info, first);
+			best = dir;
+		}
+	}
+	return g_strdup(best);
 }
 
 static bool has_last_build(const struct worker *worker, const char *cache, const struct cell *cell)
