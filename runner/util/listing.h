@@ -25,8 +25,7 @@ bool listing__same_contents(const char *left, const char *right);
 
 /*
  * Replace files of @dir with hard links to the equal ones at the same paths in @other, if they
- * match
- * @glob and have at @least that many bytes. A file that cannot be linked stays as it is.
+ * match @glob and have at @least that many bytes. A file that cannot be linked stays as it is.
  */
 void listing__link_equal(const char *dir, const char *other, const char *glob, off_t least);
 
