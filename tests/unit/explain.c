@@ -226,8 +226,10 @@ static char *quiet_stretch(void)
 
 static void quiet_stretches_change_nothing(void)
 {
-	const char *const *bare = STRV("MemoryError\n", "virtual memory exhausted\n",
-				       "a.c:1:1： 错误：one\n", "In a.sh line 2:\n^-- SC2086\n");
+	const char *const *bare =
+		STRV("MemoryError\n", "virtual memory exhausted\n", "KeyboardInterrupt\n",
+		     "terminate called after throwing an instance of 'std::bad_alloc'\n",
+		     "a.c:1:1： 错误：one\n", "In a.sh line 2:\n^-- SC2086\n");
 
 	for (int round = 0; round < ROUNDS / 10; round++) {
 		const char *log = pick(below(3) ? logs : bare);
