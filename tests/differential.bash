@@ -8,6 +8,8 @@
 # PRODUCTS are globs in the output folder.
 
 KINDS=(unit same_stamp header input shadow flags new_file delete break revert kill)
+# shellcheck disable=SC2016 # for the container's shell, which is given PRODUCTS
+SUMS='cd /tmp/build/perf && sha256sum $0'
 
 pick() {
 	PICKED=${*:RANDOM % $# + 1:1}
@@ -36,9 +38,13 @@ edit_header() {
 		"static const int edit_$1 __attribute__((used)) = $1;" '#endif'
 }
 
-edit_input() { sed -i "${INPUT_EDIT//N/$1}" "src/tools/perf/$INPUT"; }
+edit_input() {
+	sed -i "${INPUT_EDIT//N/$1}w edited" "src/tools/perf/$INPUT"
+	[ -s edited ]
+}
 
 edit_shadow() {
+	grep -rqF --include='*.c' "#include <$SHADOWED>" src/tools/perf
 	if [ -e "src/tools/perf/$SHADOW" ]; then
 		rm "src/tools/perf/$SHADOW"
 	else
@@ -79,16 +85,15 @@ edit_kill() {
 	rm -rf killed
 }
 
-# shellcheck disable=SC2016 # for the container's shell
 compare() {
-	local sums='cd /tmp/build/perf && sha256sum $0' wanted=fail status=1 got
+	local wanted=fail status=1 got
 
-	dm shell -s src debian:13 -- sh -c "if make -C tools/perf O=/tmp/build/perf CC=gcc DEBUG=1 >&2; then $sums; fi" \
+	dm shell -s src debian:13 -- sh -c "if make -C tools/perf O=/tmp/build/perf CC=gcc DEBUG=1 >&2; then $SUMS; fi" \
 		"$PRODUCTS" >digests 2>plain.log
 	[ ! -s digests ] || wanted="pass $(cat digests)" status=0
 	exits $status dm -s src -p quick --cc gcc --variant debug --no-tests debian:13 >table 2>&1
 	got=$(json '.cells[0].status')
-	[ "$got" != pass ] || got="pass $(dm shell debian:13/gcc/debug -- sh -c "$sums" "$PRODUCTS")"
+	[ "$got" != pass ] || got="pass $(dm shell debian:13/gcc/debug -- sh -c "$SUMS" "$PRODUCTS")"
 	echo "# $1: $(json '.cells[0] | .status, "in \(.seconds | round) s", "incremental=\(.incremental)"')" >&3
 	same "$got" "$wanted"
 	[ "$(json '.cells[0].incremental')" = false ] || INCREMENTAL=$((INCREMENTAL + 1))
