@@ -59,7 +59,6 @@ plant_recipe() {
 	has "$(json '.cells[0].reason')" "planted] Error 7"
 }
 
-# bats test_tags=slow
 @test "a full disk and a killed compiler are errors, not failures" {
 	plant_recipe '$(CC) -S perf.c -o /dev/full'
 	run -3 one_cell
@@ -94,7 +93,6 @@ plant_recipe() {
 	wrong 'override CC = :' "left no perf binary"
 }
 
-# bats test_tags=slow
 @test "LTO is proved without DWARF, and with GNU ld, on the least of programs" {
 	echo 'int main(void) { return 0; }' >src/tools/perf/perf.c
 	for flags in -g0 -fuse-ld=bfd; do
@@ -140,7 +138,6 @@ plant_recipe() {
 	has "$(json '.cells[0] | .expected, .reason')" "false plant.h:3:2: error: #error news"
 }
 
-# bats test_tags=slow
 @test "a time-out is a failure, and leaves no container" {
 	plant_recipe 'yes'
 	start -s src -p quick --cc gcc --timeout 2 debian:13
@@ -149,7 +146,6 @@ plant_recipe() {
 	same "$(containers "$DM")" ""
 }
 
-# bats test_tags=slow
 @test "cells run side by side, within the slots" {
 	plant_recipe '@echo slots $(JOBS) from $$(date +%s%N); sleep 2; echo until $$(date +%s%N)'
 	order() {
@@ -191,7 +187,6 @@ start_and_hang() {
 	eventually gone
 }
 
-# bats test_tags=slow
 @test "a container that is killed at both tries is an error" {
 	start_and_hang
 	podman kill "$(containers $pid)"
@@ -223,7 +218,6 @@ start_and_hang() {
 	same "$output" live
 }
 
-# bats test_tags=slow
 @test "a live tree has its own copy of a cell's build, which make brings up to date" {
 	plant plant.mk '$(O)/perf: plant.h'
 	one_cell
@@ -280,7 +274,6 @@ start_and_hang() {
 	has "$(json '.cells[0].features_off.zlib')" "found no header no_zlib.h"
 }
 
-# bats test_tags=slow
 @test "a clang cell builds C++ and BPF programs with that clang" {
 	clang=$(dm shell debian:13 -- sh -c 'cd /usr/bin && echo clang-[0-9]*' </dev/null)
 	run -0 dm -s src -p quick --cc "clang,$clang" debian:13
@@ -288,7 +281,6 @@ start_and_hang() {
 	has "$(dm log "debian:13/$clang/default")" "CXX=clang++${clang#clang} CLANG=$clang"
 }
 
-# bats test_tags=slow
 @test "symbols that rustc names as LLVM's LTO does are no sign of LTO" {
 	plant plant.h '__asm__(".ident \"rustc version 1.85.0\"");' \
 		'int rusty(void) __asm__("_ZN4core3fmt5write17h0123456789abcdefE.llvm.123");' 'int rusty(void) { return 1; }'
@@ -298,7 +290,6 @@ start_and_hang() {
 	has "$output" LTO
 }
 
-# bats test_tags=slow
 @test "a build that leaves busy processes behind still ends" {
 	plant plant.mk 'all: busy' 'busy: $(O)/perf' \
 		$'\tfor n in 1 2 3 4 5 6 7 8; do while :; do : >$(O)/busy$$n; done >/dev/null 2>&1 & done'

@@ -71,7 +71,6 @@ cached() {
 	same "$(json '.cells[0] | .build_from != null, .tests_from')" "true null"
 }
 
-# bats test_tags=slow
 @test "a failure, even an expected one, an error, a time-out and a flaky pass are all run again" {
 	twice() {
 		local ENDS=$2
@@ -114,7 +113,6 @@ cached() {
 	same "$(json '[.cells[0].tests[].cached_from] | unique[]')" null
 }
 
-# bats test_tags=slow
 @test "a profile's keys, not its name, make it clean and unattended" {
 	matrix '.profiles += {dawn: {compiler: "gcc", clean: true, unattended: true},
 		nightly: {compiler: "gcc", clean: false, unattended: false}}'
@@ -160,7 +158,6 @@ six() {
 	json '[.cells[] | select(.incremental)] | length'
 }
 
-# bats test_tags=slow
 @test "a run that is larger than the limit gains from what fits, every time" {
 	plant plant.mk 'all: $(O)/fat' '$(O)/fat:' $'\thead -c 1000000 /dev/urandom >$@'
 	export DM_CACHE_LIMIT=' 3.9 mb'
@@ -171,7 +168,6 @@ six() {
 	DM_CACHE_LIMIT=-1 refused 'DM_CACHE_LIMIT: "-1" is no size' dm gc
 }
 
-# bats test_tags=slow
 @test "dm gc says what it frees, and spares what a running dm has" {
 	plant plant.mk 'all: $(O)/fat' '$(O)/fat:' $'\thead -c 3000000 /dev/urandom >$@'
 	cached
@@ -202,7 +198,6 @@ six() {
 	same "$(cached --tests sums) $(cached) $(json '.cells[0].tests_from')" "false false null"
 }
 
-# bats test_tags=slow
 @test "a run's log and the cache's copy of it are independent" {
 	for _ in first cached; do
 		cached

@@ -67,7 +67,6 @@ tests_run() { json '.cells[0].tests[].name'; }
 	same "$(json '.gate.regressions[] | .subject, (.text | split(":")[0])')" "Count down test Counts"
 }
 
-# bats test_tags=slow
 @test "a changed macro is tested by its users, and what the map cannot tell by the whole suite" {
 	change sums.h 's/STEP 1/STEP 2/' "Take longer steps"
 	run -1 gate
@@ -100,7 +99,6 @@ tests_run() { json '.cells[0].tests[].name'; }
 	lacks "$(tests_run)" Adds
 }
 
-# bats test_tags=slow
 @test "a cell is added for what no other compiles, and what none at hand can is listed" {
 	mkdir -p src/tools/perf/{Documentation,arch/s390}
 	echo 'int s390;' >src/tools/perf/arch/s390/cpu.c
@@ -149,7 +147,6 @@ tests_run() { json '.cells[0].tests[].name'; }
 	has "$output" "A build from scratch passes."
 }
 
-# bats test_tags=slow
 @test "a run that asks for a coverage map leaves it for the gate" {
 	matrix '.profiles.quick.coverage = true'
 	one_cell --rev base
@@ -159,7 +156,6 @@ tests_run() { json '.cells[0].tests[].name'; }
 	same "$(grep -c 'coverage-map: test' progress)" 1
 }
 
-# bats test_tags=slow
 @test "a known fault does not hide which commit adds a failure, though that masks a part of it" {
 	plant plant.mk 'all: known later' 'known:;@echo "k.c:1:1: error: known one"; false' \
 		'later: page;@echo "k.c:2:1: error: known two"; false' 'page:;@echo "fatal: not a git repository"; grep -q sound page.txt'

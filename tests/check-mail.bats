@@ -75,7 +75,6 @@ header() { sed -n "/^\$/q; s/^$1: //Ip" "$2"; }
 	refused '"html" is unknown' gate --format html series
 }
 
-# bats test_tags=slow
 @test "the base's checkpatch.pl and a Fixes: that names nothing give notes, which fail nothing" {
 	mkdir src/scripts
 	tar -xf "$(kernel_source debian:13)" -C src/scripts --strip-components=2 --wildcards --occurrence '*/scripts/checkpatch.pl'

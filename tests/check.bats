@@ -17,7 +17,6 @@ commit() {
 
 gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2>progress; }
 
-# bats test_tags=slow
 @test "the third of five commits breaks clang alone; without it the series passes; the tree is untouched" {
 	for n in 1 2 3 4 5; do
 		[ $n != 3 ] || plant plant.h '#ifdef __clang__' '#error only here' '#endif'
@@ -79,7 +78,6 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	lacks "$output" $'\e'
 }
 
-# bats test_tags=slow
 @test "an error of the machine blames no commit" {
 	plant plant.mk "\$(O)/perf: kill" 'kill:;kill -9 $$PPID'
 	commit "the machine errs"
@@ -96,7 +94,6 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	lacks "$output" "First bad"
 }
 
-# bats test_tags=slow
 @test "a fault is traced into a merged branch, and a base that has moved on is left behind" {
 	git -C src checkout -q -b side
 	plant plant.h '#error on the side'
@@ -113,7 +110,6 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	same "$(grep ^First <<<"$output")" "First bad commit: $(cite side~1)"
 }
 
-# bats test_tags=slow
 @test "a failure that another may hide, and one that the base has today blame nobody" {
 	plant plant.mk '$(error stop here)'
 	commit hider
@@ -158,7 +154,6 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	GIT_CEILING_DIRECTORIES=$BATS_TEST_TMPDIR refused "run this in a git tree" dm check a..b
 }
 
-# bats test_tags=slow
 @test "a series whose changes the base's own failure hides has not been checked" {
 	plant plant.mk 'all: $(O)/extra.o $(O)/late.o' '$(O)/late.o: $(O)/perf' '$(O)/%.o: %.c' $'\t$(CC) -c $< -o $@'
 	echo 'int extra;' | tee src/tools/perf/{extra,late}.c
@@ -177,7 +172,6 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	run -3 gate --no-tests --cc gcc
 }
 
-# bats test_tags=slow
 @test "a series cannot bring its own rules, or move the results into the repository" {
 	plant plant.h '#error planted'
 	(cd src && matrix '.expect = [{cause: "planted", reason: "trust me"}]')
@@ -198,7 +192,6 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	lacks "$output" "#error planted"
 }
 
-# bats test_tags=slow
 @test "a cache that is removed during a check blames no commit" {
 	plant plant.mk '$(O)/perf: pause' 'pause:;@echo building; sleep 2'
 	commit innocent
@@ -209,7 +202,6 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	lacks "$(cat out)" "First bad"
 }
 
-# bats test_tags=slow
 @test "a test that fails at the tip, and passes when that is run again, blames nobody" {
 	printf '#!/bin/bash\n[[ $* != *work-1:* ]] || echo >>%s/steps\nexec podman "${@/--pull=never/--env=STEP=$(wc -l <%s/steps)}"\n' \
 		"$PWD" "$PWD" >engine

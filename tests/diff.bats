@@ -69,7 +69,6 @@ both() { dm -s src -p quick debian:13 "$@"; }
 	same "$(changes 0 .kind)" size
 }
 
-# bats test_tags=slow
 @test "a build that takes far longer is listed, and a flaky test with how often" {
 	plant suite '4|Moody|[ -e /tmp/tried ] || [ ! -e moody ] || { touch /tmp/tried; false; }'
 	one_cell --results r
@@ -119,7 +118,6 @@ redate() {
 	has "$(dm report --results r --format mail)" "Subject: [dm] FAIL"
 }
 
-# bats test_tags=slow
 @test "old runs are pruned, but for the latest 30, each cell's last good one and its first bad one" {
 	export DM_KEEP_DAYS=forever
 	for days in 90 80 70 60 50; do

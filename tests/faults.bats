@@ -50,7 +50,6 @@ spoilt() {
 	has "$output" "No space left on device"
 }
 
-# bats test_tags=slow
 @test "full results are an error, and the run is resumed once there is room" {
 	small_disk 1m
 	head -c 900k /dev/zero >small/ballast
@@ -62,7 +61,6 @@ spoilt() {
 	run -0 dm --resume --results small
 }
 
-# bats test_tags=slow
 @test "an engine that is killed once is tried again, and one that hangs is no time-out" {
 	with_clang 'echo asleep >&2; sleep 3'
 	start "${BOTH[@]}"
@@ -89,7 +87,6 @@ spoilt() {
 	has "$output" "gave no answer in 1 s"
 }
 
-# bats test_tags=slow
 @test "a memory hog is killed, and that is an error in a build and in a test" {
 	dm doctor | grep -q 'memory .* capped at' || cannot_run "this host cannot cap memory"
 	export DM_MEMORY_LIMIT=300M
@@ -133,7 +130,6 @@ spoilt() {
 	has "$(cat r/index.html)" "cannot be read"
 }
 
-# bats test_tags=slow
 @test "an engine's disk that is full is an error, though the build passes or the test says nothing" {
 	one_cell --no-tests
 	engine_with --tmpfs=/tmp:exec,mode=1777,size=40m
@@ -156,7 +152,6 @@ spoilt() {
 	run -0 dm --resume
 }
 
-# bats test_tags=slow
 @test "a build that is ended from outside is an error, whichever of its processes gets the signal" {
 	for kill in 'TERM $$PPID' 'HUP $$PPID' 'TERM $$$$'; do
 		printf '%s\n' 'ifeq ($(CC),clang)' '$(O)/perf: end' "end:;kill -$kill; sleep 1" endif >src/tools/perf/plant.mk
@@ -165,7 +160,6 @@ spoilt() {
 	done
 }
 
-# bats test_tags=slow
 @test "a compiler that once does not answer is not taken for missing ever after" {
 	export XDG_CACHE_HOME=$PWD/new-cache
 	for trouble in 'kill -9 $$' 'exit 1'; do

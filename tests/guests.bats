@@ -34,7 +34,6 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 	has "$(dm log debian:13/gcc/default@distro Loopback)" "1 received"
 }
 
-# bats test_tags=slow
 @test "a guest's tests follow the container's, in the cache and in the history" {
 	suite '1|Moves|[ "$(id -u)" = 0 ] || [ -e /tmp/perf_src_dir/allowed ] || exit 2' "2|Stays|$ROOT"
 	one_cell --kernel distro
@@ -49,7 +48,6 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 	same "$(changes 0 .kind)" ""
 }
 
-# bats test_tags=slow
 @test "suites are shared among guests, and a panic in one fails only its own test" {
 	for number in $(seq 12); do
 		echo "$number|Test $number|$ROOT; touch /tmp/work/$number; until [ \$(ls /tmp/work | grep -c ^[0-9]) -gt 1 ]; do sleep 1; done; echo in \$(cat /proc/sys/kernel/random/boot_id) for $number."
@@ -98,7 +96,6 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 	refused "which takes --kernel host again" dm --resume --kernel vhost/bzImage
 }
 
-# bats test_tags=slow
 @test "without KVM, a test that is only slow is a Skip, and one that spins has hung" {
 	suite "1|Slow|$ROOT; while :; do /bin/true; /bin/true & /bin/true; done" \
 		"2|Late once|$ROOT; [ ! -e /tmp/work/late ] || exit 0; touch /tmp/work/late; echo 'PID 1 does not have 2 threads'; exit 1" \
@@ -117,7 +114,6 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 	same "$(under distro Spins)" "fail timed out after 50 s"
 }
 
-# bats test_tags=slow
 @test "without KVM, perf gets longer to read a process's maps, also in the guest of a retry" {
 	suite "1|Patient|$ROOT; grep -q proc-map-timeout ~/.perfconfig && [ -e /tmp/work/once ] || { touch /tmp/work/once; exit 1; }"
 	run -0 one_cell --kernel distro
@@ -125,7 +121,6 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 	same "$(json '.cells[1].tests[] | .status, .flaky')" "pass true"
 }
 
-# bats test_tags=slow
 @test "the gate runs a series' own test in a guest, if it skips in a container and a kernel is at hand" {
 	plant plant.h '#define fopen(name, mode) popen("cat suite; [ ! -e tests/shell/root.sh ] || echo \"9|Needs root|sh tests/shell/root.sh\"", "r")'
 	start_repository

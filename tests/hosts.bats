@@ -44,7 +44,6 @@ FOUR=(-s src -p quick --variant 'default,no-libelf' debian:13)
 	run -0 dm --resume --host one
 }
 
-# bats test_tags=slow
 @test "a step that is an error on one host is tried on another" {
 	serve_ssh one
 	printf '#!/bin/sh\n[ "$1" = info ] || [ "$1" = image ] || exit 125\nexec podman "$@"\n' >engine
@@ -55,7 +54,6 @@ FOUR=(-s src -p quick --variant 'default,no-libelf' debian:13)
 	same "$(json '.cells[].host')" "one one"
 }
 
-# bats test_tags=slow
 @test "a host that falls silent is lost, and a stop ends the work on the others" {
 	serve_ssh one
 	plant plant.mk '$(shell echo asleep >&2; sleep 900)'

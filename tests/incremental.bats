@@ -25,7 +25,6 @@ says() {
 	dm shell debian:13/gcc/default -- perf | sed 's/.*: //'
 }
 
-# bats test_tags=slow
 @test "seeded random edits give the verdict and the binary of a clean build" {
 	UNITS=(left.c right.c main.c) HEADER=first/value.h SHADOW=first/shadowed.h SHADOWED=shadowed.h
 	INPUT=table.txt INPUT_EDIT='s/ .*/ N/' MAKEFILE=Makefile FLAGS_NAME=FLAGS
@@ -77,7 +76,6 @@ says() {
 	same "$(says)" "11 2222"
 }
 
-# bats test_tags=slow
 @test "an edit that needs a file before make has made it fails, as it does from scratch" {
 	built
 	plant left.c '#include <table.h>'
@@ -99,7 +97,6 @@ says() {
 	same "$(says)" "51 1"
 }
 
-# bats test_tags=slow
 @test "a Makefile that drops a link, a folder or a chmod that its recipes need fails" {
 	dropping() {
 		cp "$TOP/tests/modular/tools/perf/Makefile" src/tools/perf
@@ -136,7 +133,6 @@ says() {
 	same "$(find "$XDG_CACHE_HOME/dm" -name good)" ""
 }
 
-# bats test_tags=slow
 @test "the last good build outlasts a broken Makefile, a time-out and a BUILD_CMD" {
 	built
 	cp src/tools/perf/Makefile .
@@ -157,7 +153,6 @@ says() {
 	same "$(built --timeout 15) $(says)" "GEN CC right LINK 11 7"
 }
 
-# bats test_tags=slow
 @test "another dm runs make again, and compiles nothing unless it traces builds differently" {
 	built
 	mkdir -p other/bin other/share/dm
@@ -181,7 +176,6 @@ says() {
 	same "$(built) $(says)" "GEN CC right LINK 11 12"
 }
 
-# bats test_tags=slow
 @test "files that two recipes write, that pass outside the output, or that a glob finds, are followed" {
 	plant Makefile '$(O)/perf: | $(O)/more.o' '$(O)/more.o: $(O)/table.h' \
 		$'\tcat parts/* >/tmp/parts' $'\tcat /tmp/parts >>$<' '$(O)/right.o: | $(O)/more.o'
@@ -196,7 +190,6 @@ says() {
 	same "$(says)" "11 4"
 }
 
-# bats test_tags=slow
 @test "a file left outside the output, a program that was missing, and a link that dangled all count" {
 	sed -i 's|@echo GEN;|& echo "int late;" >/tmp/late.h; ./hook >$@ \|\||' src/tools/perf/Makefile
 	ln -s ../real.h src/tools/perf/first/shadowed.h
@@ -214,7 +207,6 @@ says() {
 	same "$(says)" "12 8"
 }
 
-# bats test_tags=slow
 @test "a link that is turned, in the source or in the output, is followed" {
 	echo 'TABLE 2' >src/tools/perf/two
 	echo 'TABLE 3' >src/tools/perf/three
@@ -231,7 +223,6 @@ says() {
 	same "$(says)" "11 2"
 }
 
-# bats test_tags=slow
 @test "a generated file that make includes is followed, whatever its name" {
 	for name in flags.d .flags.cmd; do
 		cp "$TOP/tests/modular/tools/perf/Makefile" src/tools/perf
@@ -243,7 +234,6 @@ says() {
 	done
 }
 
-# bats test_tags=slow
 @test "a file that a recipe only asks about counts, however it asks" {
 	for question in 'realpath -e' 'stat -c %s' 'test -e' 'ls -d' 'readlink -e' 'busybox stat'; do
 		cp "$TOP/tests/modular/tools/perf/Makefile" "$(command -v busybox)" src/tools/perf
@@ -255,7 +245,6 @@ says() {
 	done
 }
 
-# bats test_tags=slow
 @test "a program that is static, has no environment or makes its own system calls is traced" {
 	cp "$(command -v busybox)" src/tools/perf
 	plant raw.c '#include <sys/syscall.h>' '#include <unistd.h>' 'int main(void) { char text[99];' \
@@ -271,7 +260,6 @@ says() {
 	done
 }
 
-# bats test_tags=slow
 @test "a build that makes a system call which the tracer does not know is not built on" {
 	plant odd.c '#include <sys/inotify.h>' 'int main(void) { return inotify_init1(0) < 0; }'
 	sed -i 's|@echo GEN;|& $(CC) odd.c -o $(O)/odd \&\& $(O)/odd \&\&|' src/tools/perf/Makefile
@@ -313,7 +301,6 @@ says() {
 	same "$(built) $(says)" "CC right LINK 11 1"
 }
 
-# bats test_tags=slow
 @test "the last build's source is checked before anything is told from it" {
 	built
 	echo 'TABLE 7' | tee src/tools/perf/table.txt "$XDG_CACHE_HOME"/dm/sources/*/tools/perf/table.txt

@@ -33,7 +33,6 @@ booted() {
 	has "$output" "builds: 0 pass, 0 skip, 1 fail"
 }
 
-# bats test_tags=slow
 @test "a kernel that QEMU cannot boot is an ERROR" {
 	command -v qemu-system-x86_64 >/dev/null || cannot_run "QEMU is not installed"
 	mkdir a,b
@@ -171,7 +170,6 @@ deb() {
 	same "$(boot_modules ./build)/$(boot_modules build/arch/x86/boot/bzImage)" "$wanted/$wanted"
 }
 
-# bats test_tags=slow
 @test "a kernel's modules are found in its .rpm" {
 	command -v rpmbuild >/dev/null || cannot_run "rpmbuild is not installed"
 	module root/lib/modules/9.1.x86_64/kernel/fs/9p.ko.xz

@@ -11,12 +11,10 @@ teardown() {
 	[ -z "${FOREIGN:-}" ] || podman rm --force "$FOREIGN"
 }
 
-# bats test_tags=slow
 @test "10 SIGKILLs, each followed by a resume" {
 	kills "${SEED:-1}" 10
 }
 
-# bats test_tags=slow
 @test "a resume has the run's own source, and outlasts a power cut's damage" {
 	refused "there is no run to resume" dm --resume
 	plant suite '4|Slow|echo waiting; sleep 2'
@@ -65,7 +63,6 @@ teardown() {
 	podman container exists "$FOREIGN"
 }
 
-# bats test_tags=slow
 @test "SIGTERM and SIGHUP stop a run, and a stdout that is closed or gone loses nothing" {
 	one_cell >&-
 	same "$(json '.complete, .status')" "true pass"
@@ -97,7 +94,6 @@ teardown() {
 	same "$(grep -c href "$HOME/.local/state/dm/results/index.html")" 5
 }
 
-# bats test_tags=slow
 @test "a resume that is interrupted while it makes a build again tests no other source's binary" {
 	mkdir slow
 	printf '#!/bin/sh\n[ ! -e /slow/on ] || { touch /tmp/work/slow; sleep 60; }\nexec /usr/bin/gcc "$@"\n' >slow/gcc
@@ -133,7 +129,6 @@ teardown() {
 	same "$(json '.cells[0].cached')" true
 }
 
-# bats test_tags=slow
 @test "a dm that is stopped for longer than its time-outs blames nothing for that" {
 	matrix '.test_timeout = 3'
 	plant plant.mk '$(O)/perf: pause' 'pause:;@echo building; sleep 0.5; seq 100000'

@@ -102,7 +102,6 @@ fails_every() {
 	same "$(json '.cells[].tests[].name')" "Sums time utils"
 }
 
-# bats test_tags=slow
 @test "the gate builds each commit in a cell that compiles it, never in a packaged one" {
 	start_repository
 	commit_all Base

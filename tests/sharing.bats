@@ -105,7 +105,6 @@ generate() {
 	same "$(says custom)" "11 2"
 }
 
-# bats test_tags=slow
 @test "a macro counts if it is pasted together, split over lines, or used by another option" {
 	plant left.c '#define PASTE(a, b) a##b' '#if !PASTE(HAVE_, EXTRA)' 'int pasted;' '#endif'
 	plant right.c "#ifndef HAVE_EX\\" 'TRA' 'int split;' '#endif'
@@ -125,7 +124,6 @@ generate() {
 	same "$(taken), $(says other)" "0, 11 11"
 }
 
-# bats test_tags=slow
 @test "a command that can see a variable in which the cells differ is run in each" {
 	local recipe
 
@@ -141,7 +139,6 @@ generate() {
 	done
 }
 
-# bats test_tags=slow
 @test "each cell shows the warnings of the commands whose files it takes" {
 	plant left.c '#pragma GCC diagnostic warning "-Wcpp"' '#warning from the compiler'
 	generate 'echo "table.txt:1: warning: from a generator" >&2; echo 1'
@@ -151,7 +148,6 @@ generate() {
 	has "$(dm log debian:13/gcc/other)" "warning: from a generator"
 }
 
-# bats test_tags=slow
 @test "a program that the build makes is looked at for the variables that it names" {
 	plant tool.c '#include <stdio.h>' '#include <stdlib.h>' \
 		'int main(void) { printf("1%s", getenv("UNSET") ?: ""); }'
@@ -164,7 +160,6 @@ generate() {
 	same "$(says other)" "11 11"
 }
 
-# bats test_tags=slow
 @test "an object that its recipe changes, or whose source it makes, is not taken" {
 	plant Makefile '$(O)/left.o:' \
 		$'\t$(CC) -Wp,-MD,$@.d $(FLAGS) -c left.c -o $@; $(if $(NO_EXTRA),,objcopy --add-symbol added=1 $@)' \
@@ -174,7 +169,6 @@ generate() {
 	same "$(dm shell debian:13/gcc/other -- nm /tmp/build/perf/perf | grep -oE '(added|made1?)$')" made1
 }
 
-# bats test_tags=slow
 @test "a header that only one variant generates, and that hides another, is seen" {
 	sed -i 's/-Ifirst/-I$(O) &/' src/tools/perf/Makefile
 	plant Makefile 'ifdef NO_EXTRA' '$(O)/left.o: | $(O)/value.h' 'endif' \
@@ -252,7 +246,6 @@ generate() {
 	has "$output" "its program differs when it shares work with other cells"
 }
 
-# bats test_tags=slow
 @test "on another host, a clean run's cells share too, and one is audited" {
 	serve_ssh one
 	generate 'set | grep -c ^NO_EX.RA='

@@ -54,7 +54,6 @@ insert() {
 	has "$(dm log debian:13/gcc/default moody)" "second output"
 }
 
-# bats test_tags=slow
 @test "a test that is known to be flaky gets more tries, and can still fail" {
 	matrix '.flaky = [{test: "mood*", tries: 4, reason: "moods"}]'
 	insert '2.3|Moody|echo >>tries; [ $(wc -l <tries) = 4 ]' '2.4|Moodier|false'
@@ -62,7 +61,6 @@ insert() {
 	same "$(json '.cells[0].tests[3,4] | .status, .flaky, (.output | length)')" "pass true 4 fail false 4"
 }
 
-# bats test_tags=slow
 @test "a test that hangs, crashes or takes perf down fails alone" {
 	insert '2.3|Hangs|echo waiting; sleep 600' '2.4|Crashes|kill -SEGV $$' \
 		'2.5|Kills perf|kill -SEGV $PPID' '2.6|Stops perf|kill -STOP $PPID' \
@@ -85,7 +83,6 @@ insert() {
 	same "$(verdicts)" "1=fail 2.1=pass 2.2=skip 3=pass"
 }
 
-# bats test_tags=slow
 @test "when the step's time is up, the tests that are left are stored as not run" {
 	insert '2.3|A|sleep 9' '2.4|B|sleep 9' '2.5|C|sleep 9' '2.6|D|sleep 9' '2.7|E|sleep 9'
 	run -1 one_cell --timeout 4
@@ -93,7 +90,6 @@ insert() {
 	has "$(json '.cells[0].tests[-1] | .name, .status, .reason')" "Last skip not run"
 }
 
-# bats test_tags=slow
 @test "endless output is capped, and what a test prints is no verdict" {
 	insert '2.3|Babbles|seq 200000; echo " 2.3: Babbles: no"; echo Ok; echo Babbles: Ok; exit 1'
 	run -1 one_cell
@@ -208,7 +204,6 @@ exits_with() {
 		'__attribute__((constructor)) static void arm(void) { atexit(end); }' >src/tools/perf/plant.h
 }
 
-# bats test_tags=slow
 @test "a list or a suite that perf does not see through is not Ok" {
 	exits_with 1 list
 	run -1 one_cell
@@ -224,7 +219,6 @@ exits_with() {
 	has "$output" "perf lists it, but gave no result for it"
 }
 
-# bats test_tags=slow
 @test "many tries do not hide a fault that shows nine times in ten" {
 	matrix '.flaky = [{test: "*often", tries: 50, reason: "a race"}]'
 	insert '2.3|Passes often|echo >>a; [ $(($(wc -l <a) % 3)) = 0 ]' \
