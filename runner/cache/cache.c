@@ -46,7 +46,7 @@ static int lock = -1;
 void cache__enter(const char *cache)
 {
 	if (lock < 0 && file__make_dir(cache, NULL))
-		lock = open(cache, O_RDONLY | O_DIRECTORY);
+		lock = file__open_lock(cache);
 	flock(lock, LOCK_SH);
 }
 

@@ -51,7 +51,10 @@ static bool write_logs(const struct report *report, GError **error)
 
 void classic__write_logs(const struct report *report)
 {
-	g_autoptr(file_lock) turn G_GNUC_UNUSED = file__lock(".");
+	/* A lock of the working directory would leave a file in the user's tree. */
+	g_autofree char *state = g_build_filename(g_get_user_state_dir(), "dm", NULL);
+	g_autoptr(file_lock) turn G_GNUC_UNUSED =
+		file__make_dir(state, NULL) ? file__lock(state) : NULL;
 	g_autoptr(GError) error = NULL;
 
 	if (!write_logs(report, &error))

@@ -30,9 +30,19 @@ void file__sync(const char *path)
 		fsync(fileno(file));
 }
 
-file_lock *file__lock(const char *path)
+/* NFS passes a lock on to its server only for a regular file, which must be open for writing. */
+int file__open_lock(const char *dir)
 {
-	FILE *file = fopen(path, "re");
+	g_autofree char *path = g_build_filename(dir, ".lock", NULL);
+	int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0666);
+
+	fchmod(fd, 0666); /* for a folder that several users share */
+	return fd;
+}
+
+file_lock *file__lock(const char *dir)
+{
+	FILE *file = fdopen(file__open_lock(dir), "r+");
 
 	if (file)
 		flock(fileno(file), LOCK_EX);

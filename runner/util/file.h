@@ -9,10 +9,13 @@ void scratch_dir__remove(scratch_dir *dir);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(scratch_dir, scratch_dir__remove)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
-/* Wait for sole use of the file or folder @path, among dms. NULL if it cannot be opened. */
+/* A descriptor for flock() that stands for the folder @dir, or -1. It survives an exec. */
+int file__open_lock(const char *dir);
+
+/* Wait for sole use of the folder @dir, among the dms of any host. NULL if it cannot be written. */
 typedef FILE file_lock;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_lock, fclose)
-file_lock *file__lock(const char *path);
+file_lock *file__lock(const char *dir);
 
 #define SCRATCH_FOLDER "tmp"
 #define SCRATCH_PREFIX "dm-scratch-"
