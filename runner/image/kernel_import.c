@@ -236,15 +236,42 @@ static bool copy_boot_modules(const char *modules, const char *dir, GError **err
 	return true;
 }
 
+/*
+ * Fedora's arm64 kernel is an EFI program that holds a compressed one, which QEMU can unpack only
+ * if that is gzip.
+ */
+static bool copy_kernel(const char *from, const char *dir, GError **error)
+{
+	g_autofree char *to = g_build_filename(dir, KERNEL_FILE, NULL);
+	g_autofree char *payload = g_build_filename(dir, "payload", NULL);
+	g_autoptr(GBytes) bytes = file__bytes(from);
+	gsize size = 0;
+	const char *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+	struct {
+		char magic[8];
+		guint32 offset, size;
+	} header;
+	gsize offset, length;
+
+	if (size < sizeof(header) || memcmp(data, "MZ\0\0zimg", sizeof(header.magic)) != 0)
+		return file__copy(from, to, error);
+	memcpy(&header, data, sizeof(header));
+	offset = GUINT32_FROM_LE(header.offset);
+	length = GUINT32_FROM_LE(header.size);
+	if (offset > size || length > size - offset)
+		return bad_input(error, "it is a compressed kernel that is cut short");
+	return g_file_set_contents(payload, data + offset, (gssize)length, error) &&
+	       decompress(payload, to, error) && (!unlink(payload) || file__error(payload, error));
+}
+
 /* It is a copy, so that the kernel cannot change under a run. */
 static bool store(const struct parts *parts, const char *cache, const char *final, GError **error)
 {
 	g_autoptr(scratch_dir) dir = scratch_dir__new(cache, error);
-	g_autofree char *kernel = g_build_filename(dir ?: "", KERNEL_FILE, NULL);
 	g_autofree char *modules =
 		g_build_filename(dir ?: "", KERNEL_MODULES, parts->release, NULL);
 
-	if (!dir || !file__copy(parts->kernel, kernel, error))
+	if (!dir || !copy_kernel(parts->kernel, dir, error))
 		return false;
 	if (parts->release) {
 		say("copying and indexing the modules of Linux %s", parts->release);
