@@ -51,6 +51,9 @@ isolate() {
 	unset DM_REMOTE DM_ENGINE_TIMEOUT DM_MEMORY_LIMIT DM_KEEP_DAYS EMAIL PERF_TARBALL BUILD_TARBALL BUILD_CMD VMLINUX PERF_SRC_DIR DM_MAIL_CMD NO_COLOR
 	unset XDG_CONFIG_HOME XDG_STATE_HOME http_proxy all_proxy ALL_PROXY
 	export DM_ENGINE=podman PATH=$BUILD:$PATH HOME=$1/home XDG_CACHE_HOME=$1/cache
+	# The tests are of a host without KVM, whose locked memory is short as on one of many CPUs.
+	export DM_KVM=no
+	ulimit -Sl 256
 	export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 TSAN_OPTIONS=exitcode=99 G_DEBUG=fatal-criticals G_SLICE=always-malloc
 	mkdir -p "$HOME" "$1/work"
 	cd "$1/work" || return

@@ -185,9 +185,8 @@ struct binary *check__build(struct check_run *check, const char *name, const cha
 bool check__record(struct check_run *check, const char *program, const char *data,
 		   const char *const *options)
 {
-	/* A small ring, since rootless cells share one user's allowance of locked memory. */
-	g_autoptr(GPtrArray) args = strings__new(
-		STRV("perf", "record", "-N", "-m", "64", "-e", "cpu-clock:u", "-o", data));
+	g_autoptr(GPtrArray) args =
+		strings__new(STRV("perf", "record", "-N", "-e", "cpu-clock:u", "-o", data));
 	g_autofree char *output = NULL;
 
 	strings__extend(args, options);

@@ -5,6 +5,7 @@
 
 #include "cache/trace.h"
 #include "sandbox/container.h"
+#include "sandbox/kvm.h"
 #include "util/digest.h"
 #include "util/file.h"
 #include "util/listing.h"
@@ -20,6 +21,8 @@ static const char *const abilities[] = {
 	"/proc/sys/kernel/perf_event_paranoid",
 	"/proc/sys/kernel/unprivileged_bpf_disabled",
 	"/proc/sys/kernel/yama/ptrace_scope",
+	"/sys/fs/selinux/enforce",
+	"/sys/devices/system/cpu/online",
 	"/proc/self/limits",
 	NULL,
 };
@@ -63,6 +66,7 @@ static char *digest_files(const char *program, const char *const *shipped)
 static char *measure_for_tests(const struct engine *engine)
 {
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autofree char *no_kvm = kvm__problem(machine__of_host());
 	g_auto(GStrv) pmus = file__list("/sys/bus/event_source/devices");
 
 	for_each_string(path, abilities)
@@ -72,7 +76,7 @@ static char *measure_for_tests(const struct engine *engine)
 	add_own_status(sum);
 	add_file(sum, engine->seccomp ?: "");
 	digest__text(sum, engine->version ?: "");
-	digest__text(sum, access("/dev/kvm", R_OK | W_OK) ? "" : "kvm");
+	digest__text(sum, no_kvm ? "" : "kvm");
 	return g_strdup(g_checksum_get_string(sum));
 }
 
@@ -136,7 +140,7 @@ char *key__step(const struct key_base *key_base, const struct plan *plan, const 
 	if (step->kind == STEP_BUILD)
 		return digest__of(STRV(build_key, key_base->dm_digest, source_id,
 				       key_base->builds_run_tests ? key_base->tests : NULL));
-	text = describe(step->cell, STRV("image", "expect", "kernel_option"));
+	text = describe(step->cell, STRV("image", "expect", "kernel_option", "optional"));
 	limits = g_strdup_printf("%u %u", plan->test_timeout, plan->emulated_timeout);
 	return digest__of(STRV(build_key, key_base->dm_digest, source_id, key_base->tests, text,
 			       limits, binary));

@@ -6,12 +6,15 @@
 #include "plan/matrix.h"
 #include "profiler/perf.h"
 #include "report/report.h"
+#include "sandbox/capacity.h"
+#include "sandbox/kvm.h"
 #include "sandbox/sandbox.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/text.h"
 
 #define GIGABYTES_WANTED 5
+#define ANSWER_SECONDS 60
 
 /* A skip is something that limits dm; an error, something that stops it. */
 G_GNUC_PRINTF(4, 5)
@@ -67,19 +70,111 @@ static void examine_program(enum status *worst, const char *subject, const char 
 		tell(worst, STATUS_SKIP, subject, "not installed; %s needs %s", use, program);
 }
 
+static void examine_kvm(enum status *worst)
+{
+	g_autofree char *problem = kvm__problem(machine__of_host());
+
+	if (problem)
+		tell(worst, STATUS_SKIP, "KVM",
+		     "what containers skip runs only with --kernel distro, "
+		     "and slowly: %s",
+		     problem);
+	else
+		tell(worst, STATUS_PASS, "KVM", "what containers skip runs in a guest by default");
+}
+
+static void examine_capacity(enum status *worst)
+{
+	const struct capacity *capacity = capacity__get();
+
+	tell(worst, STATUS_PASS, "slots", "%u, for %u CPUs and %.1f GB", capacity->slots,
+	     capacity->cpus, (double)capacity->memory / 1e9);
+	/* Tests would use two for each slot. */
+	tell(worst, capacity->containers < 2 * capacity->slots ? STATUS_SKIP : STATUS_PASS,
+	     "at once", "%u guests and %u containers; more containers would need more %s",
+	     capacity->guests, capacity->containers, capacity->containers_limit);
+}
+
+static void examine_locked_memory(enum status *worst, const struct engine *engine)
+{
+	const struct capacity *capacity = capacity__get();
+	guint64 wanted = RECORDINGS_WANTED * capacity->user_locked >> 10;
+
+	if (!capacity__locked_memory_is_short())
+		tell(worst, STATUS_PASS, "memlock", "each process may lock enough to record");
+	else if (engine__has_spare_uids(engine))
+		tell(worst,
+		     capacity->process_locked < capacity->user_locked ? STATUS_SKIP : STATUS_PASS,
+		     "memlock",
+		     "each test container has its own user, so that all can record; for two "
+		     "recordings in one test, raise \"ulimit -l\" to %" G_GUINT64_FORMAT,
+		     wanted);
+	else
+		tell(worst, STATUS_SKIP, "memlock",
+		     "test containers run one at a time; give yourself 65536 ids in /etc/subuid, or "
+		     "raise \"ulimit -l\" to %" G_GUINT64_FORMAT,
+		     wanted);
+}
+
+static void examine_paranoia(enum status *worst)
+{
+	g_autofree char *level = NULL;
+
+	if (g_file_get_contents("/proc/sys/kernel/perf_event_paranoid", &level, NULL, NULL) &&
+	    g_ascii_strtoll(level, NULL, 10) > 2)
+		tell(worst, STATUS_SKIP, "perf events",
+		     "no container can record; type: sudo sysctl kernel.perf_event_paranoid=2");
+}
+
+/* Is a number in @files, as the cgroup of @sandbox has them in either version? */
+static bool is_capped(struct sandbox *sandbox, const char *files)
+{
+	const struct command command = { .argv = STRV("sh", "-c", "cat $0", files),
+					 .dir = "/sys/fs/cgroup" };
+	g_autofree char *output = NULL;
+
+	sandbox__run(sandbox, &command, ANSWER_SECONDS, &output);
+	return g_regex_match_simple("^\\d{1,18}$", output, G_REGEX_MULTILINE, 0);
+}
+
+/* The container is asked, because an engine may accept a cap and ignore it. */
+static void examine_caps(enum status *worst, const struct engine *engine, struct sandbox *sandbox)
+{
+	static const char why[] = "containers are not capped; rootless, that takes cgroup v2, "
+				  "systemd as its manager, and the controller delegated";
+
+	if (engine->memory && is_capped(sandbox, "memory.max memory/memory.limit_in_bytes"))
+		tell(worst, STATUS_PASS, "memory", "a container is capped at %.1f GB",
+		     (double)engine->memory / 1e9);
+	else
+		tell(worst, STATUS_SKIP, "memory", "%s", why);
+	if (engine->processes && is_capped(sandbox, "pids.max pids/pids.max"))
+		tell(worst, STATUS_PASS, "processes", "a container is capped at %u",
+		     engine->processes);
+	else
+		tell(worst, STATUS_SKIP, "processes", "%s", why);
+	tell(worst, STATUS_SKIP, "disk",
+	     "each file of a build is capped, but not their sum; that takes a quota on the cache");
+}
+
 /* Start a container as a test step would, and measure what tests may do in it. */
 static void examine_container(enum status *worst, const struct fleet *fleet,
 			      const struct image *image)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(scratch_dir) work = scratch_dir__new(fleet->cache, &error);
-	const struct container container = { .image = image, .perf_events = true, .work = work };
-	struct sandbox *sandbox =
-		work ? sandbox__start(fleet->engine, &container, 60, NULL, &error) : NULL;
+	const struct container container = {
+		.image = image, .perf_events = true, .output_read_only = true, .work = work
+	};
+	struct sandbox *sandbox = work ? sandbox__start(fleet->engine, &container,
+							10 * ANSWER_SECONDS, NULL, &error) :
+					 NULL;
 	g_auto(GStrv) missing = sandbox ? perf__missing_abilities(sandbox, image, work) : NULL;
 
-	if (sandbox)
+	if (sandbox) {
+		examine_caps(worst, fleet->engine, sandbox);
 		sandbox__stop(sandbox, &error);
+	}
 	if (error)
 		tell(worst, STATUS_ERROR, "container", "%s: %s", image->name, error->message);
 	else
@@ -116,25 +211,6 @@ static void examine_images(enum status *worst, const struct engine *engine, cons
 		examine_container(worst, fleet, sample);
 }
 
-static void examine_caps(enum status *worst, const struct engine *engine)
-{
-	static const char why[] =
-		"are not capped; rootless, that takes cgroup v2 with the controller delegated";
-
-	if (engine->memory)
-		tell(worst, STATUS_PASS, "memory", "a container is capped at %.1f GB",
-		     (double)engine->memory / 1e9);
-	else
-		tell(worst, STATUS_SKIP, "memory", "containers %s", why);
-	if (engine->processes)
-		tell(worst, STATUS_PASS, "processes", "a container is capped at %u",
-		     engine->processes);
-	else
-		tell(worst, STATUS_SKIP, "processes", "containers %s", why);
-	tell(worst, STATUS_SKIP, "disk",
-	     "each file of a build is capped, but not their sum; that takes a quota on the cache");
-}
-
 static void examine_engine(enum status *worst, const struct invocation *call)
 {
 	g_autoptr(GError) error = NULL;
@@ -151,7 +227,19 @@ static void examine_engine(enum status *worst, const struct invocation *call)
 		tell(worst, STATUS_SKIP, "storage",
 		     "the vfs driver copies an image for each container, which is slow; "
 		     "see \"Rootless podman\" in docs/images.md");
-	examine_caps(worst, engine);
+	if (engine->rootless && !g_strcmp0(engine->cgroup_manager, "cgroupfs"))
+		tell(worst, STATUS_SKIP, "cgroups",
+		     "the manager is cgroupfs, as when there is no session bus; for systemd's, type: "
+		     "loginctl enable-linger");
+	else
+		tell(worst, STATUS_PASS, "cgroups", "the manager is %s",
+		     engine->cgroup_manager ?: "unknown");
+	if (engine->confined)
+		tell(worst, STATUS_PASS, "SELinux",
+		     "it confines builds; tests run with label=disable, or they could not record");
+	else
+		tell(worst, STATUS_PASS, "SELinux", "it does not confine containers here");
+	examine_locked_memory(worst, engine);
 	examine_images(worst, engine, call->cache);
 }
 
@@ -173,6 +261,9 @@ static int doctor_main(const struct subcommand *self, char **argv, GError **erro
 
 		examine_program(&worst, "QEMU", machine->qemu[0], use);
 	}
+	examine_kvm(&worst);
+	examine_capacity(&worst);
+	examine_paranoia(&worst);
 	examine_engine(&worst, &call);
 	return worst == STATUS_PASS ? EXIT_OK : EXIT_ERROR;
 }

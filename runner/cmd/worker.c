@@ -7,6 +7,7 @@
 #include "image/fleet.h"
 #include "run/scheduler.h"
 #include "run/transfer.h"
+#include "sandbox/capacity.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/self.h"
@@ -40,7 +41,7 @@ static gpointer await_hangup(gpointer unused G_GNUC_UNUSED)
 static unsigned int own_slots(void)
 {
 	return g_ascii_strtoull(g_getenv("SLURM_CPUS_ON_NODE") ?: "", NULL, 10) ?:
-		       g_get_num_processors();
+		       capacity__get()->slots;
 }
 
 static void tell_start(const struct step *step, unsigned int slots)

@@ -8,7 +8,6 @@
 
 /* Each is a build of the base and one of the tip. */
 #define ADDED_MAX 6
-#define GUEST_KERNEL "distro"
 
 json_t *changed_file__lines_left(const struct changed_file *file, const json_t *compiled)
 {
@@ -155,14 +154,14 @@ static struct cell *new_guest(const struct choice *choice, struct gate_run *gate
 	const struct machine *machine = machine__of_image(choice->cell->image);
 	g_autoptr(fleet_t) fleet = fleet__open(worker->engine, worker->cache, NULL);
 	g_autoptr(GPtrArray) kernels =
-		kernel_cells__find_kernels(STRV(GUEST_KERNEL), worker->cache, NULL);
+		kernel_cells__find_kernels(STRV(DISTRO_KERNEL), worker->cache, NULL);
 	g_autoptr(GPtrArray) cells = g_ptr_array_new();
 	struct cell *cell;
 
 	if (!fleet || !kernels || !machine || !machine__has_qemu(machine) ||
 	    !download__has_kernel(fleet, choice->cell->image))
 		return NULL;
-	cell = cell__new_booted(choice->cell, GUEST_KERNEL);
+	cell = cell__new_booted(choice->cell, DISTRO_KERNEL);
 	profile__describe(gate_run->planner.profile, cell, gate_run->plan->source.version);
 	cell->only_skipped = true;
 	g_clear_pointer(&cell->test_names, g_strfreev);

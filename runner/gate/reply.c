@@ -3,6 +3,7 @@
 #include "gate/left_out.h"
 #include "gate/style.h"
 #include "report/findings.h"
+#include "report/ran_anywhere.h"
 #include "report/report.h"
 #include "util/text.h"
 
@@ -124,6 +125,16 @@ static void print_regressions(const struct gate *gate, const struct regression *
 		fprintf(out, "\n    and %u more\n", count - REGRESSIONS_SHOWN);
 }
 
+static void print_tests_left(const struct gate *gate, FILE *out)
+{
+	g_autofree char *count = tests_left__describe(gate->gate_run->run);
+
+	if (count)
+		fprintf(out,
+			"In %s, %s.\nTo run more of them, as root in a guest, add: --kernel distro\n",
+			gate->plan->bootable, count);
+}
+
 static void print_work(const struct gate *gate, FILE *out)
 {
 	const struct summary *tip = gate->comparison->run;
@@ -145,6 +156,7 @@ static void print_work(const struct gate *gate, FILE *out)
 	}
 	if (gate->plain_cell)
 		fprintf(out, "Each commit was tried on %s.\n", gate->plain_cell->name);
+	print_tests_left(gate, out);
 	left_out__print(gate->coverage, out);
 	for_each(const struct change, change, gate->comparison->changes) {
 		if (change->kind != CHANGE_OLD || old++ >= OLD_SHOWN)

@@ -227,7 +227,7 @@ json_t *cell__to_json(const struct cell *cell)
 							one->pattern, "detail", one->detail,
 							"reason", one->reason));
 	return json_pack(
-		"{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so* ss* ss* so* so* so* so*}",
+		"{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so* ss* ss* so* so* so* so* so*}",
 		"image", cell->image->name, "compiler", cell->compiler, "lto", cell->lto, "variant",
 		cell->variant, "make", json__from_strv(cell->make_args), "absent",
 		json__from_strv(cell->absent), "present", json__from_strv(cell->present), "links",
@@ -239,7 +239,8 @@ json_t *cell__to_json(const struct cell *cell)
 		cell->on_host ? json_true() : NULL, "only_skipped",
 		cell->only_skipped ? json_true() : NULL, "coverage",
 		cell->coverage ? json_true() : NULL, "packaged",
-		cell->packaged ? json_true() : NULL);
+		cell->packaged ? json_true() : NULL, "optional",
+		cell->optional ? json_true() : NULL);
 }
 
 /* The index in @names of the string at @key, or -1. */
@@ -314,6 +315,7 @@ struct cell *cell__from_json(json_t *json, const GPtrArray *images, const GPtrAr
 	cell->kernel_option = g_strdup(json__string(json, "kernel_option"));
 	cell->root_id = json__line(json, "root_id");
 	cell->problem = json__line(json, "problem");
+	cell->optional = json_is_true(json_object_get(json, "optional"));
 	cell->on_host = cell->kernel && json_is_true(json_object_get(json, "on_host"));
 	cell->only_skipped = cell->kernel && json_is_true(json_object_get(json, "only_skipped"));
 	cell->present = json__to_strv(json_object_get(json, "present"));

@@ -58,6 +58,7 @@ struct cell {
 	char *kernel_option; /* how --kernel names it */
 	char *root_id; /* NULL if its guest's root is the image itself */
 	char *problem; /* why its kernel or root could not be had, or NULL */
+	bool optional; /* nobody asked for it, so it is a Skip if its guest cannot be started */
 	bool on_host; /* it is no guest, but a privileged container */
 	bool only_skipped; /* it leaves out what passed or failed in the build_cell's container */
 	/* Once it is in a plan. A kernel cell shares its build_cell's build; @test may be NULL. */

@@ -64,6 +64,7 @@ void plan__free(struct plan *plan)
 	g_free(plan->label);
 	g_free(plan->base);
 	json_decref(plan->changed_lines);
+	g_free(plan->bootable);
 	g_free(plan->problem);
 	g_free(plan->dm);
 	g_free(plan->dm_digest);
@@ -201,6 +202,7 @@ json_t *plan__to_json(const struct plan *plan)
 	for_each(const struct cell, cell, plan->cells)
 		json_array_append_new(cells, cell__to_json(cell));
 	json = pack(plan, images, cells);
+	json_object_set_new(json, "bootable", json_string(plan->bootable));
 	if (plan->problem)
 		json_object_set_new(json, "problem", json_string(plan->problem));
 	if (plan->shard)
@@ -267,6 +269,7 @@ struct plan *plan__from_json(json_t *json)
 	plan->label = json__line(json, "label");
 	plan->base = json__line(json, "base");
 	plan->changed_lines = json_incref(json_object_get(json, "changed_lines"));
+	plan->bootable = json__line(json, "bootable");
 	plan->problem = json__line(json, "problem");
 	plan->dm = json__line(json, "dm");
 	plan->dm_digest = json__line(json, "recipe");

@@ -57,6 +57,8 @@ struct plan {
 	char *label; /* runs with another are not its history; may be NULL */
 	char *base; /* of "dm check", the commit that the source is compared with; else NULL */
 	json_t *changed_lines; /* then, for each file that differs, a list of line numbers */
+	char *bootable; /* a cell that would run more tests in a guest, if none has one; else NULL
+			 */
 	char *problem; /* why the run could not start, and has no cells; else NULL */
 	char *dm; /* the version that made it; NULL for a 1.0 that did not say */
 	char *dm_digest; /* a digest of dm and its own files; may be NULL */

@@ -49,8 +49,7 @@ void cells__keep_extremes(GPtrArray *cells)
 	}
 }
 
-/* Keep one image: a native one if there is any, with clang if possible, and the newest gcc. */
-static void cells__keep_newest(GPtrArray *cells)
+void cells__keep_newest(GPtrArray *cells)
 {
 	const struct image *best = NULL;
 	g_autofree char *best_rank = NULL;
@@ -351,7 +350,8 @@ static void pick(GPtrArray *cells, const char *way)
 		cells__keep_newest_and_cross(cells);
 }
 
-static bool is_excluded(const struct profile *profile, const struct cell *cell, const char *version)
+bool profile__excludes_kernel(const struct profile *profile, const struct cell *cell,
+			      const char *version)
 {
 	for_each(const json_t, layer, profile->layers) {
 		json_t *rules = json_object_get(layer, "exclude");
@@ -385,7 +385,8 @@ static void add_kernel_cells(GPtrArray *cells, const struct profile *profile, co
 			g_autofree char *name = kernel__name(word);
 			struct cell *cell = cell__new_booted(host, name);
 
-			if (cells->len > CELLS_MAX || is_excluded(profile, cell, version))
+			if (cells->len > CELLS_MAX ||
+			    profile__excludes_kernel(profile, cell, version))
 				cell__free(cell);
 			else
 				g_ptr_array_insert(cells, (int)++at, cell);

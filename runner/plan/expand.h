@@ -19,6 +19,13 @@ GPtrArray *profile__expand(const struct profile *profile, const GPtrArray *image
  */
 void cells__keep_extremes(GPtrArray *cells);
 
+/* Does an "exclude" rule leave out the kernel cell @cell? */
+bool profile__excludes_kernel(const struct profile *profile, const struct cell *cell,
+			      const char *version);
+
+/* Keep one image: a native one if there is any, with clang if possible, and the newest gcc. */
+void cells__keep_newest(GPtrArray *cells);
+
 /* Give the new @cell what the matrix says of it: its arguments, tests and expected failures. */
 void profile__describe(const struct profile *profile, struct cell *cell, const char *version);
 

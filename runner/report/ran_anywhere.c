@@ -88,3 +88,17 @@ void ran_anywhere__free(struct ran_anywhere *answers)
 	g_ptr_array_unref(answers->nowhere);
 	g_free(answers);
 }
+
+char *tests_left__describe(const struct run *run)
+{
+	const struct cell *cell = plan__cell(run->plan, run->plan->bootable ?: "");
+	const struct record *record = cell && cell->test ? run->records[cell->test->index] : NULL;
+	unsigned int ran = 0, all;
+
+	if (!record)
+		return NULL;
+	all = record__count(record, RESULT_TEST);
+	for_each(const struct result, test, record->results)
+		ran += test->kind == RESULT_TEST && result__ran(test);
+	return ran < all ? g_strdup_printf("%u of %u tests ran", ran, all) : NULL;
+}

@@ -15,3 +15,6 @@ struct ran_anywhere *ran_anywhere__new(const struct image_verdict *image,
 void ran_anywhere__free(struct ran_anywhere *answers);
 typedef struct ran_anywhere ran_anywhere_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ran_anywhere_t, ran_anywhere__free)
+
+/* "223 of 313 tests ran", in the cell of @run that could have had a guest; NULL if it left none. */
+char *tests_left__describe(const struct run *run);

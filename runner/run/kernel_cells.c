@@ -2,6 +2,7 @@
 
 #include "image/download.h"
 #include "image/kernel_store.h"
+#include "plan/expand.h"
 #include "util/interrupt.h"
 #include "util/text.h"
 
@@ -17,6 +18,54 @@ GPtrArray *kernel_cells__find_kernels(const char *const *words, const char *cach
 		g_ptr_array_add(kernels, kernel);
 	}
 	return g_steal_pointer(&kernels);
+}
+
+static bool is_bootable(const struct cell *cell, enum test_level level, const struct fleet *fleet)
+{
+	g_autofree char *no_kernel = NULL;
+
+	if (cell->tests < (strcmp(cell->variant, DEFAULT_VARIANT) != 0 ? TESTS_ALL : level) ||
+	    cell->skip || cell->coverage || !cell->image->id || cell->image->problem ||
+	    image__has(cell->image, "host") || !image__is_native(cell->image) ||
+	    !machine__of_image(cell->image))
+		return false;
+	no_kernel = download__skip_reason(fleet, cell->image, false);
+	return !no_kernel;
+}
+
+GPtrArray *kernel_cells__find_bootable(const GPtrArray *cells, enum test_level level,
+				       const struct fleet *fleet)
+{
+	GPtrArray *bootable = g_ptr_array_new();
+
+	for (int lto = 0; lto <= 1 && !bootable->len; lto++) {
+		for_each(struct cell, cell, cells) {
+			if (cell->lto == lto && is_bootable(cell, level, fleet))
+				g_ptr_array_add(bootable, cell);
+		}
+	}
+	cells__keep_newest(bootable);
+	return bootable;
+}
+
+void kernel_cells__add_optional(GPtrArray *cells, const GPtrArray *bootable,
+				const struct profile *profile, const char *version)
+{
+	for_each(struct cell, build_cell, bootable) {
+		struct cell *cell = cell__new_booted(build_cell, DISTRO_KERNEL);
+		unsigned int at = 0;
+
+		if (profile__excludes_kernel(profile, cell, version)) {
+			cell__free(cell);
+			continue;
+		}
+		profile__describe(profile, cell, version);
+		cell__set_tests(cell, NULL);
+		cell__set_tests(build_cell, NULL);
+		cell->optional = cell->only_skipped = true;
+		g_ptr_array_find(cells, build_cell, &at);
+		g_ptr_array_insert(cells, (int)at + 1, cell);
+	}
 }
 
 /* A kernel whose machine cannot be told is tried where the cell is native. */
@@ -100,5 +149,9 @@ void kernel_cells__prepare(const GPtrArray *cells, const struct kernel_choice *c
 				download(cell, kernel, choice->fleet, failed);
 			failed = cell->problem ? cell : failed;
 		}
+	}
+	for_each(struct cell, cell, cells) {
+		if (cell->optional && cell->problem)
+			cell->skip = g_steal_pointer(&cell->problem);
 	}
 }

@@ -2,6 +2,7 @@
 
 #include "cache/cache.h"
 #include "run/host.h"
+#include "sandbox/capacity.h"
 #include "util/size.h"
 #include "util/text.h"
 
@@ -166,7 +167,7 @@ bool read_number(const char *option, const char *text, unsigned int max, unsigne
 
 bool read_slots(const char *text, unsigned int *slots, GError **error)
 {
-	*slots = g_get_num_processors();
+	*slots = capacity__get()->slots;
 	return read_number("-j", text, SLOTS_MAX, slots, error);
 }
 

@@ -186,6 +186,11 @@ static void test_in_guest(const struct worker *worker, struct guest *guest, stru
 		return;
 	}
 	guest->kvm = guest__probe_kvm(guest);
+	if (job->cell->optional && !guest->kvm) {
+		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
+			    "KVM did not start the kernel; with DM_KVM=no, dm does not try");
+		return;
+	}
 	seconds = plan__step_seconds(plan, STEP_TEST,
 				     guest->kvm ? plan->timeout : plan->emulated_timeout);
 	job->test_timeout = guest->kvm ? plan->test_timeout : plan->emulated_test_timeout;
@@ -265,10 +270,13 @@ static void run_in_guest(const struct worker *worker, struct job *job)
 void place__run(const struct worker *worker, const struct step *step, struct job *job)
 {
 	/* Probes and counters are the whole machine's, so these steps take turns, among all dms. */
-	g_autoptr(file_lock) turn G_GNUC_UNUSED =
-		step->place == PLACE_HOST ? file__lock("/sys/bus/event_source") : NULL;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(lease_t) turn G_GNUC_UNUSED =
+		step->place == PLACE_HOST ? lease__wait("host-kernel", 1, &error) : NULL;
 
-	if (step->place == PLACE_GUEST)
+	if (error)
+		job__set_error(job, error);
+	else if (step->place == PLACE_GUEST)
 		run_in_guest(worker, job);
 	else
 		run_in_container(worker, step, job);

@@ -11,6 +11,7 @@
 #include "run/host.h"
 #include "run/kernel_cells.h"
 #include "run/rules.h"
+#include "sandbox/kvm.h"
 #include "source/source.h"
 #include "util/interrupt.h"
 #include "util/self.h"
@@ -91,9 +92,34 @@ bool planner__may_be_root(const struct planner *planner, GError **error)
 	return !geteuid() || bad_input(error, "--kernel host takes root; run dm with sudo");
 }
 
-static bool add_cells(struct planner *planner, const struct profile *profile,
+/*
+ * If nobody has named a kernel, what containers skip runs under the distro's, provided that KVM
+ * makes this quick. Other hosts may have no KVM, and the plans of shards must be equal.
+ */
+static void add_default_guests(struct planner *planner, const struct run_options *options,
+			       GPtrArray *cells, const struct kernel_choice *choice)
+{
+	const struct profile *profile = planner->profile;
+	enum test_level level = planner->series && !options->tests ? TESTS_SOME : TESTS_ALL;
+	g_autoptr(GPtrArray) bootable = kernel_cells__find_bootable(cells, level, choice->fleet);
+	const struct cell *first = bootable->len ? bootable->pdata[0] : NULL;
+	g_autofree char *no_kvm = first ? kvm__problem(machine__of_image(first->image)) : NULL;
+
+	if (!first)
+		return;
+	if (no_kvm || options->kernels || json_object_get(profile->settings, "kernel") ||
+	    planner->hosts || options->shard) {
+		planner->plan->bootable = g_strdup(first->name);
+		return;
+	}
+	g_ptr_array_add(choice->kernels, kernel__find(DISTRO_KERNEL, choice->fleet->cache, NULL));
+	kernel_cells__add_optional(cells, bootable, profile, planner->plan->source.version);
+}
+
+static bool add_cells(struct planner *planner, const struct run_options *options,
 		      const struct kernel_choice *kernels, GError **error)
 {
+	const struct profile *profile = planner->profile;
 	const struct fleet *fleet = kernels->fleet;
 	struct plan *plan = planner->plan;
 	g_autofree char *dir = plan->source.snapshot ?
@@ -110,6 +136,8 @@ static bool add_cells(struct planner *planner, const struct profile *profile,
 		if (!cell->skip && !cell->build_cell && cell->image->id && !cell->image->problem)
 			cell->skip = planner->worker.project->skip_reason(cell, dir);
 	}
+	if (!kernels->kernels->len)
+		add_default_guests(planner, options, cells, kernels);
 	kernel_cells__prepare(cells, kernels);
 	for_each(struct cell, cell, cells)
 		plan__add_cell(plan, cell);
@@ -325,7 +353,7 @@ static bool plan_profile(struct planner *planner, const struct run_options *opti
 	fleet__prepare(fleet, !options->dry_run);
 	if (interrupted(error) || !find_source_variants(planner, profile, fleet, error) ||
 	    (!options->dry_run && !planner__query_hosts(planner, fleet->images, error)) ||
-	    !add_cells(planner, profile, &choice, error) || interrupted(error))
+	    !add_cells(planner, options, &choice, error) || interrupted(error))
 		return false;
 	return options_have_cells(planner->plan, options->kernels && kernels->len, error);
 }

@@ -276,6 +276,8 @@ static struct record *run_step(const struct worker *worker, const struct step *s
 	record = run_with_retries(worker, step, earlier, slots, log_path);
 	if (!interrupted(NULL))
 		result_cache__store(worker, step, earlier, record, log_path);
+	if (step->cell->optional && record->status == STATUS_ERROR && !record->guest)
+		record->status = STATUS_SKIP; /* only now, so that it is not cached */
 	/* A build that needed no work has an empty log; the cache may have the one that made it. */
 	fuller = record->cached ? result_cache__find(worker, step, earlier, log_path) : NULL;
 	if (fuller)

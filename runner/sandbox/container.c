@@ -1,6 +1,7 @@
 #include "sandbox/container.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "sandbox/owner.h"
@@ -74,10 +75,14 @@ static bool add_mount(GPtrArray *args, const char *host, const char *inside, con
 	return true;
 }
 
-/* The user's files are never relabelled, so SELinux must be told to let the container see them. */
-static bool add_user_mounts(GPtrArray *args, const struct container *container, GError **error)
+/*
+ * SELinux must be told to let a container see the user's files, which are never relabelled. Nor
+ * does Fedora's policy let one open a perf event.
+ */
+static bool add_user_mounts(GPtrArray *args, const struct engine *engine,
+			    const struct container *container, GError **error)
 {
-	bool any = container->live_source;
+	bool unlabelled = container->live_source || (container->perf_events && engine->confined);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(user_mounts); i++) {
 		const char *path = g_getenv(user_mounts[i].variable);
@@ -89,9 +94,9 @@ static bool add_user_mounts(GPtrArray *args, const struct container *container, 
 		if (user_mounts[i].exported)
 			strings__printf(args, "--env=%s=%s", user_mounts[i].variable,
 					user_mounts[i].inside);
-		any = true;
+		unlabelled = true;
 	}
-	if (any)
+	if (unlabelled)
 		strings__add(args, "--security-opt=label=disable");
 	return add_mount(args, container->live_source, SOURCE_DIR, "ro", error);
 }
@@ -99,6 +104,15 @@ static bool add_user_mounts(GPtrArray *args, const struct container *container, 
 static unsigned int id_fact(const struct image *image, const char *name)
 {
 	return g_ascii_strtoull(image__fact(image, name), NULL, 10);
+}
+
+/* Whatever the caller's umask, a spare user reaches these folders through the builder's group. */
+static bool open_to_group(const struct container *container, GError **error)
+{
+	if (container->output && chmod(container->output, 0755))
+		return file__error(container->output, error);
+	return !container->work || !chmod(container->work, 0775) ||
+	       file__error(container->work, error);
 }
 
 /* Whoever the container runs as, the caller must be able to remove what it leaves. */
@@ -123,6 +137,9 @@ static bool add_builder(GPtrArray *args, const struct engine *engine,
 		if (container->work && chown(container->work, uid, gid))
 			return file__error(container->work, error);
 	}
+	if (container->spare_uid && !open_to_group(container, error))
+		return false;
+	uid = container->spare_uid ?: uid;
 	strings__printf(args, "--user=%u:%u", uid, gid);
 	if (uid != own || !image__has(container->image, "writable_home"))
 		strings__add(args, "--env=HOME=/tmp");
@@ -184,7 +201,7 @@ GPtrArray *container__command(const struct engine *engine, const struct containe
 	    !add_mount(args, container->old_output, OLD_OUTPUT_DIR, "ro,z", error) ||
 	    !add_mount(args, container->donor, DONOR_DIR, "ro,z", error) ||
 	    !add_mount(args, container->work, WORK_DIR, "z", error) ||
-	    !add_user_mounts(args, container, error))
+	    !add_user_mounts(args, engine, container, error))
 		return NULL;
 	return g_steal_pointer(&args);
 }

@@ -22,6 +22,7 @@ enum container_user {
 struct container {
 	const struct image *image;
 	enum container_user user;
+	unsigned int spare_uid; /* if not 0, it replaces USER_BUILDER's user, but not its group */
 	bool network;
 	bool perf_events;
 	bool privileged; /* with USER_ROOT, it may do all that the host's root may */

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "sandbox/capacity.h"
 #include "util/file.h"
 #include "util/process.h"
 #include "util/size.h"
@@ -15,6 +16,8 @@
 #define MEMORY_LEAST ((guint64)4 << 30) /* for a link with LTO */
 #define PROCESSES_LEAST 4096
 #define FILE_BYTES_MAX ((guint64)16 << 30)
+#define TURNS 8
+#define TURN_SECONDS 60
 
 static bool installed(const char *program)
 {
@@ -84,6 +87,27 @@ char *engine__ask(const struct engine *engine, const char *const *words, GError 
 		       process__ask(strings__strv(args), engine->timeout, error);
 }
 
+/* The pool changes with the time, so that a dm which is stopped or hangs cannot keep its turns. */
+struct lease *engine__wait_for_turn(GCancellable *cancellable, GError **error)
+{
+	GError *problem = NULL;
+
+	for (;;) {
+		g_autofree char *pool =
+			g_strdup_printf("engine-%u-%" G_GINT64_FORMAT, geteuid(),
+					g_get_monotonic_time() / G_USEC_PER_SEC / TURN_SECONDS);
+		struct lease *turn = lease__try(pool, TURNS, &problem);
+
+		if (turn)
+			return turn;
+		if (problem || g_cancellable_set_error_if_cancelled(cancellable, &problem))
+			break;
+		g_usleep(G_USEC_PER_SEC / 50);
+	}
+	g_propagate_error(error, problem);
+	return NULL;
+}
+
 bool engine__read_timeout(unsigned int *seconds, GError **error)
 {
 	const char *text = g_getenv("DM_ENGINE_TIMEOUT");
@@ -99,7 +123,7 @@ bool engine__read_timeout(unsigned int *seconds, GError **error)
 static bool read_limits(struct engine *engine, GError **error)
 {
 	const char *memory = g_getenv("DM_MEMORY_LIMIT");
-	guint64 all = (guint64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	guint64 all = capacity__get()->memory;
 
 	if (!engine__read_timeout(&engine->timeout, error))
 		return false;
@@ -128,23 +152,59 @@ static json_t *ask_info(const struct engine *engine, GError **error)
 	return info;
 }
 
+/* Labels alone restrict nothing: the host's policy must be enforced too. */
+static bool selinux_enforces(void)
+{
+	g_autofree char *mode = NULL;
+
+	return g_file_get_contents("/sys/fs/selinux/enforce", &mode, NULL, NULL) && *mode == '1';
+}
+
+static guint64 count_user_ids(const json_t *host)
+{
+	json_t *ranges = json_object_get(json_object_get(host, "idMappings"), "uidmap");
+	guint64 count = 0;
+	json_t *range;
+	size_t i;
+
+	json_array_foreach(ranges, i, range)
+		count += json_integer_value(json_object_get(range, "size"));
+	return count;
+}
+
+/*
+ * Rootless podman can make a cgroup only through the user's systemd, and with version 2. If it
+ * finds no session bus, as under cron or Slurm, it falls back to cgroupfs but still lists the
+ * controllers.
+ */
+static bool has_controller(const struct engine *engine, const json_t *host, const char *name)
+{
+	g_auto(GStrv) controllers = json__to_strv(json_object_get(host, "cgroupControllers"));
+
+	if (engine->rootless && (g_strcmp0(json__string(host, "cgroupVersion"), "v2") != 0 ||
+				 g_strcmp0(engine->cgroup_manager, "systemd") != 0))
+		return false;
+	return controllers && g_strv_contains(const_strv(controllers), name);
+}
+
 static bool read_podman(struct engine *engine, json_t *info, const char *cache, GError **error)
 {
 	json_t *host = json_object_get(info, "host");
 	json_t *security = json_object_get(host, "security");
 	const char *seccomp = json__string(security, "seccompProfilePath");
-	g_auto(GStrv) controllers = json__to_strv(json_object_get(host, "cgroupControllers"));
-	bool cgroups;
 
 	engine->podman = true;
 	engine->version = g_strdup(json__string(json_object_get(info, "version"), "Version"));
 	engine->storage_driver =
 		g_strdup(json__string(json_object_get(info, "store"), "graphDriverName"));
 	engine->rootless = json_is_true(json_object_get(security, "rootless"));
-	cgroups = controllers &&
-		  !(engine->rootless && !g_strcmp0(json__string(host, "cgroupVersion"), "v1"));
-	drop_caps(engine, cgroups && g_strv_contains(const_strv(controllers), "memory"),
-		  cgroups && g_strv_contains(const_strv(controllers), "pids"));
+	engine->confined =
+		json_is_true(json_object_get(security, "selinuxEnabled")) && selinux_enforces();
+	engine->cgroup_manager = json__line(host, "cgroupManager");
+	if (engine->rootless)
+		engine->user_ids = count_user_ids(host);
+	drop_caps(engine, has_controller(engine, host, "memory"),
+		  has_controller(engine, host, "pids"));
 	/* crun refuses a host that mounts both versions of cgroups. */
 	if (g_file_test("/sys/fs/cgroup/unified", G_FILE_TEST_IS_DIR) && installed("runc") &&
 	    !g_strcmp0(json__string(json_object_get(host, "ociRuntime"), "name"), "crun"))
@@ -161,6 +221,9 @@ static bool read_docker(struct engine *engine, json_t *info, GError **error)
 	engine->version = g_strdup(json__string(info, "ServerVersion"));
 	engine->storage_driver = g_strdup(json__string(info, "Driver"));
 	engine->rootless = options && g_strv_contains(const_strv(options), "name=rootless");
+	engine->confined = options && g_strv_contains(const_strv(options), "name=selinux") &&
+			   selinux_enforces();
+	engine->cgroup_manager = json__line(info, "CgroupDriver");
 	drop_caps(engine, json_is_true(json_object_get(info, "MemoryLimit")),
 		  json_is_true(json_object_get(info, "PidsLimit")));
 	return !problem || bad_machine(error, "%s: %s", engine->program, problem);
@@ -172,6 +235,7 @@ struct engine *engine__open(const char *cache, GError **error)
 	g_autoptr(json_t) info = NULL;
 
 	engine->program = g_strdup(find_program(error));
+	engine->user_ids = G_MAXUINT32;
 	info = engine->program && read_limits(engine, error) ? ask_info(engine, error) : NULL;
 	if (!info)
 		return NULL;
@@ -189,6 +253,7 @@ void engine__free(struct engine *engine)
 	g_free(engine->program);
 	g_free(engine->version);
 	g_free(engine->storage_driver);
+	g_free(engine->cgroup_manager);
 	g_free(engine->seccomp);
 	g_free(engine);
 }

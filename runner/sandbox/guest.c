@@ -1,14 +1,13 @@
 #include "sandbox/guest.h"
 
-#include <sys/utsname.h>
-#include <unistd.h>
-
+#include "sandbox/capacity.h"
+#include "sandbox/kvm.h"
 #include "util/file.h"
 #include "util/process.h"
 #include "util/strings.h"
 #include "util/text.h"
 
-#define KVM_PROBE_SECONDS 5
+#define KVM_PROBE_SECONDS 60 /* it takes one or two, but the host may be busy */
 
 /*
  * Results from a kernel that has oopsed cannot be trusted, so an oops ends the guest too. Without
@@ -48,9 +47,10 @@ static GPtrArray *bare_machine(const struct guest *guest, const char *accelerato
 
 	strings__add(args, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
 		     "-sandbox", "on,spawn=deny,elevateprivileges=deny", "-accel", accelerator,
-		     "-cpu", kvm ? "host" : guest->machine->cpu, "-smp",
-		     guest->machine->one_cpu && !kvm ? "1" : CPUS, "-m", "2G", "-kernel",
-		     guest->kernel, "-serial", "chardev:console");
+		     "-cpu", kvm ? guest->machine->kvm_cpu : guest->machine->cpu, "-smp",
+		     guest->machine->one_cpu && !kvm ? "1" : CPUS, "-m",
+		     G_STRINGIFY(GUEST_GIGABYTES) "G", "-kernel", guest->kernel, "-serial",
+		     "chardev:console");
 	add_with_path(args, "-chardev", "file,id=console,append=on", console);
 	return args;
 }
@@ -62,10 +62,9 @@ bool guest__probe_kvm(const struct guest *guest)
 	g_autoptr(GPtrArray) args = bare_machine(guest, "kvm", console);
 	g_autoptr(GSubprocess) qemu = NULL;
 	g_autofree char *said = NULL;
-	struct utsname host;
+	g_autofree char *problem = kvm__problem(guest->machine);
 
-	uname(&host);
-	if (strcmp(host.machine, guest->machine->name) != 0 || access("/dev/kvm", R_OK | W_OK))
+	if (problem)
 		return false;
 	strings__add(args, "-append");
 	strings__printf(args, "console=%s " KERNEL_OPTIONS, guest->machine->console);

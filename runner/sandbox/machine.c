@@ -1,5 +1,7 @@
 #include "sandbox/machine.h"
 
+#include <sys/utsname.h>
+
 #include "util/file.h"
 #include "util/self.h"
 #include "util/text.h"
@@ -18,6 +20,7 @@ static struct machine *read_machine(GKeyFile *file, const char *name)
 		.targets = g_key_file_get_string_list(file, name, "targets", NULL, NULL),
 		.qemu = text__split(qemu, " \t"),
 		.cpu = read_key(file, name, "cpu", "max"),
+		.kvm_cpu = read_key(file, name, "kvm_cpu", "host"),
 		.one_cpu = g_key_file_get_boolean(file, name, "one_cpu", NULL),
 		.options = read_key(file, name, "options", ""),
 		.console = read_key(file, name, "console", "ttyS0"),
@@ -56,6 +59,18 @@ const struct machine *machine__of_image(const struct image *image)
 {
 	for_each(const struct machine, machine, machines__all()) {
 		if (text__matches_any(const_strv(machine->targets), image__fact(image, "target")))
+			return machine;
+	}
+	return NULL;
+}
+
+const struct machine *machine__of_host(void)
+{
+	struct utsname host;
+
+	uname(&host);
+	for_each(const struct machine, machine, machines__all()) {
+		if (!strcmp(machine->name, host.machine))
 			return machine;
 	}
 	return NULL;

@@ -8,6 +8,7 @@ struct machine {
 	GStrv targets; /* globs for the compilers' targets whose programs it runs */
 	GStrv qemu; /* the program, and the options that choose the board */
 	char *cpu; /* the model to emulate */
+	char *kvm_cpu; /* and that under KVM */
 	bool one_cpu; /* more are too slow to emulate */
 	char *options; /* for its kernel's command line */
 	char *console;
@@ -20,6 +21,9 @@ const GPtrArray *machines__all(void);
 
 /* The machine that runs what @image's compiler makes, or NULL. */
 const struct machine *machine__of_image(const struct image *image);
+
+/* The machine that this host is, or NULL. */
+const struct machine *machine__of_host(void);
 
 /* Is its QEMU installed on this host? */
 bool machine__has_qemu(const struct machine *machine);

@@ -63,18 +63,8 @@ void owner__leave(void)
 static unsigned int signal_clients(const char *name, int signal)
 {
 	g_autofree char *option = g_strconcat("--label=" LABEL "=", name, NULL);
-	g_auto(GStrv) pids = file__list("/proc");
-	unsigned int count = 0;
 
-	for_each_string(pid, pids) {
-		g_autofree char *path = g_build_filename("/proc", pid, "cmdline", NULL);
-		g_autoptr(GBytes) words = g_ascii_isdigit(*pid) ? file__bytes(path) : NULL;
-
-		if (words && memmem(g_bytes_get_data(words, NULL), g_bytes_get_size(words), option,
-				    strlen(option) + 1))
-			count += !kill((pid_t)g_ascii_strtoll(pid, NULL, 10), signal);
-	}
-	return count;
+	return processes__signal(option, signal);
 }
 
 /* True once the engine has none. */
@@ -116,7 +106,7 @@ static bool reap(const char *program, const char *name)
 static FILE *claim(const char *dir, const char *path)
 {
 	g_autoptr(file_lock) turn G_GNUC_UNUSED = file__lock(dir);
-	g_autoptr(FILE) file = fopen(path, "re");
+	g_autoptr(FILE) file = fopen(path, "r+e");
 
 	return file && !flock(fileno(file), LOCK_EX | LOCK_NB) ? g_steal_pointer(&file) : NULL;
 }

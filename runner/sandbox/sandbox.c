@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sandbox/capacity.h"
 #include "sandbox/guest.h"
 #include "sandbox/owner.h"
 #include "util/clock.h"
@@ -34,8 +35,8 @@ struct sandbox {
 	const struct engine *engine;
 	struct log *log;
 	char *name; /* the container's, and the marker of the lines that are not a command's */
-	GPtrArray *args; /* the engine's command, up to the name */
-	const struct image *image;
+	struct container container;
+	struct lease *room, *user; /* the second is NULL unless locked memory is short */
 	GSubprocess *client;
 	FILE *stderr_file; /* the client's stderr */
 	struct lines *lines;
@@ -100,6 +101,9 @@ static const char server[] =
 	"    *) printf '%s\\n' \"$line\";;"
 	"  esac; done; kill -9 -1;"
 	"} 2>/dev/null | { sh 3>&- 4>&-; kill -9 -1 2>/dev/null; }";
+
+/* What a spare user leaves in the work folder must be removable by its group, which is dm's. */
+#define AS_SPARE_USER "umask 002; %s; chmod -R g+rwX " WORK_DIR " 2>/dev/null"
 
 static void drop_client(struct sandbox *sandbox)
 {
@@ -455,11 +459,12 @@ static struct sandbox *sandbox__new(struct log *log)
 	return sandbox;
 }
 
-/* Returns @sandbox, with @seconds to live; or NULL, with @problem or else why it is not up. */
+/* Returns @sandbox, with @seconds to live; or NULL, with @problem or else why it is not up, unless
+ * that is for want of room. */
 static struct sandbox *finish_start(struct sandbox *sandbox, unsigned int seconds, GError *problem,
 				    GError **error)
 {
-	if (!problem && sandbox__live(sandbox)) {
+	if (!problem && sandbox->room && sandbox__live(sandbox)) {
 		sandbox->deadline = seconds_from_now(seconds);
 		return sandbox;
 	}
@@ -469,33 +474,71 @@ static struct sandbox *finish_start(struct sandbox *sandbox, unsigned int second
 	return NULL;
 }
 
-static struct sandbox *start_container(const struct engine *engine, GPtrArray *options,
-				       const struct image *image, unsigned int seconds,
-				       struct log *log, GError **error)
+/* A step's first sandbox waits for room. Any other is done without, if there is none. */
+typedef struct lease *lease_taker(const char *pool, unsigned int size, GError **error);
+
+/* Without spare user ids, this user's containers that record must take turns. */
+static bool take_user(struct sandbox *sandbox, lease_taker *take, GError **error)
 {
-	g_autoptr(GPtrArray) args = strings__new(strings__strv(options));
+	struct container *container = &sandbox->container;
+	g_autofree char *own = g_strdup_printf("recorder-%u", geteuid());
+
+	if (!container->perf_events || container->user != USER_BUILDER ||
+	    !container->output_read_only || !capacity__locked_memory_is_short())
+		return true;
+	if (!engine__has_spare_uids(sandbox->engine)) {
+		sandbox->user = take(own, 1, error);
+		return sandbox->user;
+	}
+	sandbox->user = take("uid", SPARE_UIDS, error);
+	if (sandbox->user)
+		container->spare_uid = SPARE_UID(sandbox->user->number);
+	return sandbox->user;
+}
+
+static bool run_container(struct sandbox *sandbox, GError **error)
+{
+	const struct container *container = &sandbox->container;
+	g_autoptr(GPtrArray) args = container__command(sandbox->engine, container, error);
+	g_autoptr(lease_t) turn =
+		args ? engine__wait_for_turn(interrupt__cancellable(), error) : NULL;
+
+	if (!turn)
+		return false;
+	strings__add(args, "--name", sandbox->name, container->image->id, "-c");
+	strings__printf(args, container->spare_uid ? AS_SPARE_USER : "%s", server);
+	strings__add(args, sandbox->name);
+	if (!spawn_client(sandbox, args, error))
+		return false;
+	await_shell(sandbox, seconds_from_now(sandbox->engine->start_timeout));
+	return true;
+}
+
+static struct sandbox *start_container(const struct engine *engine,
+				       const struct container *container, lease_taker *take,
+				       unsigned int seconds, struct log *log, GError **error)
+{
+	g_autofree char *pool = g_strdup_printf("container-%u", geteuid());
 	struct sandbox *sandbox = sandbox__new(log);
 	GError *problem = NULL;
 
 	sandbox->engine = engine;
-	sandbox->args = g_ptr_array_ref(options);
-	sandbox->image = image;
-	strings__add(args, "--name", sandbox->name, image->id, "-c", server, sandbox->name);
-	if (spawn_client(sandbox, args, &problem))
-		await_shell(sandbox, seconds_from_now(engine->start_timeout));
+	sandbox->container = *container;
+	if (take_user(sandbox, take, &problem))
+		sandbox->room = take(pool, capacity__get()->containers, &problem);
+	if (sandbox->room)
+		run_container(sandbox, &problem);
 	return finish_start(sandbox, seconds, problem, error);
 }
 
 struct sandbox *sandbox__start(const struct engine *engine, const struct container *container,
 			       unsigned int seconds, struct log *log, GError **error)
 {
-	g_autoptr(GPtrArray) args = container__command(engine, container, error);
-
-	return args ? start_container(engine, args, container->image, seconds, log, error) : NULL;
+	return start_container(engine, container, lease__wait, seconds, log, error);
 }
 
-struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsigned int seconds,
-			      struct log *log, GError **error)
+static struct sandbox *start_guest(const struct guest *guest, const char *path, lease_taker *take,
+				   unsigned int seconds, struct log *log, GError **error)
 {
 	struct sandbox *sandbox = sandbox__new(log);
 	GError *problem = NULL;
@@ -503,34 +546,61 @@ struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsig
 	sandbox->guest = guest;
 	sandbox->path = path;
 	sandbox->console_path = g_build_filename(guest->scratch, sandbox->name, NULL);
-	sandbox->console = console__open(sandbox->console_path, &problem);
+	sandbox->room = take("guest", capacity__get()->guests, &problem);
+	if (sandbox->room)
+		sandbox->console = console__open(sandbox->console_path, &problem);
 	if (sandbox->console)
 		boot_guest(sandbox, seconds_from_now(MIN(seconds, BOOT_SECONDS)), &problem);
 	return finish_start(sandbox, seconds, problem, error);
 }
 
+struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsigned int seconds,
+			      struct log *log, GError **error)
+{
+	return start_guest(guest, path, lease__wait, seconds, log, error);
+}
+
 struct sandbox *sandbox__start_twin(const struct sandbox *first, struct log *log, GError **error)
 {
-	struct sandbox *twin =
-		first->guest ?
-			sandbox__boot(first->guest, first->path, BOOT_SECONDS, log, error) :
-			start_container(first->engine, first->args, first->image, 0, log, error);
+	struct sandbox *twin = first->guest ? start_guest(first->guest, first->path, lease__try,
+							  BOOT_SECONDS, log, error) :
+					      start_container(first->engine, &first->container,
+							      lease__try, 0, log, error);
 
 	if (twin)
 		twin->deadline = first->deadline;
 	return twin;
 }
 
+/* podman's monitor has the container's name among its arguments, and outlives the clean-up. */
+static bool await_clean_up(const struct sandbox *sandbox, gint64 deadline)
+{
+	while (processes__signal(sandbox->name, 0)) {
+		if (clock__now() > deadline)
+			return false;
+		g_usleep(G_USEC_PER_SEC / 100);
+	}
+	return true;
+}
+
 /* Killing the client alone can leave its container running. */
 static void end_container(struct sandbox *sandbox)
 {
 	g_autoptr(GPtrArray) remove = engine__command(sandbox->engine, "rm");
+	g_autoptr(lease_t) turn G_GNUC_UNUSED = NULL;
 	g_autoptr(GSubprocess) remover = NULL;
-	unsigned int seconds =
-		interrupted(NULL) ? HASTE_SECONDS : MIN(STOP_SECONDS, sandbox->engine->timeout);
+	unsigned int seconds = sandbox->engine->timeout;
 
+	if (sandbox->running && sandbox->shell_pids)
+		sandbox__kill_all(sandbox);
+	turn = engine__wait_for_turn(NULL, NULL);
+	if (interrupted(NULL))
+		seconds = HASTE_SECONDS;
+	else if (!sandbox__live(sandbox))
+		seconds = MIN(seconds, STOP_SECONDS);
 	g_output_stream_close(g_subprocess_get_stdin_pipe(sandbox->client), NULL, NULL);
-	if (process__wait(sandbox->client, seconds) && sandbox->state != SANDBOX_LOST)
+	if (process__wait(sandbox->client, seconds) && sandbox->state != SANDBOX_LOST &&
+	    await_clean_up(sandbox, seconds_from_now(seconds)))
 		return;
 	strings__add(remove, "--force", sandbox->name);
 	remover = process__spawn(strings__strv(remove),
@@ -581,7 +651,8 @@ enum sandbox_state sandbox__stop(struct sandbox *sandbox, GError **error)
 	drop_client(sandbox);
 	console__close(sandbox->console);
 	g_free(sandbox->console_path);
-	g_clear_pointer(&sandbox->args, g_ptr_array_unref);
+	lease__free(sandbox->room);
+	lease__free(sandbox->user);
 	g_free(sandbox->panic);
 	g_clear_pointer(&sandbox->stderr_file, fclose);
 	g_free(sandbox->name);

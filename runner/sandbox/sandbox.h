@@ -51,7 +51,10 @@ static inline bool exit__is_from_outside(int status)
 	       status == 128 + SIGTERM;
 }
 
-/* It may live for @seconds once it is up. Commands and their output go to @log, or nowhere. */
+/*
+ * Wait until the host has room for @container, whose strings are borrowed, and start it. It may
+ * live for @seconds once it is up. Commands and their output go to @log, or nowhere.
+ */
 struct sandbox *sandbox__start(const struct engine *engine, const struct container *container,
 			       unsigned int seconds, struct log *log, GError **error);
 
@@ -64,7 +67,7 @@ struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsig
 
 /*
  * Another sandbox that is set up as @first was, and ends when that one's time is up. Only this may
- * be done with a sandbox while another thread uses it.
+ * be done with a sandbox while another thread uses it. NULL with no @error if the host has no room.
  */
 struct sandbox *sandbox__start_twin(const struct sandbox *first, struct log *log, GError **error);
 

@@ -73,6 +73,22 @@ void process__end(GSubprocess *process, unsigned int seconds)
 	process__wait(process, STOP_SECONDS);
 }
 
+unsigned int processes__signal(const char *word, int signal)
+{
+	g_auto(GStrv) pids = file__list("/proc");
+	unsigned int count = 0;
+
+	for_each_string(pid, pids) {
+		g_autofree char *path = g_build_filename("/proc", pid, "cmdline", NULL);
+		g_autoptr(GBytes) words = g_ascii_isdigit(*pid) ? file__bytes(path) : NULL;
+
+		if (words && memmem(g_bytes_get_data(words, NULL), g_bytes_get_size(words), word,
+				    strlen(word) + 1))
+			count += !kill((pid_t)g_ascii_strtoll(pid, NULL, 10), signal);
+	}
+	return count;
+}
+
 char *process__error_line(const char *stderr_text)
 {
 	g_auto(GStrv) lines = text__lines(stderr_text);

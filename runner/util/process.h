@@ -24,6 +24,9 @@ void process__end(GSubprocess *process, unsigned int seconds);
 /* Wait for @process, discarding its output. After @seconds, kill it and return false. */
 bool process__wait(GSubprocess *process, unsigned int seconds);
 
+/* Send @signal to each process on the host that has an argument ending in @word, and count them. */
+unsigned int processes__signal(const char *word, int signal);
+
 /* Run @argv and return its output. NULL unless it exits 0. */
 GBytes *process__bytes(const char *const *argv, GError **error);
 
