@@ -140,11 +140,27 @@ static void drop_caps(struct engine *engine, bool has_memory, bool has_pids)
 	engine->processes *= has_pids;
 }
 
+/* podman keeps to the runtime folder of its first use, and without it blames the OCI runtime. */
+static void blame_missing_session(GError **error)
+{
+	g_autofree char *dir = g_strdup_printf("/run/user/%u", geteuid());
+
+	if (geteuid() && g_file_test("/run/systemd/system", G_FILE_TEST_IS_DIR) &&
+	    !g_file_test(dir, G_FILE_TEST_IS_DIR))
+		g_prefix_error(
+			error,
+			"you have no login session, and so no %s, which rootless podman needs; "
+			"\"loginctl enable-linger\" keeps one: ",
+			dir);
+}
+
 static json_t *ask_info(const struct engine *engine, GError **error)
 {
 	g_autofree char *text = engine__ask(engine, STRV("info", "--format", "{{json .}}"), error);
 	json_t *info = text ? json_loads(text, 0, NULL) : NULL;
 
+	if (!text && !strstr(engine->program, "docker"))
+		blame_missing_session(error);
 	if (text && !info)
 		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
 			    "\"%s info\" printed no JSON; is it podman or docker?",
