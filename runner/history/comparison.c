@@ -39,6 +39,11 @@ static const struct {
 			    .heading = "Mended",
 			    .one = "mended",
 			    .many = "mended" },
+	[CHANGE_FAIL_TO_SKIP] = { .name = "failure-now-skipped",
+				  .heading =
+					  "A FAIL became a Skip, so it is not known to be mended",
+				  .one = "FAIL that became a Skip",
+				  .many = "FAILs that became Skips" },
 	[CHANGE_OLD] = { .name = "old-failure",
 			 .heading = "Failures that were there before",
 			 .one = "old failure",
@@ -92,6 +97,9 @@ GPtrArray *change__remarks(const struct change *change)
 	g_autofree char *inputs = inputs__describe(change->inputs);
 	g_autofree char *good = change->good ? summary__source(change->good) : NULL;
 
+	if (change->skipped)
+		strings__printf(lines, "a Skip became a FAIL: it was skipped in run %s",
+				change->skipped->id);
 	if (change->was)
 		strings__printf(lines, "against run %s, %s", change->was->id, inputs);
 	else if (change->kind == CHANGE_FAILURE)
@@ -100,7 +108,7 @@ GPtrArray *change__remarks(const struct change *change)
 	if (change->since && good)
 		strings__printf(lines, "since run %s; last good: %s, in run %s", change->since->id,
 				good, change->good->id);
-	else if (change->since)
+	else if (change->since && !change->skipped)
 		strings__printf(lines, "since run %s; no earlier run shows it good",
 				change->since->id);
 	return lines;
@@ -145,8 +153,8 @@ static void add(const struct cell_diff *diff, struct change change, const char *
 		change.was = was->run;
 		change.inputs = input_diff__compare(&diff->comparison->inputs, was, diff->is);
 	}
-	key = g_strdup_printf("%d %p %u %p %p %s", change.kind, change.was, change.inputs,
-			      change.since, change.good, group ?: change.text);
+	key = g_strdup_printf("%d %p %p %u %p %p %s", change.kind, change.was, change.skipped,
+			      change.inputs, change.since, change.good, group ?: change.text);
 	shared = g_hash_table_lookup(diff->groups, key);
 	if (shared) {
 		g_free(change.text);
@@ -193,6 +201,21 @@ static const struct cell_summary *latest_known(const struct cell_diff *diff,
 		skipped = skipped ?: was;
 	}
 	return skipped;
+}
+
+/* The latest previous result in which the test of @symptom has a verdict, if that is @status. */
+static const struct cell_summary *previous_with(const struct cell_diff *diff,
+						const struct symptom *symptom, enum status status)
+{
+	const struct cell_summary *was;
+
+	for_each_previous(was, diff) {
+		const struct result_summary *result = cell_summary__find(was, symptom->result->key);
+
+		if (result && result->status != STATUS_ERROR)
+			return result->kind >= RESULT_TEST && result->status == status ? was : NULL;
+	}
+	return NULL;
 }
 
 /* A run in which a test was skipped, or failed for another reason, was not a good one. */
@@ -262,6 +285,7 @@ static void judge_failure(const struct cell_diff *diff, const struct result_summ
 	};
 	const struct cell_summary *was = latest_known(diff, &change.symptom);
 	bool old = was && symptom__in(&change.symptom, was) == PRESENCE_YES;
+	const struct cell_summary *skipped = previous_with(diff, &change.symptom, STATUS_SKIP);
 	g_autofree char *group = g_strconcat(result->group, "\n", result->gist, NULL);
 
 	if (result->kind == RESULT_WARNING) {
@@ -277,6 +301,7 @@ static void judge_failure(const struct cell_diff *diff, const struct result_summ
 	    judge_rate(diff, result, was))
 		return;
 	change.text = symptom__describe(&change.symptom, diff->is);
+	change.skipped = skipped ? skipped->run : NULL;
 	if (!was && only_errors_before(diff, &change.symptom)) {
 		change.kind = CHANGE_ERROR;
 		text__set(&change.text,
@@ -311,7 +336,14 @@ static void judge_result(const struct cell_diff *diff, const struct result_summa
 		.loss = result->status == STATUS_SKIP,
 	};
 	const struct cell_summary *was = symptom.loss ? latest_known(diff, &symptom) : NULL;
+	const struct cell_summary *failed =
+		symptom.loss ? previous_with(diff, &symptom, STATUS_FAIL) : NULL;
 
+	if (failed)
+		add(diff,
+		    (struct change){ .kind = CHANGE_FAIL_TO_SKIP,
+				     .text = symptom__describe(&symptom, diff->is) },
+		    NULL, failed);
 	if (was && symptom__in(&symptom, was) == PRESENCE_NO)
 		add_loss(diff, &symptom, was);
 	else if (result->status == STATUS_FAIL && !result->expected)

@@ -15,6 +15,7 @@ enum change_kind {
 	/* The kinds above are regressions, and those from here on are not. */
 	CHANGE_ERROR,
 	CHANGE_MENDED,
+	CHANGE_FAIL_TO_SKIP,
 	CHANGE_OLD,
 	CHANGE_WARNING,
 	CHANGE_SIZE,
@@ -28,9 +29,9 @@ struct change {
 	enum change_kind kind;
 	char *text;
 	GPtrArray *cells;
-	struct symptom
-		symptom; /* as the first cell has it; only of a regression or an old failure */
+	struct symptom symptom; /* as the first cell has it, of a regression or an old failure */
 	char *only; /* from common_factor(), or NULL */
+	const struct summary *skipped; /* of a failure: the previous run, if it was a Skip there */
 	const struct summary *was; /* the run that it is a change from, or NULL */
 	unsigned int inputs; /* a bit for each that differs from that run's */
 	const struct summary *since,

@@ -47,12 +47,12 @@ static json_t *change_to_json(const struct change *change)
 		if (change->inputs & 1U << input)
 			json_array_append_new(inputs, json_string(input__name(input)));
 	}
-	return json_pack("{ss sb ss so ss? so so so so}", "kind", change_kind__name(change->kind),
-			 "regression", change_kind__regresses(change->kind), "text", change->text,
-			 "cells", json__from_strv((char **)change->cells->pdata), "only",
-			 change->only, "against", run_to_json(change->was), "sides", inputs,
-			 "since", run_to_json(change->since), "last_good",
-			 run_to_json(change->good));
+	return json_pack(
+		"{ss sb ss so ss? so so so so so}", "kind", change_kind__name(change->kind),
+		"regression", change_kind__regresses(change->kind), "text", change->text, "cells",
+		json__from_strv((char **)change->cells->pdata), "only", change->only, "against",
+		run_to_json(change->was), "sides", inputs, "since", run_to_json(change->since),
+		"last_good", run_to_json(change->good), "skipped_in", run_to_json(change->skipped));
 }
 
 void changes__json(const struct report *report, FILE *out)
