@@ -1,6 +1,5 @@
 #include "cache/cache.h"
 #include "cmd/cmd.h"
-#include "gate/hidden.h"
 #include "gate/left_out.h"
 #include "gate/reply.h"
 #include "gate/style.h"
@@ -19,7 +18,6 @@ static bool run_series(struct gate_run *gate_run, const struct choice *choice, G
 	g_autoptr(run_t) base_run = gate_run__base(gate_run, choice__widened(choice), error);
 	g_autofree char *cite = commit__cite(series->tip);
 	g_autoptr(report_t) report = NULL;
-	g_autofree char *hidden = NULL;
 	g_auto(gate_t) gate = {
 		.series = series,
 		.plan = run->plan,
@@ -37,7 +35,6 @@ static bool run_series(struct gate_run *gate_run, const struct choice *choice, G
 	gate.base = base = gate_run__summarize_base(gate_run, base_run, choice__widened(choice));
 	report = report__new(run, base, false);
 	gate.comparison = report->comparison;
-	gate.hidden = hidden = hidden_files(series, run, base, gate_run->call->cache);
 	gate.coverage = left_out__find(choice, run);
 	gate__judge(&gate);
 	if (interrupted(error))

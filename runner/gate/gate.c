@@ -1,12 +1,14 @@
 #include "gate/gate.h"
 
 #include "gate/bisect.h"
+#include "gate/rate.h"
 #include "util/text.h"
 
 #define DOUBT_MACHINE "the machine had an error on the way"
 #define DOUBT_HIDDEN "another failure hides it in the commits before"
 #define DOUBT_FLAKY "it did not happen again on a second try, so it may be flaky"
 #define DOUBT_BASE "the base passed only in an earlier run, and has it too today"
+#define DOUBT_CHANCE "it did not fail often enough when it was repeated, so it may be flaky"
 #define DOUBT_OUTSIDE "it came in with history that the series merges"
 
 static void regression__free(void *data)
@@ -23,6 +25,7 @@ void gate__clear(struct gate *gate)
 {
 	g_clear_pointer(&gate->regressions, g_ptr_array_unref);
 	g_clear_pointer(&gate->errors, g_ptr_array_unref);
+	g_clear_pointer(&gate->flaky, g_ptr_array_unref);
 	json_decref(gate->coverage);
 	json_decref(gate->notes);
 	g_clear_pointer(&gate->runs, g_hash_table_unref);
@@ -80,12 +83,13 @@ static GPtrArray *tests_in_question(const struct gate *gate, const char *cell)
 
 /* A commit from which no source can be made, as one without a MANIFEST, is itself at fault. */
 static const struct cell_summary *run_commit(struct gate *gate, const struct commit *commit,
-					     const char *cell, enum depth depth)
+					     const char *cell, enum depth depth,
+					     const GPtrArray *tests, unsigned int repeat)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) tests = tests_in_question(gate, cell);
-	struct summary *summary = gate_run__cell(gate->gate_run, commit, cell, depth,
-						 tests ? strings__strv(tests) : NULL, &error);
+	struct summary *summary =
+		gate_run__cell(gate->gate_run, commit, cell, depth,
+			       tests ? strings__strv(tests) : NULL, repeat, &error);
 
 	if (summary) {
 		g_ptr_array_add(gate->summaries, summary);
@@ -108,18 +112,19 @@ static const struct cell_summary *run_commit(struct gate *gate, const struct com
 	return NULL;
 }
 
-/* Each commit is built once on a cell. NULL if it could not be. */
-static const struct cell_summary *summary_of(struct gate *gate, const struct commit *commit,
-					     const char *cell, enum depth depth)
+/* The same, but only once for the same arguments. NULL if it could not be run. */
+static const struct cell_summary *run_once(struct gate *gate, const struct commit *commit,
+					   const char *cell, enum depth depth,
+					   const GPtrArray *tests, unsigned int repeat)
 {
-	g_autofree char *key = g_strdup_printf("%u %d %s", commit->index, depth, cell);
+	g_autofree char *names = tests ? strings__join(tests, "\n") : NULL;
+	g_autofree char *key =
+		g_strdup_printf("%u %d %u %s\n%s", commit->index, depth, repeat, cell, names ?: "");
 	const struct cell_summary *cell_summary;
 
-	if (depth <= DEPTH_TESTS && (commit == gate->series->tip || commit == gate->series->base))
-		return summary__cell(commit->outside ? gate->base : gate->comparison->run, cell);
 	if (g_hash_table_contains(gate->runs, key))
 		return g_hash_table_lookup(gate->runs, key);
-	cell_summary = run_commit(gate, commit, cell, depth);
+	cell_summary = run_commit(gate, commit, cell, depth, tests, repeat);
 	g_hash_table_insert(gate->runs, g_steal_pointer(&key), (void *)cell_summary);
 	if (!cell_summary)
 		return NULL;
@@ -132,12 +137,38 @@ static const struct cell_summary *summary_of(struct gate *gate, const struct com
 	return cell_summary;
 }
 
+/* Of @commit in @cell, with the tests that are in question there. */
+static const struct cell_summary *summary_of(struct gate *gate, const struct commit *commit,
+					     const char *cell, enum depth depth)
+{
+	g_autoptr(GPtrArray) tests = tests_in_question(gate, cell);
+
+	if (depth <= DEPTH_TESTS && (commit == gate->series->tip || commit == gate->series->base))
+		return summary__cell(commit->outside ? gate->base : gate->comparison->run, cell);
+	return run_once(gate, commit, cell, depth, tests, 0);
+}
+
 struct bisection {
 	struct gate *gate;
 	struct symptom *symptom;
 	const char *cell;
 	enum depth again;
+	const struct rate_test *rate; /* NULL unless the symptom is judged by its rate */
 };
+
+/* Most tests need only their first batch, so those of a cell have it together. */
+static const struct cell_summary *run_batch(void *context, const struct commit *commit,
+					    unsigned int batch, unsigned int tries)
+{
+	const struct bisection *bisection = context;
+	const char *name = strchr(bisection->symptom->result->name, ' ') + 1;
+	g_autoptr(GPtrArray) all =
+		batch ? NULL : tests_in_question(bisection->gate, bisection->cell);
+	g_autoptr(GPtrArray) own = strings__new(STRV(name));
+
+	return run_once(bisection->gate, commit, bisection->cell, DEPTH_TESTS | DEPTH_AGAIN,
+			all && g_strv_contains(strings__strv(all), name) ? all : own, tries);
+}
 
 static const struct cell_summary *run_at(const struct bisection *bisection,
 					 const struct commit *commit)
@@ -283,38 +314,163 @@ static struct symptom symptom_in_cell(const struct gate *gate, const struct chan
 				 .loss = change->symptom.loss };
 }
 
-static struct regression blame_no_commit(const struct gate *gate, const struct change *change,
-					 const char *cell)
+static enum presence rate_at(void *context, const struct commit *commit)
 {
-	GPtrArray *suspects = g_ptr_array_new();
+	const struct bisection *bisection = context;
 
-	for_each(struct commit, commit, gate->series->commits) {
-		if (!commit->outside)
-			g_ptr_array_add(suspects, commit);
+	if (commit == bisection->gate->series->base)
+		return PRESENCE_NO;
+	return rate_test__at(bisection->rate, commit);
+}
+
+static void blame_by_rate(struct bisection *bisection, struct regression *regression)
+{
+	const struct rate_test *rate = bisection->rate;
+	unsigned int errors = bisection->gate->errors->len;
+
+	regression->suspects = bisect(rate->series, rate->series->tip, rate_at, bisection);
+	regression->seen = regression->suspects->pdata[regression->suspects->len - 1];
+	regression->text =
+		symptom__describe(bisection->symptom, rate_test__failure(rate, regression->seen));
+	regression->doubt = doubt_of_suspects(regression);
+	if (regression->suspects->len > 1 && bisection->gate->errors->len > errors)
+		regression->doubt = DOUBT_MACHINE;
+}
+
+/* A test that has failed all its tries is never Ok, though repeats may clear the series. */
+static void leave_unproven(const struct bisection *bisection, enum presence worse,
+			   struct regression *regression)
+{
+	const struct rate_test *rate = bisection->rate;
+
+	regression->seen = rate->series->tip;
+	regression->suspects = g_ptr_array_new();
+	g_ptr_array_add(regression->suspects, (void *)regression->seen);
+	regression->text = symptom__describe(bisection->symptom, bisection->symptom->seen);
+	regression->unproven = true;
+	if (worse == PRESENCE_UNKNOWN)
+		regression->doubt = DOUBT_MACHINE;
+	else
+		regression->doubt = rate->base.failed ? DOUBT_BASE : DOUBT_CHANCE;
+}
+
+/* The cells in which the tip failed a try of @test, where the base's own run did not fail it. */
+static GPtrArray *cells_with_failed_try(const struct gate *gate, const struct result_summary *test)
+{
+	const struct summary *tip = gate->comparison->run;
+	GPtrArray *cells = strings__new(NULL);
+
+	for (unsigned int i = 0; i < tip->cell_list->len; i++) {
+		const struct cell_summary *is = summary__cell_at(tip, i);
+		const struct cell_summary *was = summary__cell(gate->base, is->cell);
+		const struct result_summary *now = cell_summary__find(is, test->key);
+		const struct result_summary *before = cell_summary__find(was, test->key);
+		const struct symptom symptom = { .seen = is, .result = now };
+
+		if (now && now->failures && !now->expected &&
+		    symptom__in(&symptom, was) != PRESENCE_UNKNOWN &&
+		    !(before && before->status == STATUS_FAIL && !before->passes))
+			strings__add(cells, is->cell);
 	}
-	return (struct regression){
-		.text = g_strdup(change->text),
-		.cell = plan__cell(gate->plan, cell),
-		.result = change->symptom.result,
-		.seen = gate->series->tip,
-		.suspects = suspects,
-		.doubt = "a flaky test's rate of failure is not bisected",
+	return cells;
+}
+
+/* A failure of every try says more than a flaky pass does, so it chooses the cell. */
+static const char *cell_to_repeat(const struct gate *gate, const GPtrArray *cells,
+				  const struct result_summary *test)
+{
+	g_autoptr(GPtrArray) failed = strings__new(NULL);
+
+	for_each_string(cell, strings__strv(cells)) {
+		if (fails(summary__cell(gate->comparison->run, cell), test))
+			strings__add(failed, cell);
+	}
+	return quickest(gate->plan, failed->len ? failed : cells);
+}
+
+static const char *common_factor_of(const struct gate *gate, const struct result_summary *test)
+{
+	for_each(const struct change, change, gate->comparison->changes) {
+		if (change->kind == CHANGE_FAILURE &&
+		    !strcmp(change->symptom.result->key, test->key))
+			return change->only;
+	}
+	return NULL;
+}
+
+static void judge_by_rate(struct gate *gate, const struct result_summary *test, GPtrArray *cells)
+{
+	const char *cell = cell_to_repeat(gate, cells, test);
+	const struct cell_summary *tip = summary__cell(gate->comparison->run, cell);
+	struct symptom symptom = { .seen = tip, .result = cell_summary__find(tip, test->key) };
+	struct bisection bisection = { .gate = gate, .symptom = &symptom, .cell = cell };
+	struct rate_test rate = {
+		.symptom = &symptom,
+		.series = gate->series,
+		.run = run_batch,
+		.context = &bisection,
 	};
+	struct regression regression = {
+		.cell = plan__cell(gate->plan, cell),
+		.result = symptom.result,
+		.only = common_factor_of(gate, test),
+	};
+	enum presence worse = rate_test__compare_ends(&rate);
+
+	bisection.rate = &rate;
+	if (worse == PRESENCE_NO && symptom.result->status != STATUS_FAIL) {
+		strings__printf(
+			gate->flaky, "%s: it then failed %u of %u tries, and at the base %u of %u",
+			test->name, rate.tip.failed, rate.tip.all, rate.base.failed, rate.base.all);
+		return;
+	}
+	if (worse == PRESENCE_YES)
+		blame_by_rate(&bisection, &regression);
+	else
+		leave_unproven(&bisection, worse, &regression);
+	regression.cells = g_ptr_array_ref(cells);
+	add_regression(gate, regression);
+}
+
+/* Judge each test or check that failed a try at the tip, even if a later one passed. */
+static void judge_failed_tries(struct gate *gate)
+{
+	g_autoptr(GHashTable) judged = g_hash_table_new(g_str_hash, g_str_equal);
+	const GArray *results = gate->comparison->run->results;
+
+	for (unsigned int i = 0; i < results->len; i++) {
+		const struct result_summary *test =
+			&g_array_index(results, struct result_summary, i);
+		g_autoptr(GPtrArray) cells =
+			test->failures && g_hash_table_add(judged, (char *)test->key) ?
+				cells_with_failed_try(gate, test) :
+				NULL;
+
+		if (cells && cells->len)
+			judge_by_rate(gate, test, cells);
+	}
 }
 
 static void bisect_change(struct gate *gate, const struct change *change)
 {
-	const char *cell = quickest(gate->plan, change->cells);
-	struct symptom symptom = symptom_in_cell(gate, change, cell);
-	struct regression regression =
-		change->kind == CHANGE_RATE ?
-			blame_no_commit(gate, change, cell) :
-			find_first_bad(&(struct bisection){ .gate = gate,
-							    .symptom = &symptom,
-							    .cell = cell },
-				       gate->series->tip);
+	const struct result_summary *result = change->symptom.result;
+	g_autoptr(GPtrArray) by_rate =
+		change->symptom.loss ? strings__new(NULL) : cells_with_failed_try(gate, result);
+	g_autoptr(GPtrArray) cells = strings__new(NULL);
+	struct regression regression;
+	struct symptom symptom;
+	const char *cell;
 
-	regression.cells = strings__new(strings__strv(change->cells));
+	for_each_string(name, strings__strv(change->cells))
+		strings__add(cells, g_strv_contains(strings__strv(by_rate), name) ? NULL : name);
+	if (!cells->len)
+		return;
+	cell = quickest(gate->plan, cells);
+	symptom = symptom_in_cell(gate, change, cell);
+	regression = find_first_bad(
+		&(struct bisection){ .gate = gate, .symptom = &symptom, .cell = cell },
+		gate->series->tip);
+	regression.cells = g_steal_pointer(&cells);
 	regression.only = change->only;
 	add_regression(gate, regression);
 }
@@ -456,12 +612,27 @@ static void note_errors(struct gate *gate)
 		add_error(gate, gate->series->tip, "every cell", "nothing could be built");
 }
 
+/* Has the series changed a source that failed to build, and passed in no cell? */
+static bool is_untried(const struct gate *gate)
+{
+	const struct summary *tip = gate->comparison->run;
+	bool failed = false;
+
+	for (unsigned int i = 0; i < tip->cell_list->len; i++) {
+		if (summary__cell_at(tip, i)->build == STATUS_PASS)
+			return false;
+		failed |= summary__cell_at(tip, i)->build == STATUS_FAIL;
+	}
+	return failed && strcmp(tip->sha256, gate->base->sha256) != 0;
+}
+
 void gate__judge(struct gate *gate)
 {
 	const GPtrArray *commits = gate->series->commits;
 
 	gate->regressions = g_ptr_array_new_with_free_func(regression__free);
 	gate->errors = strings__new(NULL);
+	gate->flaky = strings__new(NULL);
 	gate->runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	gate->summaries = g_ptr_array_new_with_free_func(summary__free);
 	gate->plain_cell = choose_plain_cell(gate);
@@ -470,6 +641,8 @@ void gate__judge(struct gate *gate)
 		if (gate->plain_cell && !commit->outside)
 			summary_of(gate, commit, gate->plain_cell->name, DEPTH_BUILD);
 	}
+	if (gate->plain_cell)
+		judge_failed_tries(gate);
 	for_each(const struct change, change, gate->comparison->changes) {
 		if (gate->plain_cell && change_kind__regresses(change->kind))
 			bisect_change(gate, change);
@@ -486,13 +659,10 @@ void gate__judge(struct gate *gate)
 	check_plain_make(gate);
 	for_each(const struct regression, regression, gate->regressions)
 		gate->proven += !regression->unproven;
-	if (gate->hidden && !gate->proven) {
-		g_autofree char *text = g_strconcat(
-			"a failure that the base has too stops the build before it compiles ",
-			gate->hidden, NULL);
-
-		add_error(gate, gate->series->tip, "every cell", text);
-	}
+	if (!gate->proven && is_untried(gate))
+		add_error(
+			gate, gate->series->tip, "every cell",
+			"a failure that the base has too stops the build, so nothing was linked or tested");
 	gate->status = gate->regressions->len || gate->errors->len > 0 ? STATUS_ERROR : STATUS_PASS;
 	gate->status = gate->proven ? STATUS_FAIL : gate->status;
 }

@@ -24,7 +24,6 @@ struct gate {
 	const struct plan *plan; /* the tip's */
 	const struct summary *base;
 	const struct comparison *comparison; /* of the tip with the base */
-	const char *hidden; /* from hidden_files() */
 	const char *problem; /* why its work could not be chosen from the change, or NULL */
 	json_t *coverage; /* from left_out__find() */
 	json_t *notes; /* from style__notes() */
@@ -33,6 +32,7 @@ struct gate {
 	const struct cell
 		*plain_cell; /* on which every commit is built; NULL if no cell can be built */
 	GPtrArray *regressions;
+	GPtrArray *flaky; /* a line for each test that failed a try, and is not shown to be worse */
 	GPtrArray *errors; /* what could not be found out */
 	unsigned int proven; /* regressions */
 	enum status status;

@@ -67,6 +67,8 @@ static void announce(const struct gate_run *gate_run, const struct planner *plan
 
 	if (planner->worker.old_build)
 		purpose = ", by a plain make over the base's output";
+	else if (plan->repeat)
+		purpose = ", to see how often tests fail";
 	else if (first->coverage && first->test)
 		purpose = ", to see which code the tests run";
 	else if (!gate_run->run && commit == series->tip)
@@ -186,13 +188,14 @@ static void copy_selection(struct run *run, const struct cell *like)
 
 struct summary *gate_run__cell(struct gate_run *gate_run, const struct commit *commit,
 			       const char *cell, enum depth depth, const char *const *tests,
-			       GError **error)
+			       unsigned int repeat, GError **error)
 {
 	struct plan *plan = plan__subset(gate_run->plan, STRV(cell), depth & DEPTH_TESTS);
 	g_autoptr(run_t) run = NULL;
 
 	if (!(depth & DEPTH_TESTS))
 		tests = NULL;
+	plan->repeat = repeat ?: plan->repeat;
 	/* The cache has no results for those few tests alone, so the base's build may come from it.
 	 */
 	plan->clean |= depth & DEPTH_AGAIN && commit == gate_run->series->base && !tests;

@@ -37,11 +37,11 @@ struct run *gate_run__commit(struct gate_run *gate_run, const struct commit *com
 
 /*
  * The summary of @commit in the tip's cell called @cell, or NULL. If @tests is not NULL, only the
- * tests and checks of those names are run.
+ * tests and checks of those names are run. Each gets @repeat tries, unless that is 0.
  */
 struct summary *gate_run__cell(struct gate_run *gate_run, const struct commit *commit,
 			       const char *cell, enum depth depth, const char *const *tests,
-			       GError **error);
+			       unsigned int repeat, GError **error);
 
 /*
  * Run the base in every cell. The cell @widened,

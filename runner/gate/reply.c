@@ -192,6 +192,11 @@ static char *reply(const struct gate *gate, const char *headline)
 	fputs(!gate->errors->len ? "" : "\nNot checked, which is no fault of any commit:\n", out);
 	for_each_string(trouble, strings__strv(gate->errors))
 		fprintf(out, "    %s\n", trouble);
+	if (gate->flaky->len)
+		fputs("\nThese failed a try and then passed, which is not shown to be the series' fault:\n",
+		      out);
+	for_each_string(line, strings__strv(gate->flaky))
+		fprintf(out, "    %s\n", line);
 	print_work(gate, out);
 	style__print(gate->notes, out);
 	fclose(out);

@@ -90,9 +90,8 @@ static double log_choose(double n, double k)
 	return lgamma_r(n + 1, &sign) - lgamma_r(k + 1, &sign) - lgamma_r(n - k + 1, &sign);
 }
 
-/* Fisher's exact test: how likely is @bad to get this many of the failures, if the rates are equal?
- */
-static double chance(struct tries good, struct tries bad)
+/* Fisher's exact test: with equal rates, how likely is @bad to get this many of the failures? */
+bool tries__fail_more(struct tries bad, struct tries good)
 {
 	unsigned int failed = good.failed + bad.failed;
 	double sum = 0;
@@ -100,7 +99,7 @@ static double chance(struct tries good, struct tries bad)
 	for (unsigned int share = bad.failed; share <= MIN(failed, bad.all); share++)
 		sum += exp(log_choose(bad.all, share) + log_choose(good.all, failed - share) -
 			   log_choose(good.all + bad.all, failed));
-	return sum;
+	return sum < CHANCE_MAX;
 }
 
 /* Look for the change at each point of @results, which has the latest first, from the index @first
@@ -115,7 +114,7 @@ static bool find_change(const GPtrArray *results, unsigned int first, struct tri
 		for (unsigned int i = last + 1; i < results->len; i++)
 			add_tries(before, results->pdata[i]);
 		if (before->failed * 4 <= before->all && now->failed * 2 >= now->all &&
-		    chance(*before, *now) < CHANCE_MAX)
+		    tries__fail_more(*now, *before))
 			return true;
 	}
 	return false;

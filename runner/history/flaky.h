@@ -7,6 +7,9 @@ struct tries {
 	unsigned int all, failed;
 };
 
+/* Is it beyond chance that @bad has a higher rate of failure than @good? */
+bool tries__fail_more(struct tries bad, struct tries good);
+
 /* A test that has both passed and failed within a run. */
 struct flaky_test {
 	const char *name;
