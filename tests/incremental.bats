@@ -269,6 +269,61 @@ says() {
 	same "$(built) $(says)" "CC main CC left GEN CC right LINK 11 7"
 }
 
+# serving ADDRESS: ./server copies table.txt to each client of ADDRESS, and ./client prints that.
+serving() {
+	cp "$TOP"/tests/modular/tools/perf/{Makefile,table.txt} "$TOP"/tests/sockets/* src/tools/perf
+	plant Makefile "export ADDRESS = $1"
+}
+
+ADDRESSES=(/tmp/socket '$(O)/socket' @abstract 7000 any-port)
+
+@test "a command may have a server for its own processes, at any kind of address" {
+	for address in "${ADDRESSES[@]}"; do
+		serving "$address"
+		sed -i 's,GEN; \(sed .*\) table.txt,GEN; { ./server \& ./client; wait; } | \1,' src/tools/perf/Makefile
+		built
+		echo 'TABLE 7' >src/tools/perf/table.txt
+		same "$address: $(built) $(says)" "$address: GEN CC right LINK 11 7"
+	done
+}
+
+@test "a build in which a server works for another command is not built on" {
+	for address in "${ADDRESSES[@]}" @datagrams; do
+		serving "$address"
+		sed -i 's,GEN; \(sed .*\) table.txt,GEN; ./client | \1,' src/tools/perf/Makefile
+		plant Makefile '$(O)/table.h: $(O)/started' '$(O)/started:' $'\t./server & touch $@'
+		built
+		has "$address: $(cat dm.log/debian:13)" "cannot be built on, since it has a server"
+	done
+	echo 'TABLE 7' >src/tools/perf/table.txt
+	same "$(built) $(says)" "CC main CC left GEN CC right LINK 11 7"
+}
+
+@test "a server that had no client is started again when another command comes to call it" {
+	serving @abstract
+	plant Makefile '$(O)/table.h: $(O)/started' '$(O)/started:' $'\t./server & touch $@'
+	built
+	sed -i 's,GEN; \(sed .*\) table.txt,GEN; ./client | \1,' src/tools/perf/Makefile
+	built
+	same "$(says)" "11 1"
+}
+
+@test "a tracer for i386 follows the same servers through socketcall" {
+	[ "$(uname -m)" = x86_64 ] || cannot_run "this host runs no i386 programs"
+	cp "$TOP"/runner/cache/tracer/* "$TOP"/tests/sockets/socketcall.c src
+	dm shell -s src debian:13 -- sh -ec '
+		mkdir -p /tmp/work; cd /tmp/work
+		cc="gcc -m32 -static -D_GNU_SOURCE"
+		names=$(echo "#include <sys/syscall.h>" | $cc -dM -E - |
+			sed -n "s/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1]=\"\1\",/p" | tr -d "\n")
+		$cc "-DCALL_NAMES=$names" /src/tracer.c /src/paths.c /src/sockets.c -o tracer
+		$cc /src/socketcall.c -o one; cp one make
+		for parent in one make; do
+			./tracer ./$parent; echo "$parent: $(tr "\0" "\n" <events | sed -n "s/^?[0-9]* //p")."
+		done' >said
+	same "$(paste -sd ' ' said)" "one: . make: has a server that works for another command."
+}
+
 @test "every path that strace sees a recipe touch is in its trace" {
 	with_strace one_cell --no-tests
 	run -0 "$TOP/tests/tools/compare-trace" traced/calls traced/events

@@ -24,7 +24,7 @@ static const char build_script[] =
 	"cc=\"$cc -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE -pipe -xc\"; "
 	"names=$(echo '#include <sys/syscall.h>' | $cc -dM -E - | "
 	"sed -n 's/^#define __NR_\\([a-z0-9_]*\\) .*/[__NR_\\1]=\"\\1\",/p' | tr -d '\\n'); "
-	"cat tracer.c paths.c | $cc \"-DCALL_NAMES=$names\" - -pthread -o " PROGRAM " & "
+	"cat tracer.c paths.c sockets.c | $cc \"-DCALL_NAMES=$names\" - -pthread -o " PROGRAM " & "
 	"cat preload.c restore.c share.c | $cc -fPIC -shared - -ldl -o " LIBRARY
 	" && wait $! || exit; "
 	"said=$(LD_PRELOAD=" LIBRARY " " PROGRAM " sh -c 'make -v && :' 2>&1 >/dev/null) && "

@@ -318,3 +318,11 @@ void use_path(struct caller *caller, enum use use, int folder, const char *name)
 	else if (use != USE_EXECUTE)
 		tell_change(caller, use, &place);
 }
+
+void resolve_path(const struct caller *caller, const char *name, char *path)
+{
+	struct place place;
+
+	find_place(caller, AT_FDCWD, name, true, &place);
+	stpcpy(path, place.path);
+}

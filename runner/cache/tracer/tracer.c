@@ -13,6 +13,7 @@
 #include <link.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
+#include <linux/net.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stddef.h>
@@ -54,7 +55,6 @@ struct response {
 #define IOCTL_SET_FLAGS _IOW('!', 4, uint64_t)
 #define RESPONSE_CONTINUE 1
 #define SYNC_WAKE_UP 1 /* a hint, from Linux 6.6, that makes each stop several times as quick */
-#define SOCKETCALL_LISTEN 4
 
 #define NUMBERS_MAX 8192
 #define TOLD_SLOTS 16384
@@ -68,10 +68,7 @@ struct response {
 
 static const char *const call_names[NUMBERS_MAX] = { CALL_NAMES };
 
-/*
- * These calls name no file, and change one only through a descriptor whose opening was traced.
- * listen() is not among them, because a server could do work on behalf of another command.
- */
+/* These calls name no file, and change one only through a descriptor whose opening was traced. */
 static const char harmless[] =
 	" read readv pread64 preadv preadv2 pwrite64 pwritev pwritev2 lseek _llseek"
 	" close close_range dup dup2 dup3 pipe pipe2 fcntl fcntl64 ioctl flock fchdir getcwd umask"
@@ -100,11 +97,11 @@ static const char harmless[] =
 	" getuid geteuid getgid getegid getresuid getresgid getgroups getuid32 geteuid32 getgid32"
 	" getegid32 getresuid32 getresgid32 getgroups32 setuid setgid setreuid setregid setresuid"
 	" setresgid setuid32 setgid32 setreuid32 setregid32 setresuid32 setresgid32"
-	" socket socketpair bind connect shutdown getsockname getpeername getsockopt setsockopt"
+	" socket socketpair shutdown getsockname getpeername getsockopt setsockopt"
 	" send sendto sendmsg sendmmsg recv recvfrom recvmsg ";
 
 /*
- * The calls that take paths, grouped by how they use their arguments. The letters are those of enum
+ * The calls that take paths or addresses, grouped by how they use their arguments. The letters are those of enum
  * use.
  */
 static const struct {
@@ -136,6 +133,10 @@ static const struct {
 	{ "-k", " symlink " },
 	{ "-dk", " symlinkat " },
 	{ "e", " exit_group " },
+	{ "B", " bind " },
+	{ "C", " connect " },
+	{ "S", " listen " },
+	{ "A", " accept accept4 " },
 	{ "s", " socketcall " },
 };
 
@@ -198,8 +199,7 @@ void start_program(struct caller *caller, bool is_make)
 	save_action(caller);
 }
 
-/* Returns how much could be read. A bad address makes the call fail, so it needs no account. */
-static size_t read_memory(const struct caller *caller, uint64_t address, void *bytes, size_t size)
+size_t read_memory(const struct caller *caller, uint64_t address, void *bytes, size_t size)
 {
 	const struct iovec here = { bytes, size };
 	const struct iovec there = { (void *)(uintptr_t)address, size }; /* NOLINT(performance-*) */
@@ -282,18 +282,42 @@ static void emit_unknown(const struct caller *caller, int number)
 	emit(caller, EVENT_UNKNOWN, text);
 }
 
+/* On i386 and s390x, this one call stands for all those on sockets. */
+static void take_socketcall(struct caller *caller, const uint64_t *arguments)
+{
+	static const enum use uses[] = {
+		[SYS_BIND] = USE_BIND,	   [SYS_CONNECT] = USE_CONNECT, [SYS_LISTEN] = USE_LISTEN,
+		[SYS_ACCEPT] = USE_ACCEPT, [SYS_ACCEPT4] = USE_ACCEPT,
+	};
+	unsigned int call = arguments[0];
+	unsigned long words[3] = { 0 };
+
+	if (call >= sizeof(uses) / sizeof(*uses) || !uses[call])
+		return;
+	read_memory(caller, arguments[1], words, sizeof(words));
+	use_socket(caller, uses[call], (uint64_t[]){ words[0], words[1], words[2] });
+}
+
 static void take_call(struct caller *caller, int number, const uint64_t *arguments)
 {
 	const char *uses = number >= 0 && number < NUMBERS_MAX ? uses_by_number[number] : NULL;
 	int folder = AT_FDCWD;
 	uint64_t flags = 0;
 
-	if (!uses || (*uses == USE_SOCKETCALL && *arguments == SOCKETCALL_LISTEN))
+	if (!uses)
 		emit_unknown(caller, number);
 	for (; uses && *uses; uses++, arguments++) {
 		switch ((enum use) * uses) {
 		case USE_NONE:
+			break;
 		case USE_SOCKETCALL:
+			take_socketcall(caller, arguments);
+			break;
+		case USE_BIND:
+		case USE_CONNECT:
+		case USE_LISTEN:
+		case USE_ACCEPT:
+			use_socket(caller, (enum use) * uses, arguments);
 			break;
 		case USE_FOLDER:
 			folder = (int)*arguments;
@@ -356,8 +380,13 @@ static void take_request(const struct request *request)
  */
 static void finish(int status)
 {
+	const struct caller self = { .action = getpid() };
+	const char *problem = check_sockets();
+
+	if (problem)
+		emit(&self, EVENT_UNKNOWN, problem);
 	if (!ferror(events))
-		emit(&(struct caller){ .action = getpid() }, EVENT_END, "");
+		emit(&self, EVENT_END, "");
 	fflush(events);
 	_exit(status);
 }

@@ -55,6 +55,11 @@ enum use {
 	USE_CHANGE_FD = 'W',
 	USE_EXIT = 'e',
 	USE_SOCKETCALL = 's',
+	/* sockets.c knows these, which stand for all of a call's arguments. */
+	USE_BIND = 'B',
+	USE_CONNECT = 'C',
+	USE_LISTEN = 'S',
+	USE_ACCEPT = 'A',
 	/* paths.c knows these. */
 	USE_PROBE = 'p',
 	USE_READ = 'r',
@@ -72,10 +77,22 @@ enum use {
 void emit(const struct caller *caller, enum event event, const char *text);
 void start_program(struct caller *caller, bool is_make);
 
+/* Returns how much could be read. A bad address makes the call fail, so it needs no account. */
+size_t read_memory(const struct caller *caller, uint64_t address, void *bytes, size_t size);
+
 /*
  * paths.c: report the events for this @use of @name, which is relative to the descriptor @folder.
  */
 void use_path(struct caller *caller, enum use use, int folder, const char *name);
+
+/* Put the real path of @name in @path, which has PATH_MAX bytes. */
+void resolve_path(const struct caller *caller, const char *name, char *path);
+
+/* sockets.c */
+void use_socket(struct caller *caller, enum use use, const uint64_t *arguments);
+
+/* Once the build has ended: what it did with sockets that no trace can account for, or NULL. */
+const char *check_sockets(void);
 
 /* preload.c */
 void add_event(enum event event, const char *text);
