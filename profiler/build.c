@@ -197,8 +197,10 @@ static bool run_make(struct job *job, const GPtrArray *options, bool in_tree)
 	if (keeps_going(job)) /* perf's first Makefile does not pass its flags on */
 		strings__add(make, "MAKE=make -k");
 	strings__extend(make, strings__strv(options));
-	return in_tree ? job__build(job, &(struct command){ .argv = strings__strv(make) }) :
-			 job__make(job, strings__strv(make));
+	if (!in_tree)
+		return job__make(job, strings__strv(make));
+	job->record->no_reuse = g_strdup(NOT_BUILT_ON "it is made in a copy of the source");
+	return job__build(job, &(struct command){ .argv = strings__strv(make) });
 }
 
 static bool build_from_tests_make(struct job *job, GPtrArray *options)

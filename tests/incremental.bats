@@ -25,6 +25,10 @@ says() {
 	dm shell debian:13/gcc/default -- perf | sed 's/.*: //'
 }
 
+no_reuse() {
+	json '.notes[] | select(.kind == "no-reuse") | .text'
+}
+
 @test "seeded random edits give the verdict and the binary of a clean build" {
 	UNITS=(left.c right.c main.c) HEADER=first/value.h SHADOW=first/shadowed.h SHADOWED=shadowed.h
 	INPUT=table.txt INPUT_EDIT='s/ .*/ N/' MAKEFILE=Makefile FLAGS_NAME=FLAGS
@@ -264,9 +268,68 @@ says() {
 	plant odd.c '#include <sys/inotify.h>' 'int main(void) { return inotify_init1(0) < 0; }'
 	sed -i 's|@echo GEN;|& $(CC) odd.c -o $(O)/odd \&\& $(O)/odd \&\&|' src/tools/perf/Makefile
 	built
-	has "$(cat dm.log/debian:13)" "cannot be built on, since it made the system call"
+	has "$(cat table)" "cannot be built on, since it made the system call"
+	built
+	same "$(json '.cells[0].cached')" true
+	has "$(cat table)" "cannot be built on, since it made the system call"
+	has "$(json '.cells[0].no_reuse')" inotify_init1
 	echo 'TABLE 7' >src/tools/perf/table.txt
 	same "$(built) $(says)" "CC main CC left GEN CC right LINK 11 7"
+	cp "$TOP/tests/modular/tools/perf/Makefile" src/tools/perf
+	built
+	same "$(no_reuse)" "this build is from scratch: the last one could not be built on"
+	plant left.c 'int edited;'
+	same "$(built)/$(no_reuse)" "CC left LINK/"
+}
+
+@test "a build that cannot be traced, or that had a network, says so under the table" {
+	built --network
+	same "$(no_reuse)" "this build cannot be built on, since it had a network"
+	built
+	engine_with --env=LD_PRELOAD=libm.so.6
+	built
+	for _ in 1 2; do
+		plant left.c 'int edited;'
+		same "$(built)" "CC main CC left GEN CC right LINK"
+		same "$(no_reuse)" "this build cannot be traced: the image sets LD_PRELOAD"
+	done
+}
+
+# unharmed COMMAND PROGRAM: a build that needs COMMAND to pass in silence is made with no library.
+unharmed() {
+	sed -i "s,GEN;,& said=\$\$($1 2>\&1) \&\& test -z \"\$\$said\" \&\&," src/tools/perf/Makefile
+	built
+	same "$(says)" "11 1"
+	has "$(no_reuse)" "$2 cannot load dm's library"
+}
+
+@test "a program of another word size, whose loader complains of the preloaded library, fails nothing" {
+	[ "$(uname -m)" = x86_64 ] || cannot_run "this host runs no i386 programs"
+	plant small.c 'int main(void) { return 0; }'
+	plant Makefile '$(O)/table.h: $(O)/small' '$(O)/small:' $'\t@$(CC) -m32 small.c -o $@'
+	unharmed '$(O)/small' /tmp/build/perf/small
+}
+
+@test "nor does a program of another libc" {
+	cp "$(XDG_CACHE_HOME=$KEPT "$TOP/scripts/debian-file" dm debian:13 musl \
+		"/usr/lib/$(uname -m)-linux-musl/libc.so")" src/tools/perf/musl.so
+	chmod +x src/tools/perf/musl.so
+	plant other.c '#include <stdlib.h>' '#include <unistd.h>' \
+		'void _start(void) { _exit(!!getenv("LD_PRELOAD")); }'
+	plant Makefile '$(O)/table.h: $(O)/other' '$(O)/other:' \
+		$'\t@$(CC) -nostdlib other.c $(CURDIR)/musl.so -Wl,-dynamic-linker,$(CURDIR)/musl.so -o $@'
+	unharmed '$(O)/other' /tmp/build/perf/other
+}
+
+@test "nor does a loader that only lists the library, though an edit brings it into a replay" {
+	sed -i 's,GEN;,& sh hook \&\&,' src/tools/perf/Makefile
+	plant hook true
+	built
+	plant hook '! ldd /bin/true | grep preload'
+	built
+	has "$(no_reuse)" "cannot load dm's library"
+	echo : >src/tools/perf/hook
+	same "$(built)" "GEN CC right LINK"
 }
 
 # serving ADDRESS: ./server copies table.txt to each client of ADDRESS, and ./client prints that.
@@ -337,7 +400,7 @@ ADDRESSES=(/tmp/socket '$(O)/socket' @abstract 7000 any-port)
 	dm shell debian:13/gcc/default -- sh -c 'echo "#define TABLE 9" >/tmp/build/perf/table.h'
 	plant right.c 'int one;'
 	same "$(built) $(says)" "CC main CC left GEN CC right LINK 11 1"
-	has "$(dm log debian:13/gcc/default)" "from scratch: the last one has been changed since"
+	has "$(cat table)" "from scratch: the last one has been changed since"
 	truncate -s -4 "$XDG_CACHE_HOME"/dm/builds/*/trace
 	plant right.c 'int two;'
 	same "$(built)" "CC main CC left GEN CC right LINK"
@@ -360,5 +423,5 @@ ADDRESSES=(/tmp/socket '$(O)/socket' @abstract 7000 any-port)
 	built
 	echo 'TABLE 7' | tee src/tools/perf/table.txt "$XDG_CACHE_HOME"/dm/sources/*/tools/perf/table.txt
 	same "$(built) $(says)" "CC main CC left GEN CC right LINK 11 7"
-	has "$(cat dm.log/debian:13)" "was of a source that is gone or damaged"
+	has "$(cat table)" "was of a source that is gone or damaged"
 }

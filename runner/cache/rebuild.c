@@ -186,6 +186,7 @@ static bool replay__merge_trace(struct trace *trace, const struct trace *again, 
 	return true;
 }
 
+#define UNTRACED "this build cannot be traced: "
 #define INCOMPLETE "; warnings of the others are not shown"
 
 void rebuild__clear(struct rebuild *rebuild)
@@ -194,6 +195,7 @@ void rebuild__clear(struct rebuild *rebuild)
 	trace__free(rebuild->trace);
 	donor__free(rebuild->donor);
 	g_free(rebuild->command);
+	g_free(rebuild->no_reuse);
 	g_clear_pointer(&rebuild->before, g_tree_unref);
 	g_clear_pointer(&rebuild->changed, g_ptr_array_unref);
 }
@@ -207,6 +209,18 @@ void rebuild__log(const struct rebuild *rebuild, const char *format, ...)
 	g_string_append_vprintf(line, format, args);
 	va_end(args);
 	log__line(rebuild->log, g_string_append(line, " ===")->str);
+}
+
+void rebuild__refuse_reuse(struct rebuild *rebuild, const char *format, ...)
+{
+	g_autofree char *reason = NULL;
+	va_list args;
+
+	va_start(args, format);
+	reason = g_strdup_vprintf(format, args);
+	va_end(args);
+	text__set(&rebuild->no_reuse, text__one_line(reason));
+	rebuild__log(rebuild, "%s", rebuild->no_reuse);
 }
 
 /* The project also verifies a build, so any change but one to HEAD needs a container. */
@@ -283,16 +297,19 @@ GPtrArray *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox,
 	g_autofree char *problem = NULL;
 	g_autoptr(GPtrArray) args = tracing__prepare(sandbox, rebuild->work, &problem);
 
-	rebuild->traced = true;
 	note_command(rebuild, make);
-	if (problem)
-		rebuild__log(rebuild, "this build cannot be traced: %s", problem);
+	if (!args) {
+		rebuild__refuse_reuse(rebuild, UNTRACED "%s", problem);
+		rebuild->unaided = true;
+		return rebuild->way == REBUILD_REPLAY ? NULL : strings__new(make);
+	}
+	rebuild->traced = true;
 	if (rebuild->donor)
 		offers__stage_donor(rebuild->donor->trace, rebuild->donor->listing, rebuild->work);
 	if (rebuild->way == REBUILD_REPLAY) {
 		strings__add(args, "make", "-rs", "-C", WORK_DIR, "-f", REPLAY_MAKEFILE);
 		strings__printf(args, "-j%u", slots);
-		return !problem && stage_replay(rebuild) ? g_steal_pointer(&args) : NULL;
+		return stage_replay(rebuild) ? g_steal_pointer(&args) : NULL;
 	}
 	if (rebuild->way == REBUILD_REMAKE) {
 		rebuild__log(
@@ -387,6 +404,7 @@ static bool confirm_make(struct rebuild *rebuild, GTree *after, bool passed)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(trace_t) trace = read_events(rebuild, &error);
+	g_autofree char *times = tracing__times(rebuild->work);
 
 	if (trace && !explains(trace, after, &error))
 		g_clear_pointer(&trace, trace__free);
@@ -403,7 +421,9 @@ static bool confirm_make(struct rebuild *rebuild, GTree *after, bool passed)
 		return false;
 	}
 	if (error)
-		rebuild__log(rebuild, "this build cannot be built on, since %s", error->message);
+		rebuild__refuse_reuse(rebuild, NOT_BUILT_ON "%s", error->message);
+	if (times)
+		rebuild__log(rebuild, "%s", times);
 	rebuild->trace = g_steal_pointer(&trace);
 	return true;
 }
@@ -418,10 +438,28 @@ static void clear_folders(struct rebuild *rebuild)
 
 bool rebuild__confirm(struct rebuild *rebuild, bool passed)
 {
-	g_autoptr(GTree) after = rebuild->traced ? listing__new(rebuild->output) : NULL;
+	g_autofree char *not_loaded = NULL;
+	g_autoptr(GTree) after = NULL;
 
-	if (!after || (rebuild->way == REBUILD_REPLAY ? confirm_replay(rebuild, after, passed) :
-							confirm_make(rebuild, after, passed)))
+	if (rebuild->traced)
+		not_loaded = tracing__not_loaded(rebuild->work);
+	if (not_loaded) {
+		rebuild__refuse_reuse(rebuild, UNTRACED "%s", not_loaded);
+		rebuild__log(rebuild, "that may have changed its result, so it is made again");
+		rebuild->unaided = true;
+	}
+	if (not_loaded || (rebuild->unaided && rebuild->way == REBUILD_REPLAY)) {
+		rebuild__abandon(rebuild);
+		rebuild__start_again(rebuild);
+		return false;
+	}
+	if (rebuild->unaided)
+		rebuild->way = REBUILD_SCRATCH;
+	if (!rebuild->traced)
+		return true;
+	after = listing__new(rebuild->output);
+	if (rebuild->way == REBUILD_REPLAY ? confirm_replay(rebuild, after, passed) :
+					     confirm_make(rebuild, after, passed))
 		return true;
 	clear_folders(rebuild);
 	return false;

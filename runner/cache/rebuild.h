@@ -7,6 +7,8 @@
 #include "cache/donor.h"
 #include "sandbox/sandbox.h"
 
+#define NOT_BUILT_ON "this build cannot be built on, since "
+
 /* From cheapest to dearest. If the result of one way is in doubt, dm falls back to a later one. */
 enum rebuild_way {
 	REBUILD_NOTHING,
@@ -17,7 +19,7 @@ enum rebuild_way {
 
 struct rebuild {
 	enum rebuild_way way;
-	bool unaided; /* make is run as it is, with no trace, and nothing below is used */
+	bool unaided; /* make is run as it is, with no trace */
 	const char *output, *old_output, *work; /* on the host */
 	const char *aside; /* likewise: where a replay keeps the files that it makes again */
 	struct log *log;
@@ -30,7 +32,8 @@ struct rebuild {
 	const char *old_command; /* a digest of the make command that made it; may be NULL */
 	char *command; /* the same of this build's, once rebuild__command() has been called */
 	unsigned int arguments; /* how many the latest of those commands has */
-	bool traced; /* rebuild__command() has been called */
+	bool traced; /* rebuild__command() has returned a traced command */
+	char *no_reuse; /* why it, or the build before it, cannot be built on; may be NULL */
 	struct trace
 		*trace; /* of the output, once it is settled; NULL if that cannot be built on */
 };
@@ -41,6 +44,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rebuild_t, rebuild__clear)
 
 /* Add a line of dm's own to the log. */
 void rebuild__log(const struct rebuild *rebuild, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same for a line that says why reuse is off, which is kept as no_reuse. */
+void rebuild__refuse_reuse(struct rebuild *rebuild, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /*
  * Choose a way from the old build, of the snapshot in @from, to a build of the one in @to, and move

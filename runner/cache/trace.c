@@ -9,7 +9,6 @@
 #include "util/text.h"
 
 #define PROGRAM TRACER_DIR "/tracer"
-#define LIBRARY TRACER_DIR "/preload.so"
 #define BUILD_SECONDS 300
 
 /* The tracer is compiled with no header of dm's but its own, so it names these again. */
@@ -20,15 +19,17 @@ _Static_assert(
 
 /* With the compiler of the image's own programs, not the cell's. A make and a command try it. */
 static const char build_script[] =
+	"[ -z \"$LD_PRELOAD\" ] || { echo the image sets LD_PRELOAD; exit 1; }; "
 	"for cc in gcc cc clang; do command -v $cc >/dev/null && break; done; "
 	"cc=\"$cc -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE -pipe -xc\"; "
 	"names=$(echo '#include <sys/syscall.h>' | $cc -dM -E - | "
 	"sed -n 's/^#define __NR_\\([a-z0-9_]*\\) .*/[__NR_\\1]=\"\\1\",/p' | tr -d '\\n'); "
 	"cat tracer.c paths.c sockets.c | $cc \"-DCALL_NAMES=$names\" - -pthread -o " PROGRAM " & "
-	"cat preload.c restore.c share.c | $cc -fPIC -shared - -ldl -o " LIBRARY
+	"cat preload.c restore.c share.c | $cc -fPIC -shared - -ldl -o " TRACER_LIBRARY
 	" && wait $! || exit; "
-	"said=$(LD_PRELOAD=" LIBRARY " " PROGRAM " sh -c 'make -v && :' 2>&1 >/dev/null) && "
-	"[ -z \"$said\" ] && rm " EVENTS_FILE " || { echo \"$said\"; false; }";
+	"said=$(LD_PRELOAD=" TRACER_LIBRARY " " PROGRAM " sh -c 'make -v && :' 2>&1 >/dev/null) && "
+	"[ -z \"$said\" ] && [ ! -e " NOT_LOADED_FILE " ] && rm " EVENTS_FILE " " TIMES_FILE
+	" || { echo \"$said\"; false; }";
 
 static bool stage_tracer(const char *work, GError **error)
 {
@@ -56,17 +57,36 @@ GPtrArray *tracing__prepare(struct sandbox *sandbox, const char *work, char **pr
 
 	if (!stage_tracer(work, &error) ||
 	    sandbox__run(sandbox, &command, BUILD_SECONDS, &messages)) {
-		*problem = process__error_line(error ? error->message : messages);
-		return strings__new(NULL);
+		*problem = tracing__not_loaded(work);
+		if (!*problem)
+			*problem = process__error_line(error ? error->message : messages);
+		return NULL;
 	}
 	/* A build may run a program that it made with ASan, which would insist on being first. */
-	return strings__new(STRV("env", "LD_PRELOAD=" LIBRARY,
+	return strings__new(STRV("env", "LD_PRELOAD=" TRACER_LIBRARY,
 				 "ASAN_OPTIONS=verify_asan_link_order=0", PROGRAM));
 }
 
 char *tracing__events(const char *work)
 {
 	return file__beneath(work, EVENTS_FILE);
+}
+
+static char *read_line(const char *work, const char *name)
+{
+	g_autofree char *text = file__read_beneath(work, name);
+
+	return text ? text__one_line(text) : NULL;
+}
+
+char *tracing__not_loaded(const char *work)
+{
+	return read_line(work, NOT_LOADED_FILE);
+}
+
+char *tracing__times(const char *work)
+{
+	return read_line(work, TIMES_FILE);
 }
 
 /* Some twenty times perf's. */

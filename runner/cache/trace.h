@@ -79,10 +79,17 @@ bool action__is_reusable(const struct action *action);
 
 /*
  * Compile the tracer in @sandbox, which has @work mounted, and return the words to put before a
- * command to trace it. If the image cannot build it or the host cannot run it, there are none, and
- * *@problem says why.
+ * command to trace it. If the image cannot build it or the host cannot run it, this returns NULL,
+ * and *@problem says why.
  */
 GPtrArray *tracing__prepare(struct sandbox *sandbox, const char *work, char **problem);
 
 /* The file of events that such a command has left in @work, or NULL. */
 char *tracing__events(const char *work);
+
+/* Which of its programs could not load the tracer's library, and so may have gone wrong; or NULL.
+ */
+char *tracing__not_loaded(const char *work);
+
+/* How much CPU time it and the tracer took, in words; or NULL. */
+char *tracing__times(const char *work);

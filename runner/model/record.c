@@ -72,6 +72,7 @@ void record__free(void *data)
 	g_free(record->reason);
 	g_free(record->guest);
 	g_free(record->origin);
+	g_free(record->no_reuse);
 	g_free(record->source_id);
 	g_free(record->binary);
 	g_free(record->differs);
@@ -180,8 +181,8 @@ json_t *record__to_json(const struct record *record)
 
 	json_object_update_new(
 		json,
-		json_pack("{ss* sO* so* so*}", "binary", record->binary, "compiled_lines",
-			  record->compiled_lines, "unmatched",
+		json_pack("{ss* ss* sO* so* so*}", "no_reuse", record->no_reuse, "binary",
+			  record->binary, "compiled_lines", record->compiled_lines, "unmatched",
 			  record->unmatched ? json__from_strv(record->unmatched) : NULL, "compiled",
 			  record->compiled ? json__from_strv(record->compiled) : NULL));
 	return json;
@@ -285,6 +286,7 @@ struct record *record__from_json(json_t *json)
 	record->origin = json__line(json, "origin");
 	record->shared = json_is_true(json_object_get(json, "shared"));
 	record->incremental = json_is_true(json_object_get(json, "incremental"));
+	record->no_reuse = json__line(json, "no_reuse");
 	record->source_id = json__line(json, "made_from");
 	record->differs = json__line(json, "differs");
 	record->unknown_options = json__lines(json, "unknown_options");

@@ -30,6 +30,7 @@ struct record {
 	char *origin; /* the id of the run that did run it, if it is cached; else NULL */
 	bool shared; /* some of its commands took their files from another build */
 	bool incremental; /* not every command ran, so its log may lack warnings */
+	char *no_reuse; /* why a build, or the one before it, cannot be built on; may be NULL */
 	char *source_id; /* of a build: the source's snapshot, or source__headless() */
 	char *binary; /* a digest of what a build made, or tests ran; may be NULL */
 	char *differs; /* how it is at odds with what the cache had for it, or NULL */

@@ -75,6 +75,7 @@ static json_t *cell_to_json(const struct image_verdict *row, const struct cell_v
 	set(json, "build_seconds", json_real(build && !cell->build_cell ? build->seconds : 0));
 	set(json, "shared", json_boolean(build && build->shared));
 	set(json, "incremental", json_boolean(build && build->incremental));
+	set(json, "no_reuse", build ? json_string(build->no_reuse) : NULL);
 	set(json, "build_from", build ? json_string(build->origin) : NULL);
 	set(json, "tests_from", test ? json_string(test->origin) : NULL);
 	set(json, "host", last ? json_string(last->host) : NULL);

@@ -87,8 +87,12 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 	if (!take_last_build(worker, job->cell, dir))
 		return;
 	prefer_last_good(worker, dir, failed);
-	if (!build_info__read(info, dir) || !info->build_key)
+	if (!build_info__read(info, dir))
 		return;
+	if (!info->build_key) {
+		rebuild__refuse_reuse(job->rebuild, FROM_SCRATCH "could not be built on");
+		return;
+	}
 	if (strcmp(info->build_key, build_key) != 0) {
 		rebuild__log(job->rebuild, FROM_SCRATCH "had another image, dm, host or arguments");
 		return;
@@ -99,10 +103,12 @@ static void start_from_last(const struct worker *worker, struct job *job, const 
 	job->rebuild->old_command = info->command;
 	job->rebuild->arguments = info->arguments;
 	if (!trace)
-		rebuild__log(job->rebuild, FROM_SCRATCH
-			     "has been changed since, as by a make in dm shell, or is damaged");
+		rebuild__refuse_reuse(
+			job->rebuild, FROM_SCRATCH
+			"has been changed since, as by a make in dm shell, or is damaged");
 	else if (!snapshot_is_valid(worker, info->snapshot))
-		rebuild__log(job->rebuild, FROM_SCRATCH "was of a source that is gone or damaged");
+		rebuild__refuse_reuse(job->rebuild,
+				      FROM_SCRATCH "was of a source that is gone or damaged");
 	else
 		rebuild__choose(job->rebuild, g_steal_pointer(&trace),
 				info->record &&
@@ -174,19 +180,32 @@ static void inherit_reasons(struct record *record, json_t *last)
 	}
 }
 
+/* Keep the trace in @dir. Returns whether the build can be built on. */
+static bool save_trace(const struct worker *worker, struct rebuild *rebuild, const char *dir)
+{
+	g_autofree char *path = g_build_filename(dir, BUILD_TRACE, NULL);
+
+	if (!rebuild->trace)
+		return false;
+	if (worker->plan->network)
+		rebuild__refuse_reuse(rebuild, NOT_BUILT_ON "it had a network");
+	else if (!trace__save(rebuild->trace, path))
+		rebuild__refuse_reuse(rebuild, NOT_BUILT_ON "its trace could not be saved");
+	else
+		return true;
+	return false;
+}
+
 static void write_build_info(const struct worker *worker, const struct job *job, char *build_key,
-			     const char *dir)
+			     const char *dir, bool warm)
 {
 	const struct record *record = job->record;
-	g_autofree char *trace_path = g_build_filename(dir, BUILD_TRACE, NULL);
 	g_autofree char *stamp = listing__stamp(job->output);
 	g_autofree char *result = key__step(&worker->key_base, worker->plan, job->cell->build,
 					    record->source_id, NULL);
 	g_autoptr(json_t) passed = record->status == STATUS_PASS ? record__to_json(record) : NULL;
 	g_autofree char *share_key = key__share(&worker->key_base, worker->plan, job->cell);
 	g_autofree char *toolchain = sharing__toolchain(job->cell);
-	bool warm = job->rebuild->trace && !worker->plan->network &&
-		    trace__save(job->rebuild->trace, trace_path);
 
 	build_info__write(
 		&(struct build_info){
@@ -273,6 +292,7 @@ void build_step__run(const struct worker *worker, struct job *job, const char *d
 		.log = job->log,
 	};
 	g_auto(build_info_t) last = { 0 };
+	bool warm;
 
 	job->rebuild = &rebuild;
 	for_each_string(leftover, STRV(dir, old, aside, failed, held))
@@ -314,7 +334,10 @@ void build_step__run(const struct worker *worker, struct job *job, const char *d
 		earlier_builds__add(&rebuild, old, held, dir);
 	else if (last.build_key && build_step__is_whole(old))
 		rename(old, good);
-	write_build_info(worker, job, build_key, dir);
+	warm = save_trace(worker, &rebuild, dir);
+	if (rebuild.command) /* BUILD_CMD and a package have no make to reuse */
+		job->record->no_reuse = g_strdup(rebuild.no_reuse);
+	write_build_info(worker, job, build_key, dir, warm);
 	job->rebuild = NULL;
 }
 

@@ -8,6 +8,11 @@
 #define TRACER_OUTPUT "/tmp/build/perf"
 #define TRACER_OLD_OUTPUT "/tmp/build/old"
 #define TRACER_DONOR "/tmp/build/donor"
+#define TRACER_LIBRARY TRACER_DIR "/preload.so"
+
+/* In TRACER_DIR, each with one line. */
+#define NOT_LOADED_FILE "not-loaded" /* only if a program has failed to load the library */
+#define TIMES_FILE "times"
 
 /* In TRACER_DIR. Each event is its letter, its action's number, a space, its text and a NUL. */
 #define EVENTS_FILE "events"
@@ -33,6 +38,8 @@ enum event {
 	EVENT_REMOVE = 'u',
 	EVENT_NAME = 'n', /* it has asked whether something of this name exists */
 	EVENT_UNKNOWN = '?', /* it has done this, which the trace cannot account for */
+	EVENT_LOADED =
+		'L', /* the library has started in a process; the tracer keeps this to itself */
 	EVENT_END = 'E', /* no event has been lost */
 };
 

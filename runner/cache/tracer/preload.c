@@ -119,10 +119,26 @@ static void begin_action(void)
 	free(script);
 }
 
+/* musl's loader accepts a library that was made for glibc, though their types may differ. */
+static bool is_in_own_libc(void)
+{
+	extern const char *glibc_version(void) __asm__("gnu_get_libc_version")
+		__attribute__((weak));
+
+#ifdef __GLIBC__
+	return glibc_version;
+#else
+	return !glibc_version;
+#endif
+}
+
 __attribute__((constructor)) static void start(void)
 {
 	struct rlimit limit = { 0 };
 
+	if (!is_in_own_libc())
+		return;
+	add_event(EVENT_LOADED, "");
 	getrlimit(ACTION_LIMIT, &limit);
 	role = limit.rlim_cur % ROLES;
 	arguments = role == ROLE_MAKE ? NULL : read_whole("/proc/self/cmdline", &arguments_end);

@@ -101,8 +101,8 @@ static const char harmless[] =
 	" send sendto sendmsg sendmmsg recv recvfrom recvmsg ";
 
 /*
- * The calls that take paths or addresses, grouped by how they use their arguments. The letters are those of enum
- * use.
+ * The calls that take paths or addresses, grouped by how they use their arguments. The letters are
+ * those of enum use.
  */
 static const struct {
 	const char *uses, *names;
@@ -183,11 +183,67 @@ static void save_action(const struct caller *caller)
 		emit(caller, EVENT_UNKNOWN, "has a process that cannot be marked");
 }
 
+/*
+ * A loader that cannot use the library may give up, or complain where a Makefile reads it. So each
+ * process that opens the library is listed until the library has started in it.
+ */
+static struct loader {
+	struct loader *next;
+	int thread;
+	char program[256];
+} * loaders;
+
+static struct loader **find_loader(int thread)
+{
+	struct loader **link = &loaders;
+
+	while (*link && (*link)->thread != thread)
+		link = &(*link)->next;
+	return link;
+}
+
+static void begin_loading(int thread)
+{
+	struct loader **link = find_loader(thread);
+	char path[64];
+
+	*link = *link ?: calloc(1, sizeof(**link));
+	if (!*link)
+		abort();
+	(*link)->thread = thread;
+	sprintf(path, "/proc/%d/exe", thread);
+	if (readlink(path, (*link)->program, sizeof((*link)->program) - 1) < 0)
+		stpcpy((*link)->program, "a program");
+}
+
+static void end_loading(int thread)
+{
+	struct loader **link = find_loader(thread), *loader = *link;
+
+	if (loader)
+		*link = loader->next;
+	free(loader);
+}
+
+/* dm then throws this build away, whatever its verdict. */
+static void report_not_loaded(const char *program)
+{
+	FILE *out = fopen(TRACER_DIR "/" NOT_LOADED_FILE, "wxe");
+
+	if (out) {
+		fprintf(out, "%s cannot load dm's library\n", program);
+		fclose(out);
+	}
+}
+
 /* An action's number is the id of its first process. */
 void start_program(struct caller *caller, bool is_make)
 {
+	const struct loader *loader = *find_loader(caller->thread);
 	bool begins = caller->role == ROLE_MAKE;
 
+	if (loader)
+		report_not_loaded(loader->program);
 	caller->role = is_make ? ROLE_MAKE : begins ? ROLE_FIRST : ROLE_LATER;
 	if (begins) {
 		caller->action = caller->thread;
@@ -218,8 +274,11 @@ static void use_argument(struct caller *caller, enum use use, int folder, uint64
 
 	if (size && !memchr(path, '\0', size))
 		size = read_memory(caller, address, path, sizeof(path));
-	if (!address || memchr(path, '\0', size))
-		use_path(caller, use, folder, address ? path : "");
+	if (address && !memchr(path, '\0', size))
+		return;
+	if (address && use == USE_READ && !strcmp(path, TRACER_LIBRARY))
+		begin_loading(caller->thread);
+	use_path(caller, use, folder, address ? path : "");
 }
 
 static enum use use_of_open(uint64_t flags)
@@ -358,20 +417,46 @@ static uint32_t own_arch(void)
 static void take_request(const struct request *request)
 {
 	struct caller caller = { .thread = (int)request->thread };
+	bool from_library =
+		request->number == SYS_readlinkat && (int)request->arguments[0] == AT_EVENT;
 	struct rlimit limit = { 0 };
 
 	if (prlimit(caller.thread, ACTION_LIMIT, NULL, &limit) && errno == ESRCH)
 		return;
 	caller.action = (int)(limit.rlim_cur / ROLES);
 	caller.role = limit.rlim_cur % ROLES;
-	if (request->arch != own_arch())
+	if (request->arch != own_arch()) {
 		emit(&caller, EVENT_UNKNOWN, "ran a program for another machine");
-	else if (request->number == SYS_readlinkat && (int)request->arguments[0] == AT_EVENT)
+		begin_loading(caller.thread); /* its calls cannot be read, so assume the worst */
+	} else if (from_library && request->arguments[2] == EVENT_LOADED) {
+		end_loading(caller.thread);
+	} else if (from_library) {
 		take_library_event(&caller, request->arguments);
-	else if (request->number == SYS_write || request->number == SYS_writev)
+	} else if (request->number == SYS_write || request->number == SYS_writev) {
 		take_output(&caller, request->number, request->arguments);
-	else
+	} else {
 		take_call(&caller, request->number, request->arguments);
+	}
+}
+
+static double cpu_seconds(int who)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(who, &usage);
+	return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+static void report_times(void)
+{
+	FILE *out = fopen(TRACER_DIR "/" TIMES_FILE, "we");
+
+	if (out) {
+		fprintf(out, "the commands took %.2f s of CPU time, and the tracer %.2f s\n",
+			cpu_seconds(RUSAGE_CHILDREN), cpu_seconds(RUSAGE_THREAD));
+		fclose(out);
+	}
 }
 
 /*
@@ -388,6 +473,9 @@ static void finish(int status)
 	if (!ferror(events))
 		emit(&self, EVENT_END, "");
 	fflush(events);
+	if (loaders)
+		report_not_loaded(loaders->program);
+	report_times();
 	_exit(status);
 }
 
