@@ -56,8 +56,6 @@ static void add_attempt(struct watch *watch, const struct result *row, enum stat
 	else if (attempt->final)
 		result__set_verdict(attempt, STATUS_FAIL,
 				    watch->panicked ? watch->output.crash : late);
-	else if (status == STATUS_PASS)
-		result__set_verdict(attempt, status, NULL);
 	else
 		test_output__judge(&watch->output, attempt, status, reason, &watch->session->needs,
 				   exceptions);

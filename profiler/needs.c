@@ -25,6 +25,7 @@ static const struct {
 	[NEED_VMLINUX] = { "vmlinux", "the kernel's debug information" },
 	[NEED_NO_MODULES] = { "no-modules", "a kernel with no module loaded" },
 	[NEED_BPF] = { "bpf", "the bpf system call" },
+	[NEED_LOCKED_MEMORY] = { "locked-memory", "locked memory for two recordings" },
 	[NEED_ROOT] = { "root", "root" },
 	[NEED_BUILD_ID] = { "build-id", "a compiler that links with --build-id" },
 	[NEED_SPEED] = { "speed", "a CPU at full speed" },
@@ -78,6 +79,7 @@ void needs__clear(struct needs *needs)
 {
 	for (enum need need = 0; need < NEED_COUNT; need++)
 		g_clear_pointer(&needs->missing[need], g_free);
+	g_clear_pointer(&needs->tools, tools__free);
 }
 
 need_set need_set__from_names(const char *const *names)

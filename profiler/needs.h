@@ -1,6 +1,7 @@
 /* What some tests need of the host or the build, and whether that has it. */
 #pragma once
 
+#include "profiler/tools.h"
 #include "project/job.h"
 
 enum need {
@@ -18,6 +19,7 @@ enum need {
 	NEED_VMLINUX,
 	NEED_NO_MODULES,
 	NEED_BPF,
+	NEED_LOCKED_MEMORY,
 	NEED_ROOT,
 	NEED_BUILD_ID,
 	NEED_SPEED,
@@ -35,6 +37,7 @@ typedef unsigned int need_set;
 struct needs {
 	/* For each that is missing, what it is and what the attempt gave; else NULL. */
 	char *missing[NEED_COUNT];
+	struct tools *tools; /* may be NULL */
 };
 
 /* Build workloads/needs.c with @cc in the toolchain of @job, and run it in the job's sandbox. */

@@ -3,6 +3,9 @@
  * "Permission denied") nor an effect of one, as the heading of the test's next step is. A failure
  * becomes a Skip only if every part that reports a failure has a refusal, and so does the last
  * part.
+ *
+ * A shell script goes on with whatever a missing tool has left it, so anything may follow from
+ * that. Such a part lasts until the test reports on its step.
  */
 #include "profiler/test_output.h"
 
@@ -55,7 +58,7 @@ static const struct {
 	{ NEED(ROOT),
 	  "(?i)\\b(?:needs?|requires?|must be|only works for|try use|be run as) root\\b|"
 	  "\\bno root (?:perm|priv)|(?:^\\W*|are |and |: )not root\\b|"
-	  "(?:/proc|/sys|/dev)/.*" EPERM_TEXT "|Operation not permitted|Permission error mapping" },
+	  "(?:/proc|/sys|/dev)/.*" EPERM_TEXT "|Operation not permitted" },
 	/* A wait of a few seconds was too short. */
 	{ NEED(SPEED), "^PID \\d+ does not have \\d+ threads|"
 		       "^perf record did not start|^The time limit to process proc map|" LATE },
@@ -64,6 +67,9 @@ static const struct {
 };
 
 static GRegex *compiled_refusals[G_N_ELEMENTS(refusals)];
+
+/* The kernel's answer is EPERM, but no privilege is what the test lacks. */
+static const char ring_refused[] = "Permission error mapping|(?i:mmap)\\b.*Operation not permitted";
 
 /* A program that the test ran has died. */
 static const char crash[] =
@@ -118,7 +124,9 @@ static const char routine[] =
 	">= \\d: Disallow|To make (?:the adjusted|this setting)|in /etc/sysctl|which controls use of|"
 	"unprivileged users \\(|The current value is|/bin/dmesg|\\[ perf record: |"
 	"Warning:$|\\d+ map information files|not processed, if there|will not be resolved, you|"
-	"threads by running with -v|to a file\\.$|Increase it by --proc-map)";
+	"threads by running with -v|to a file\\.$|Increase it by --proc-map|"
+	"Consider increasing /proc/sys/kernel/perf_event_mlock|or try again with a smaller value|"
+	"\\(current value: )";
 
 /* Under "set -e", this is what a test's trap says of any command that fails. */
 #define TRAPPED "Unexpected signal in "
@@ -170,9 +178,11 @@ struct reading {
 	const struct needs *needs;
 	/* In the part that is being read */
 	need_set refused;
+	const struct tool_need *tool; /* that it has called in vain */
 	const char *report;
 	/* In the whole output */
 	need_set cause; /* what the last part with a refusal was refused */
+	const struct tool_need *first_tool;
 	const char *fault; /* the first line that no refusal explains */
 	bool excused_report;
 	bool tidying;
@@ -182,8 +192,12 @@ struct reading {
 
 static need_set read_refusal(const struct needs *needs, const char *line)
 {
+	static GRegex *ring_refusals;
+
 	if (*line == REFUSAL_MARK)
 		return g_ascii_strtoull(line + 1, NULL, 10);
+	if (text__has(&ring_refusals, ring_refused, line))
+		return needs__missing(needs, NEED(LOCKED_MEMORY));
 	for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++) {
 		need_set missing = needs__missing(needs, refusals[i].needs);
 
@@ -252,12 +266,40 @@ static void read_words(struct reading *reading, const char *line, bool is_report
 	note_words(reading, line);
 }
 
+static void begin_without_tool(struct reading *reading, const struct tool_need *tool)
+{
+	end_part(reading);
+	reading->tool = tool;
+	reading->first_tool = reading->first_tool ?: tool;
+	reading->ends_well = false;
+}
+
+static void read_without_tool(struct reading *reading, const char *line, bool is_report)
+{
+	static GRegex *steps_done;
+
+	if (reading->tool->lasting)
+		return;
+	if (is_report) {
+		reading->tool = NULL;
+		reading->excused_report = reading->ends_well = true;
+	} else if (text__has(&steps_done, step_done, line)) {
+		reading->tool = NULL;
+		read_done_step(reading, line);
+	}
+}
+
 static void read_line(struct reading *reading, const char *line)
 {
 	static GRegex *routines, *tidyings, *wrong_values, *lates, *reports, *steps_done;
+	const struct tool_need *tool = tools__find_need(reading->needs->tools, line);
 	bool is_report = text__has(&reports, report, line);
 
-	if (g_str_has_prefix(line, TRAPPED))
+	if (tool && !reading->tidying && !(reading->tool && reading->tool->lasting))
+		begin_without_tool(reading, tool);
+	else if (reading->tool)
+		read_without_tool(reading, line, is_report);
+	else if (g_str_has_prefix(line, TRAPPED))
 		reading->trap = line + strlen(TRAPPED);
 	else if (g_str_has_prefix(line, "[ perf record: Captured")) /* it has fallen back */
 		end_part(reading);
@@ -313,17 +355,24 @@ static char *failure_reason(const struct reading *reading)
 	return g_strdup(reading->last ?: NO_REASON);
 }
 
+/* What the test was refused, or NULL. A missing tool may be why it was refused anything else. */
+static char *describe_need(const struct reading *reading)
+{
+	if (reading->first_tool)
+		return g_strconcat("needs ", reading->first_tool->what, NULL);
+	return reading->cause ? needs__describe(reading->needs, reading->cause) : NULL;
+}
+
 /* @said is what perf gave for a reason, or NULL. */
 static char *skip_reason(const struct reading *reading, const char *said,
 			 const GPtrArray *exceptions)
 {
-	g_autofree char *need =
-		reading->cause ? needs__describe(reading->needs, reading->cause) : NULL;
+	g_autofree char *need = describe_need(reading);
 	const char *words = said ?: reading->skip;
 	static GRegex *denial;
 
 	for_each(const struct exception, exception, exceptions) {
-		if (exception->skips && !(words && need))
+		if (exception->skips && !(words && need) && !reading->first_tool)
 			text__set(&need, g_strdup(exception->reason));
 	}
 	if (need)
@@ -333,7 +382,21 @@ static char *skip_reason(const struct reading *reading, const char *said,
 	return g_strconcat(NO_REASON, reading->last ? ", after: " : NULL, reading->last, NULL);
 }
 
-void test_output__judge(const struct test_output *output, struct result *test, enum status status,
+/* A script that looks for a fault with a tool that does not work finds none. */
+static void judge_pass(const char *text, struct result *test, const struct needs *needs)
+{
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	const struct tool_need *tool = NULL;
+	g_autofree char *reason = NULL;
+
+	for_each_string(line, lines)
+		tool = tool ?: tools__find_need(needs->tools, line);
+	if (tool)
+		reason = g_strconcat("it passed, but needs ", tool->what, NULL);
+	result__set_verdict(test, tool ? STATUS_SKIP : STATUS_PASS, reason);
+}
+
+static void judge_other(const struct test_output *output, struct result *test, enum status status,
 			const char *reason, const struct needs *needs, const GPtrArray *exceptions)
 {
 	const char *text = output->text ? output->text->str : "";
@@ -346,7 +409,7 @@ void test_output__judge(const struct test_output *output, struct result *test, e
 
 	for_each_string(line, lines)
 		read_line(&reading, line);
-	gave_up = reading.refused;
+	gave_up = reading.refused || reading.tool;
 	end_part(&reading);
 	gave_up |= reading.excused_report && reading.ends_well;
 	if (crashed) {
@@ -356,13 +419,22 @@ void test_output__judge(const struct test_output *output, struct result *test, e
 		words = skip_reason(&reading, reason, exceptions);
 		result__set_verdict(test, STATUS_SKIP, words);
 	} else if (gave_up && !reading.fault && !output->cut && !reason) {
-		words = needs__describe(needs, reading.cause);
+		words = describe_need(&reading);
 		result__set_verdict(test, STATUS_SKIP, words);
-		test->too_slow = reading.cause & NEED(SPEED);
+		test->too_slow = !reading.first_tool && (reading.cause & NEED(SPEED));
 	} else {
 		words = failure_reason(&reading);
 		result__set_verdict(test, STATUS_FAIL, reason ?: words);
 	}
+}
+
+void test_output__judge(const struct test_output *output, struct result *test, enum status status,
+			const char *reason, const struct needs *needs, const GPtrArray *exceptions)
+{
+	if (status == STATUS_PASS)
+		judge_pass(output->text ? output->text->str : "", test, needs);
+	else
+		judge_other(output, test, status, reason, needs, exceptions);
 }
 
 bool test_output__shows_fault(const struct test_output *output, const struct needs *needs)

@@ -20,8 +20,8 @@ void test_output__feed(struct test_output *output, const char *line);
 void test_output__clear(struct test_output *output);
 
 /*
- * Give @test its verdict. perf has called it a Skip or a failure, by @status, and may have given
- * a @reason. @exceptions are the test's own.
+ * Give @test its verdict. perf has given it @status, and perhaps a @reason. @exceptions are the
+ * test's own.
  */
 void test_output__judge(const struct test_output *output, struct result *test, enum status status,
 			const char *reason, const struct needs *needs, const GPtrArray *exceptions);

@@ -636,7 +636,9 @@ static void test_native(struct test_session *session)
 		job__set_error(job, error);
 		return;
 	}
-	if (job->cell->tests != TESTS_SMOKE && test_session__prepare_dir(session))
+	if (job->cell->tests != TESTS_SMOKE)
+		session->needs.tools = tools__measure(session);
+	if (session->needs.tools && test_session__prepare_dir(session))
 		run_perf_tests(session);
 	checks__run(session);
 	if (session->unmatched->len > 0)

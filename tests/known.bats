@@ -36,6 +36,71 @@ script() {
 	same "$(json '.cells[0].tests[1].reason')" "the sum is 5"
 }
 
+# The image has no bc and no bash, and BusyBox's grep and mktemp.
+with_poor_tools() {
+	mkdir tools
+	dm shell -s src debian:13 -- find /usr/bin -mindepth 1 -printf '/image%p\n' | xargs ln -s -t tools
+	rm -f tools/{bc,bash,grep,mktemp,busybox}
+	cp "$(command -v busybox)" tools
+	ln -s busybox tools/grep
+	ln -s busybox tools/mktemp
+	engine_with --mount=type=image,source=localhost/dm/debian:13,destination=/image \
+		"--volume=$PWD/tools:/usr/bin:z"
+}
+
+reasons() {
+	json '[.cells[0].tests[].reason] | join("|")'
+}
+
+@test "a test that calls a tool which is missing, or is BusyBox's and refuses, is skipped by its name" {
+	mkdir -p src/tools/perf/tests/shell
+	plant tests/shell/sums.sh '#!/bin/bash' true
+	chmod +x src/tools/perf/tests/shell/sums.sh
+	plant suite '1|Absent|n=$(echo 1 + 1 | bc); echo "expected 2, got $n"; false' \
+		'2|Goes on|bc; echo "one [Failed]"; echo two; echo "two [Success]"; false' \
+		'3|Through env|env bc' '4|Interpreter|tests/shell/sums.sh' '5|Option|grep -P x suite || false' \
+		'6|Template|mktemp /tmp/a.XXXXX; echo "one [Success]"; echo "two [Failed]"; false' \
+		'7|Finds no fault|! grep -P fault suite'
+	with_poor_tools
+	run -0 one_cell
+	same "$(statuses)" "skip skip skip skip skip skip skip"
+	bc='needs bc (the image has none)'
+	grep="needs a grep with more options (the image's is BusyBox's)"
+	same "$(reasons)" "$bc|$bc|$bc|needs bash (the image has none)|$grep|needs a mktemp that takes five Xs (BusyBox's wants six)|it passed, but $grep"
+}
+
+@test "a missing tool excuses no misspelt command, no missing file of perf's, and no other step" {
+	mkdir -p src/tools/perf/tests/shell
+	plant tests/shell/typo.sh '#!/bin/bsah' true
+	chmod +x src/tools/perf/tests/shell/typo.sh
+	plant suite '1|Typo|grpe x suite' '2|Interpreter|tests/shell/typo.sh' '3|Own program|/tmp/build/perf/bc' \
+		'4|Own script|tests/shell/gone.sh' '5|Loses its PATH|PATH=/none; cat suite' \
+		'6|Option of GNU|sed --no-such-option' \
+		'7|Earlier step|echo "one [Failed]"; mktemp /tmp/a.XXXXX' \
+		'8|Later step|bc; echo "one [Failed]"; echo "two [Failed sum]"; false' \
+		'9|Later and silent|bc; echo "one [Success]"; false' '10|Crash|bc; kill -SEGV $$'
+	with_poor_tools
+	run -1 one_cell
+	same "$(statuses)" "fail fail fail fail fail fail fail fail fail fail"
+}
+
+@test "a complaint of a tool that works here excuses nothing" {
+	plant suite '1|Absent|echo "sh: 1: bc: not found"; false' \
+		'2|Template|echo "mktemp: : Invalid argument"; false' '3|Option|grep --no-such-option || false'
+	run -1 one_cell
+	same "$(statuses)" "fail fail fail"
+}
+
+@test "a ring that cannot be mapped is a want of locked memory, where two recordings do not fit" {
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || cannot_run "perf_event_paranoid is not 2"
+	[ "$(($(getconf _NPROCESSORS_ONLN) * 1032))" -le "$(ulimit -l)" ] || skip "two recordings never fit here"
+	plant suite '1|Records|echo Permission error mapping pages.; false'
+	run -1 one_cell
+	engine_with --ulimit=memlock=65536:65536
+	run -0 one_cell --clean
+	has "$(reasons)" "needs locked memory"
+}
+
 @test "an exception holds under any matrix, for its own test and its own message" {
 	metric='echo Testing a; echo Metric group a failed; echo "no event on a PMU of '"'UNC_X'"'"'
 	plant suite '1|Object code reading|echo map__load failed; false' \

@@ -11,9 +11,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+#define CPUS_MAX 8192
 
 static void report(const char *name, int result)
 {
@@ -125,6 +128,45 @@ static int load_bpf(void)
 	return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr));
 }
 
+/* As perf does: the most that perf_event_mlock_kb allows, as a power of two and one page more. */
+static size_t default_ring_bytes(void)
+{
+	FILE *file = fopen("/proc/sys/kernel/perf_event_mlock_kb", "r");
+	size_t page = sysconf(_SC_PAGESIZE), allowed = 512 * 1024 + page, bytes = page;
+	char line[32];
+
+	if (file && fgets(line, sizeof(line), file))
+		allowed = strtoul(line, NULL, 10) * 1024;
+	if (file)
+		fclose(file);
+	while (2 * bytes + page <= allowed)
+		bytes *= 2;
+	return bytes + page;
+}
+
+/*
+ * One recording takes the user's whole allowance, and the next is charged to its own
+ * RLIMIT_MEMLOCK. The kernel charges one process that maps both in the same way. The rings last
+ * until it exits.
+ */
+static int map_two_recordings(void)
+{
+	size_t bytes = default_ring_bytes();
+
+	for (int ring = 0; ring < 2 * CPUS_MAX; ring++) {
+		int fd = open_event(PERF_TYPE_SOFTWARE, 0, 0, ring / 2, false);
+
+		if (fd < 0 && errno == ENODEV) /* that CPU is offline */
+			continue;
+		if (fd < 0) /* there are no more, or "events" is missing */
+			return 0;
+		if (mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) == MAP_FAILED)
+			return -1;
+		close(fd);
+	}
+	return 0;
+}
+
 static int be_root(void)
 {
 	errno = EPERM;
@@ -164,6 +206,7 @@ int main(void)
 	report("counters", open_event(PERF_TYPE_HARDWARE, 0, 0, -1, false));
 	report("uncore", find_uncore());
 	report("bpf", load_bpf());
+	report("locked-memory", map_two_recordings());
 	report("root", be_root());
 	report("headers", find_headers());
 	report("functions", access("/sys/kernel/tracing/set_ftrace_pid", F_OK));

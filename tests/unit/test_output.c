@@ -5,6 +5,9 @@
 #define PARANOID                                                                              \
 	"Error:\nAccess to performance monitoring and observability operations is limited.\n" \
 	"perf_event_paranoid setting is 2:\n  -1: Allow use of all events\n"
+#define NO_RING                                                                                        \
+	"Permission error mapping pages.\nConsider increasing /proc/sys/kernel/perf_event_mlock_kb,\n" \
+	"or try again with a smaller value of -m/--mmap_pages.\n(current value: 4294967295,0)\n"
 
 /* "STATUS: REASON" for a test that printed @text, where the needs in @missing are missing. */
 static char *judge(const char *text, enum status status, need_set missing)
@@ -60,6 +63,8 @@ static const struct {
 	{ NEED(SPEED), "Warning:\n2 map information files for pre-existing threads were\n"
 		       "The time limit to process proc map is too short?\n"
 		       "Increase it by --proc-map-timeout\nStep two [Failed missing output]\n" },
+	{ NEED(LOCKED_MEMORY), NO_RING },
+	{ NEED(LOCKED_MEMORY), "failed to mmap events: 1 (Operation not permitted)\n" },
 	{ NEED(ROOT), "This test needs root\n" },
 };
 
@@ -92,6 +97,10 @@ static void a_refusal_excuses_nothing_else(void)
 	}
 	assert_verdict(NO_TRACEFS "Error: Timeout waiting for perf", STATUS_FAIL, ~NEED(SPEED),
 		       "FAIL: Error: Timeout waiting for perf");
+	assert_verdict("Permission error mapping pages.", STATUS_FAIL, ~NEED(LOCKED_MEMORY),
+		       "FAIL: Permission error mapping pages.");
+	assert_verdict("evlist__mmap: Operation not permitted", STATUS_FAIL, ~NEED(LOCKED_MEMORY),
+		       "FAIL: evlist__mmap: Operation not permitted");
 	assert_verdict("one [Failed sum]\n" NO_TRACEFS, STATUS_FAIL, ~0U, "FAIL: one [Failed sum]");
 	assert_verdict("one [Failed]\n" NO_TRACEFS, STATUS_FAIL, ~0U, "FAIL: one [Failed]");
 	assert_verdict("one [Failed record]\n[Skip] No root permission", STATUS_FAIL, NEED(ROOT),
