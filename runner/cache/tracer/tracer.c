@@ -13,6 +13,7 @@
 #include <link.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
+#include <linux/net.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stddef.h>
@@ -54,7 +55,6 @@ struct response {
 #define IOCTL_SET_FLAGS _IOW('!', 4, uint64_t)
 #define RESPONSE_CONTINUE 1
 #define SYNC_WAKE_UP 1 /* a hint, from Linux 6.6, that makes each stop several times as quick */
-#define SOCKETCALL_LISTEN 4
 
 #define NUMBERS_MAX 8192
 #define TOLD_SLOTS 16384
@@ -68,10 +68,7 @@ struct response {
 
 static const char *const call_names[NUMBERS_MAX] = { CALL_NAMES };
 
-/*
- * These calls name no file, and change one only through a descriptor whose opening was traced.
- * listen() is not among them, because a server could do work on behalf of another command.
- */
+/* These calls name no file, and change one only through a descriptor whose opening was traced. */
 static const char harmless[] =
 	" read readv pread64 preadv preadv2 pwrite64 pwritev pwritev2 lseek _llseek"
 	" close close_range dup dup2 dup3 pipe pipe2 fcntl fcntl64 ioctl flock fchdir getcwd umask"
@@ -100,12 +97,12 @@ static const char harmless[] =
 	" getuid geteuid getgid getegid getresuid getresgid getgroups getuid32 geteuid32 getgid32"
 	" getegid32 getresuid32 getresgid32 getgroups32 setuid setgid setreuid setregid setresuid"
 	" setresgid setuid32 setgid32 setreuid32 setregid32 setresuid32 setresgid32"
-	" socket socketpair bind connect shutdown getsockname getpeername getsockopt setsockopt"
+	" socket socketpair shutdown getsockname getpeername getsockopt setsockopt"
 	" send sendto sendmsg sendmmsg recv recvfrom recvmsg ";
 
 /*
- * The calls that take paths, grouped by how they use their arguments. The letters are those of enum
- * use.
+ * The calls that take paths or addresses, grouped by how they use their arguments. The letters are
+ * those of enum use.
  */
 static const struct {
 	const char *uses, *names;
@@ -136,6 +133,10 @@ static const struct {
 	{ "-k", " symlink " },
 	{ "-dk", " symlinkat " },
 	{ "e", " exit_group " },
+	{ "B", " bind " },
+	{ "C", " connect " },
+	{ "S", " listen " },
+	{ "A", " accept accept4 " },
 	{ "s", " socketcall " },
 };
 
@@ -182,11 +183,67 @@ static void save_action(const struct caller *caller)
 		emit(caller, EVENT_UNKNOWN, "has a process that cannot be marked");
 }
 
+/*
+ * A loader that cannot use the library may give up, or complain where a Makefile reads it. So each
+ * process that opens the library is listed until the library has started in it.
+ */
+static struct loader {
+	struct loader *next;
+	int thread;
+	char program[256];
+} * loaders;
+
+static struct loader **find_loader(int thread)
+{
+	struct loader **link = &loaders;
+
+	while (*link && (*link)->thread != thread)
+		link = &(*link)->next;
+	return link;
+}
+
+static void begin_loading(int thread)
+{
+	struct loader **link = find_loader(thread);
+	char path[64];
+
+	*link = *link ?: calloc(1, sizeof(**link));
+	if (!*link)
+		abort();
+	(*link)->thread = thread;
+	sprintf(path, "/proc/%d/exe", thread);
+	if (readlink(path, (*link)->program, sizeof((*link)->program) - 1) < 0)
+		stpcpy((*link)->program, "a program");
+}
+
+static void end_loading(int thread)
+{
+	struct loader **link = find_loader(thread), *loader = *link;
+
+	if (loader)
+		*link = loader->next;
+	free(loader);
+}
+
+/* dm then throws this build away, whatever its verdict. */
+static void report_not_loaded(const char *program)
+{
+	FILE *out = fopen(TRACER_DIR "/" NOT_LOADED_FILE, "wxe");
+
+	if (out) {
+		fprintf(out, "%s cannot load dm's library\n", program);
+		fclose(out);
+	}
+}
+
 /* An action's number is the id of its first process. */
 void start_program(struct caller *caller, bool is_make)
 {
+	const struct loader *loader = *find_loader(caller->thread);
 	bool begins = caller->role == ROLE_MAKE;
 
+	if (loader)
+		report_not_loaded(loader->program);
 	caller->role = is_make ? ROLE_MAKE : begins ? ROLE_FIRST : ROLE_LATER;
 	if (begins) {
 		caller->action = caller->thread;
@@ -198,8 +255,7 @@ void start_program(struct caller *caller, bool is_make)
 	save_action(caller);
 }
 
-/* Returns how much could be read. A bad address makes the call fail, so it needs no account. */
-static size_t read_memory(const struct caller *caller, uint64_t address, void *bytes, size_t size)
+size_t read_memory(const struct caller *caller, uint64_t address, void *bytes, size_t size)
 {
 	const struct iovec here = { bytes, size };
 	const struct iovec there = { (void *)(uintptr_t)address, size }; /* NOLINT(performance-*) */
@@ -218,8 +274,11 @@ static void use_argument(struct caller *caller, enum use use, int folder, uint64
 
 	if (size && !memchr(path, '\0', size))
 		size = read_memory(caller, address, path, sizeof(path));
-	if (!address || memchr(path, '\0', size))
-		use_path(caller, use, folder, address ? path : "");
+	if (address && !memchr(path, '\0', size))
+		return;
+	if (address && use == USE_READ && !strcmp(path, TRACER_LIBRARY))
+		begin_loading(caller->thread);
+	use_path(caller, use, folder, address ? path : "");
 }
 
 static enum use use_of_open(uint64_t flags)
@@ -282,18 +341,42 @@ static void emit_unknown(const struct caller *caller, int number)
 	emit(caller, EVENT_UNKNOWN, text);
 }
 
+/* On i386 and s390x, this one call stands for all those on sockets. */
+static void take_socketcall(struct caller *caller, const uint64_t *arguments)
+{
+	static const enum use uses[] = {
+		[SYS_BIND] = USE_BIND,	   [SYS_CONNECT] = USE_CONNECT, [SYS_LISTEN] = USE_LISTEN,
+		[SYS_ACCEPT] = USE_ACCEPT, [SYS_ACCEPT4] = USE_ACCEPT,
+	};
+	unsigned int call = arguments[0];
+	unsigned long words[3] = { 0 };
+
+	if (call >= sizeof(uses) / sizeof(*uses) || !uses[call])
+		return;
+	read_memory(caller, arguments[1], words, sizeof(words));
+	use_socket(caller, uses[call], (uint64_t[]){ words[0], words[1], words[2] });
+}
+
 static void take_call(struct caller *caller, int number, const uint64_t *arguments)
 {
 	const char *uses = number >= 0 && number < NUMBERS_MAX ? uses_by_number[number] : NULL;
 	int folder = AT_FDCWD;
 	uint64_t flags = 0;
 
-	if (!uses || (*uses == USE_SOCKETCALL && *arguments == SOCKETCALL_LISTEN))
+	if (!uses)
 		emit_unknown(caller, number);
 	for (; uses && *uses; uses++, arguments++) {
 		switch ((enum use) * uses) {
 		case USE_NONE:
+			break;
 		case USE_SOCKETCALL:
+			take_socketcall(caller, arguments);
+			break;
+		case USE_BIND:
+		case USE_CONNECT:
+		case USE_LISTEN:
+		case USE_ACCEPT:
+			use_socket(caller, (enum use) * uses, arguments);
 			break;
 		case USE_FOLDER:
 			folder = (int)*arguments;
@@ -334,20 +417,46 @@ static uint32_t own_arch(void)
 static void take_request(const struct request *request)
 {
 	struct caller caller = { .thread = (int)request->thread };
+	bool from_library =
+		request->number == SYS_readlinkat && (int)request->arguments[0] == AT_EVENT;
 	struct rlimit limit = { 0 };
 
 	if (prlimit(caller.thread, ACTION_LIMIT, NULL, &limit) && errno == ESRCH)
 		return;
 	caller.action = (int)(limit.rlim_cur / ROLES);
 	caller.role = limit.rlim_cur % ROLES;
-	if (request->arch != own_arch())
+	if (request->arch != own_arch()) {
 		emit(&caller, EVENT_UNKNOWN, "ran a program for another machine");
-	else if (request->number == SYS_readlinkat && (int)request->arguments[0] == AT_EVENT)
+		begin_loading(caller.thread); /* its calls cannot be read, so assume the worst */
+	} else if (from_library && request->arguments[2] == EVENT_LOADED) {
+		end_loading(caller.thread);
+	} else if (from_library) {
 		take_library_event(&caller, request->arguments);
-	else if (request->number == SYS_write || request->number == SYS_writev)
+	} else if (request->number == SYS_write || request->number == SYS_writev) {
 		take_output(&caller, request->number, request->arguments);
-	else
+	} else {
 		take_call(&caller, request->number, request->arguments);
+	}
+}
+
+static double cpu_seconds(int who)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(who, &usage);
+	return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+static void report_times(void)
+{
+	FILE *out = fopen(TRACER_DIR "/" TIMES_FILE, "we");
+
+	if (out) {
+		fprintf(out, "the commands took %.2f s of CPU time, and the tracer %.2f s\n",
+			cpu_seconds(RUSAGE_CHILDREN), cpu_seconds(RUSAGE_THREAD));
+		fclose(out);
+	}
 }
 
 /*
@@ -356,9 +465,17 @@ static void take_request(const struct request *request)
  */
 static void finish(int status)
 {
+	const struct caller self = { .action = getpid() };
+	const char *problem = check_sockets();
+
+	if (problem)
+		emit(&self, EVENT_UNKNOWN, problem);
 	if (!ferror(events))
-		emit(&(struct caller){ .action = getpid() }, EVENT_END, "");
+		emit(&self, EVENT_END, "");
 	fflush(events);
+	if (loaders)
+		report_not_loaded(loaders->program);
+	report_times();
 	_exit(status);
 }
 
