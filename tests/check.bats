@@ -154,22 +154,17 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	GIT_CEILING_DIRECTORIES=$BATS_TEST_TMPDIR refused "run this in a git tree" dm check a..b
 }
 
-@test "a series whose changes the base's own failure hides has not been checked" {
-	plant plant.mk 'all: $(O)/extra.o $(O)/late.o' '$(O)/late.o: $(O)/perf' '$(O)/%.o: %.c' $'\t$(CC) -c $< -o $@'
-	echo 'int extra;' | tee src/tools/perf/{extra,late}.c
+@test "a series on a base that does not link has not been checked, though its files compile" {
+	plant plant.mk 'all: $(O)/extra.o' '$(O)/%.o: %.c' $'\t$(CC) -c $< -o $@'
+	echo 'int extra;' >src/tools/perf/extra.c
 	plant plant.h '#error the base is broken'
 	commit broken
 	git -C src tag -f base
-	plant extra.c 'int fine;'
+	plant extra.c 'int nowhere(void);' 'int call(void) { return nowhere(); }'
 	commit "compiled in spite of it"
-	run -0 gate --no-tests --cc gcc
-	plant late.c 'this is not C'
-	commit garbage
 	run -3 gate --no-tests --cc gcc
-	has "$output" "stops the build before it compiles tools/perf/late.c"
-	git -C src tag -f base
-	commit "no code at all"
-	run -3 gate --no-tests --cc gcc
+	has "${lines[0]}" "ERROR: not all could be checked"
+	has "$output" "stops the build, so nothing was linked or tested"
 }
 
 @test "a series cannot bring its own rules, or move the results into the repository" {
@@ -203,15 +198,33 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 }
 
 @test "a test that fails at the tip, and passes when that is run again, blames nobody" {
-	printf '#!/bin/bash\n[[ $* != *work-1:* ]] || echo >>%s/steps\nexec podman "${@/--pull=never/--env=STEP=$(wc -l <%s/steps)}"\n' \
-		"$PWD" "$PWD" >engine
-	chmod +x engine
-	touch steps
-	plant suite '4|Moody|[ $STEP != 2 ]'
+	share_tries
+	plant suite '4|Moody|! grep -q innocent plant.h || { echo >>/tries/n; [ $(wc -l </tries/n) -gt $(cat /tries/bad) ]; }'
 	commit moody
 	git -C src tag -f base
 	plant plant.h 'int innocent;'
 	commit innocent
-	DM_ENGINE=$PWD/engine run -3 gate -p quick --cc gcc --tests Moody
+	echo 2 >tries/bad
+	run -3 gate -p quick --cc gcc --tests Moody
 	has "$output" "it may be flaky"
+	rm tries/n
+	echo 1 >tries/bad
+	run -0 gate -p quick --cc gcc --tests Moody
+	has "$output" "test Moody: it then failed 0 of 15 tries, and at the base 0 of 15"
+}
+
+@test "a patch that makes a test fail half the time is a regression, and lucky passes do not move the blame" {
+	share_tries
+	# From the guilty patch on, each commit passes its first try and then fails every other one.
+	plant suite '4|Moody|! grep -q race plant.h || { n=/tries/$(cat name); echo >>$n; [ $(($(wc -l <$n) % 2)) = 1 ]; }'
+	commit moody
+	git -C src tag -f base
+	for n in 1 2 3; do
+		[ $n != 2 ] || plant plant.h 'int race;'
+		echo $n >src/tools/perf/name
+		commit "patch $n"
+	done
+	echo >tries/3 && chmod 666 tries/3
+	run -1 gate -p quick --cc gcc --tests Moody
+	has "$output" "First bad commit: $(cite main~)"
 }

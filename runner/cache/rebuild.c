@@ -504,32 +504,3 @@ bool rebuild__depends_on(const struct rebuild *rebuild, const char *path)
 	}
 	return false;
 }
-
-static bool has_made_something(const struct action *action)
-{
-	for_each(const struct traced, file, action->writes) {
-		if (traced__in_output(file))
-			return is_recipe(action) && action->passed;
-	}
-	return false;
-}
-
-GStrv rebuild__compiled(const struct rebuild *rebuild)
-{
-	g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
-	g_autofree const char **list = NULL;
-
-	if (!rebuild->trace)
-		return NULL;
-	for_each(const struct action, action, rebuild->trace->actions) {
-		if (!has_made_something(action))
-			continue;
-		for_each(struct traced, file, action->reads) {
-			if (g_str_has_prefix(file->path, SOURCE_DIR "/") &&
-			    g_utf8_validate(file->path, -1, NULL))
-				g_hash_table_add(paths, file->path + strlen(SOURCE_DIR "/"));
-		}
-	}
-	list = (const char **)g_hash_table_get_keys_as_array(paths, NULL);
-	return g_strdupv((char **)list);
-}

@@ -83,9 +83,3 @@ bool rebuild__is_incremental(const struct rebuild *rebuild);
 
 /* Once the build is confirmed: may it depend on the source's file @path, such as "/HEAD"? */
 bool rebuild__depends_on(const struct rebuild *rebuild, const char *path);
-
-/*
- * Once the build is confirmed: the source files, such as "tools/perf/x.c", that were read by a
- * command that made a file.
- */
-GStrv rebuild__compiled(const struct rebuild *rebuild);

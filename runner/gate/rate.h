@@ -4,29 +4,11 @@
  */
 #pragma once
 
-#include "history/flaky.h"
-#include "history/symptom.h"
-#include "source/series.h"
+#include "gate/gate.h"
 
-/* The result of @tries tries of the test at @commit, as its batch number @batch; or NULL. */
-typedef const struct cell_summary *rate_runner(void *context, const struct commit *commit,
-					       unsigned int batch, unsigned int tries);
+/* Judge each test or check that failed a try at the tip, even if a later try passed. */
+void rate__judge(struct gate *gate);
 
-struct rate_test {
-	const struct symptom *symptom; /* a test or check that failed a try at the tip */
-	const struct series *series;
-	rate_runner *run;
-	void *context;
-	/* rate_test__compare_ends() sets these. */
-	struct tries base, tip;
-};
-
-/* Does the tip fail more often than the base? It is unknown only if the machine had an error. */
-enum presence rate_test__compare_ends(struct rate_test *test);
-
-/* After that has said yes: does @commit fail more often than the base, or less than the tip? */
-enum presence rate_test__at(const struct rate_test *test, const struct commit *commit);
-
-/* The first batch in which the test fails at @commit, which must be one that has it. */
-const struct cell_summary *rate_test__failure(const struct rate_test *test,
-					      const struct commit *commit);
+/* The cells in which that judges @test: the tip failed a try, and the base did not fail them all.
+ */
+GPtrArray *rate__find_cells(const struct gate *gate, const struct result_summary *test);

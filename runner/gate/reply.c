@@ -12,7 +12,8 @@
 
 static bool same_verdict(const struct regression *a, const struct regression *b)
 {
-	return a->seen == b->seen && a->doubt == b->doubt && a->suspects->len == b->suspects->len;
+	return a->seen == b->seen && !g_strcmp0(a->doubt, b->doubt) &&
+	       a->suspects->len == b->suspects->len;
 }
 
 static char *verdict(const struct gate *gate)

@@ -85,7 +85,6 @@ void record__free(void *data)
 	json_decref(record->features_off);
 	g_strfreev(record->unknown_options);
 	g_strfreev(record->unmatched);
-	g_strfreev(record->compiled);
 	json_decref(record->compiled_lines);
 	g_free(record);
 }
@@ -181,10 +180,9 @@ json_t *record__to_json(const struct record *record)
 
 	json_object_update_new(
 		json,
-		json_pack("{ss* ss* sO* so* so*}", "no_reuse", record->no_reuse, "binary",
+		json_pack("{ss* ss* sO* so*}", "no_reuse", record->no_reuse, "binary",
 			  record->binary, "compiled_lines", record->compiled_lines, "unmatched",
-			  record->unmatched ? json__from_strv(record->unmatched) : NULL, "compiled",
-			  record->compiled ? json__from_strv(record->compiled) : NULL));
+			  record->unmatched ? json__from_strv(record->unmatched) : NULL));
 	return json;
 }
 
@@ -276,7 +274,6 @@ struct record *record__from_json(json_t *json)
 	record->has_verdict = true;
 	record->binary = json__line(json, "binary");
 	record->unmatched = json__lines(json, "unmatched");
-	record->compiled = json__lines(json, "compiled");
 	record->compiled_lines = json_incref(json_object_get(json, "compiled_lines"));
 	record->kernel = json__line(json, "kernel");
 	record->host = json__line(json, "host");

@@ -44,7 +44,6 @@ struct record {
 	json_t *features_off; /* name: why it is off */
 	GStrv unknown_options; /* make variables that a build was given, and its source lacks */
 	GStrv unmatched; /* those of the cell's test_names that name no test or check */
-	GStrv compiled; /* of a failed build of a series' tip: files that passing commands read */
 	json_t *compiled_lines; /* of a build: the plan's changed_lines that it compiled, or NULL */
 };
 

@@ -319,8 +319,6 @@ void build_step__run(const struct worker *worker, struct job *job, const char *d
 		job->record->shared = rebuild.shared;
 		job->record->binary = build_step__digest_binary(worker, job->output);
 	}
-	if (plan->base && job->record->status == STATUS_FAIL)
-		job->record->compiled = rebuild__compiled(&rebuild);
 	job->record->compiled_lines = find_compiled_lines(worker, job);
 	if (rebuild.way <= REBUILD_REPLAY)
 		inherit_reasons(job->record, last.record);
