@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "util/file.h"
+#include "util/text.h"
 
 static const char *section_name(Elf *elf, size_t index)
 {
@@ -250,6 +251,24 @@ bool binary__variable(const struct binary *binary, const char *name, struct vari
 		}
 	}
 	return found;
+}
+
+const char *binary__find_struct(const struct binary *binary, const char *glob)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die top, child;
+
+	while (next_unit(binary, &unit, &top)) {
+		for (int end = dwarf_child(&top, &child); !end;
+		     end = dwarf_siblingof(&child, &child)) {
+			const char *name = dwarf_diename(&child);
+
+			if (name && dwarf_tag(&child) == DW_TAG_structure_type &&
+			    text__matches(glob, name))
+				return name;
+		}
+	}
+	return NULL;
 }
 
 bool binary__member(const struct binary *binary, const char *type, const char *member,

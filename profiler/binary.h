@@ -55,6 +55,9 @@ struct variable {
 
 bool binary__variable(const struct binary *binary, const char *name, struct variable *variable);
 
+/* The name of a struct in its DWARF that matches @glob, or NULL. It belongs to the binary. */
+const char *binary__find_struct(const struct binary *binary, const char *glob);
+
 /* The offset of @member in "struct @type". */
 bool binary__member(const struct binary *binary, const char *type, const char *member,
 		    guint64 *offset);

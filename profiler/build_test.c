@@ -3,6 +3,7 @@
 #include "profiler/features.h"
 #include "profiler/perf.h"
 #include "util/file.h"
+#include "util/listing.h"
 #include "util/process.h"
 #include "util/text.h"
 
@@ -364,6 +365,23 @@ static bool find_installed(struct job *job, const char *output)
 	return !job->record->has_verdict;
 }
 
+/* Its own check may be only "true". An entry with no goal, or "all", is one that makes perf. */
+static bool has_made_something(const struct build_test *entry, struct job *job)
+{
+	g_autoptr(GTree) made = listing__new(job->output);
+	bool has_goal = false, makes_files = false;
+
+	for_each_string(word, strings__strv(entry->arguments)) {
+		if (strchr(word, '=') || *word == '-')
+			continue;
+		if (!strcmp(word, "all"))
+			return false;
+		has_goal = true;
+		makes_files |= !text__matches_any(STRV("help", "clean*", "*-clean"), word);
+	}
+	return has_goal && (!makes_files || entry->in_tree || g_tree_nnodes(made));
+}
+
 bool build_test__verify(struct build_test *entry, struct job *job)
 {
 	const struct command command = {
@@ -386,5 +404,8 @@ bool build_test__verify(struct build_test *entry, struct job *job)
 		return false;
 	built = file__beneath(job->output, "perf");
 	entry->makes_perf = built;
-	return true;
+	if (built || has_made_something(entry, job))
+		return true;
+	job__fail(job, "make succeeded, but made no perf, nor any other goal of the entry");
+	return false;
 }

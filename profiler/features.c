@@ -3,9 +3,11 @@
 #include "coverage/map.h"
 #include "profiler/perf.h"
 #include "util/file.h"
+#include "util/process.h"
 #include "util/text.h"
 
-#define VERSION_SECONDS 30
+#define VERSION_SECONDS 120
+#define EXIT_USAGE_OF_PERF 129
 
 /* The key for what the Makefiles say is off, where perf's list of features has no name for it. */
 #define OTHER_FEATURES "other"
@@ -202,6 +204,47 @@ static void read_features(json_t *features, const char *pattern, const char *tex
 	}
 }
 
+/* @option may be NULL. */
+static int run_version(struct job *job, const char *option, char **output)
+{
+	g_autoptr(GPtrArray) args = strings__new(NULL);
+	struct command command = {
+		.env = STRV("ASAN_OPTIONS=detect_leaks=0",
+			    job->cell->coverage ? COVERAGE_DISCARD : NULL),
+	};
+
+	strings__split(args, image__fact(job->cell->image, "emulator"), NULL);
+	strings__add(args, PERF_BINARY, "version", option);
+	command.argv = strings__strv(args);
+	g_free(*output);
+	return sandbox__run(job->sandbox, &command, VERSION_SECONDS, output);
+}
+
+/* A perf that cannot start is not Ok, even where no test is asked for. */
+static bool ask_version(struct job *job, char **listing)
+{
+	int status = run_version(job, "--build-options", listing);
+	g_autofree char *error_line = NULL;
+
+	if (status == EXIT_USAGE_OF_PERF) /* it is too old for that option */
+		status = run_version(job, NULL, listing);
+	error_line = process__error_line(*listing);
+	/* A cross image need not have the loader of the programs that it makes. */
+	if (!status || (status == EXIT_NOT_FOUND && image__has(job->cell->image, "CROSS_COMPILE")))
+		return true;
+	if (exit__is_from_outside(status))
+		record__set_verdict(job->record, STATUS_ERROR,
+				    "perf version was ended from outside: %s",
+				    g_strsignal(status - 128));
+	else if (status == EXIT_UNKNOWN && sandbox__live(job->sandbox))
+		job__fail(job, "perf version hung");
+	else if (status > EXIT_USAGE_OF_PERF && status < 128 + NSIG)
+		job__fail(job, "perf version crashed: %s", g_strsignal(status - 128));
+	else if (status != EXIT_UNKNOWN)
+		job__fail(job, "perf version exited with status %d: %s", status, error_line);
+	return false;
+}
+
 /*
  * Ask the binary if it can be run here. FEATURE-DUMP lists what was found and not what was used, so
  * it is wrong for a variant.
@@ -209,27 +252,15 @@ static void read_features(json_t *features, const char *pattern, const char *tex
 bool features__record(struct job *job)
 {
 	const struct cell *cell = job->cell;
-	g_autoptr(GPtrArray) ask = strings__new(NULL);
 	json_t *features = job->record->features;
 	g_autofree char *config = file__read_beneath(job->output, ".config-detected");
 	g_autofree char *dump = file__read_beneath(job->output, "FEATURE-DUMP");
+	g_autofree char *binary = file__beneath(job->output, "perf");
 	g_autofree char *listing = NULL;
 
-	strings__split(ask, image__fact(cell->image, "emulator"), NULL);
-	strings__add(ask, PERF_BINARY, "version", "--build-options");
-	if (image__is_native(cell->image) || image__has(cell->image, "emulator")) {
-		const struct command command = {
-			.argv = strings__strv(ask),
-			.env = cell->coverage ? STRV(COVERAGE_DISCARD) : NULL,
-		};
-		int status = sandbox__run(job->sandbox, &command, VERSION_SECONDS, &listing);
-
-		if (exit__is_from_outside(status)) {
-			record__set_verdict(job->record, STATUS_ERROR,
-					    "perf version was ended from outside: %s",
-					    g_strsignal(status - 128));
+	if (binary && (image__is_native(cell->image) || image__has(cell->image, "emulator"))) {
+		if (!ask_version(job, &listing))
 			return false;
-		}
 		read_features(features, "^ *([\\w-]+): \\[ *(on|OFF) *\\]", listing);
 	}
 	if (config && !json_object_size(features))

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "profiler/perf.h"
+#include "util/file.h"
+#include "util/listing.h"
 #include "util/text.h"
 
 #ifndef EM_LOONGARCH
@@ -181,6 +183,11 @@ static char *find_trace(const struct binary *binary, json_t *features, const cha
 	const char *feature;
 	json_t *present;
 
+	if (g_str_has_prefix(glob, "struct ")) {
+		const char *name = binary__find_struct(binary, glob + strlen("struct "));
+
+		return name ? g_strconcat("has the struct ", name, NULL) : NULL;
+	}
 	for_each_string(library, strings__strv(binary->libraries)) {
 		g_autofree char *stem = text__capture("^(.*?)(?:-[\\d.]+)?\\.so", library);
 
@@ -198,6 +205,39 @@ static char *find_trace(const struct binary *binary, json_t *features, const cha
 	return NULL;
 }
 
+static bool source_mentions(const struct job *job, const char *macro)
+{
+	g_autoptr(GTree) listing = listing__new(job->source);
+
+	for_each_listed(node, listing) {
+		const char *path = g_tree_node_key(node);
+		g_autofree char *text = text__matches("*.[ch]", path) ?
+						file__read_beneath(job->source, path) :
+						NULL;
+
+		if (text && strstr(text, macro))
+			return true;
+	}
+	return false;
+}
+
+/* A make variable or a macro that the variant sets, and of which the source knows nothing; or NULL.
+ */
+static char *find_ignored(const struct job *job)
+{
+	for_each_string(word, job->cell->make_args) {
+		g_autofree char *variable = g_strndup(word, strcspn(word, "="));
+		g_autofree char *macro = text__capture("[= ]-D(\\w+)", word);
+
+		if (job->record->unknown_options &&
+		    g_strv_contains(const_strv(job->record->unknown_options), variable))
+			return g_steal_pointer(&variable);
+		if (macro && !source_mentions(job, macro))
+			return g_steal_pointer(&macro);
+	}
+	return NULL;
+}
+
 static void verify_variant(struct job *job, const struct binary *binary)
 {
 	for_each_string(glob, job->cell->absent) {
@@ -211,8 +251,14 @@ static void verify_variant(struct job *job, const struct binary *binary)
 	}
 	for_each_string(glob, job->cell->present) {
 		g_autofree char *trace = find_trace(binary, job->record->features, glob);
+		g_autofree char *ignored = trace ? NULL : find_ignored(job);
 
-		if (!trace)
+		if (ignored && !job->record->has_verdict)
+			record__set_verdict(
+				job->record, STATUS_SKIP,
+				"this source ignores %s, so the variant %s would show nothing",
+				ignored, job->cell->variant);
+		else if (!trace && !ignored)
 			job__fail(job, "the perf binary has no %s, which the variant %s must", glob,
 				  job->cell->variant);
 	}

@@ -110,3 +110,12 @@ results() {
 	run -1 entries --variant make_flags
 	has "$output" "#error three"
 }
+
+@test "an entry that makes nothing fails, though its own check is only \"true\"" {
+	plant tests/make 'make_help := help' 'run += make_help' 'run_O += make_help_O' 'test_make_help_O := true' \
+		'test_make_no_libelf_O := true'
+	printf '%s\n' 'all doc help:;@:' >src/tools/perf/Makefile
+	run -1 entries --variant make_no_libelf,make_doc,make_help
+	same "$(results)" "make_no_libelf=fail make_doc=fail make_help=pass"
+	has "$output" "made no perf, nor any other goal"
+}

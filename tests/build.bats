@@ -122,6 +122,22 @@ plant_recipe() {
 	has "$output" "has no __asan_init, which the variant asan must"
 }
 
+@test "debug, refcnt and bpf-skel must show in the binary, unless the source knows nothing of them" {
+	variants() { one_cell --no-tests --variant debug,refcnt,bpf-skel; }
+	run -3 variants
+	same "$(json '.cells[].reason | split(",")[0]')" \
+		"this source ignores DEBUG this source ignores REFCNT_CHECKING this source ignores BUILD_BPF_SKEL"
+	plant plant.mk 'FLAGS += $(if $(DEBUG),-O0) $(if $(BUILD_BPF_SKEL),-DSKELETONS)'
+	plant plant.h 'static inline void INIT_LIST_HEAD(void) {}' 'void start(void) { INIT_LIST_HEAD(); }' \
+		'#ifdef REFCNT_CHECKING' 'struct original_map { int count; } map;' '#endif' \
+		'#ifdef SKELETONS' 'void bperf__load(void) {}' '#endif'
+	variants
+	same "$(json '.cells[].status')" "pass pass pass"
+	plant plant.mk 'FLAGS += -O2 -USKELETONS -UREFCNT_CHECKING'
+	run -1 variants
+	same "$(json '.cells[].status')" "fail fail fail"
+}
+
 @test "an expected cause passes, is marked, and hides no other" {
 	matrix '.expect = [{cause: "known*trouble", reason: "it is known", when: {version: "=6.12"}}]'
 	run -0 one_cell --no-tests
