@@ -84,7 +84,7 @@ rootless() {
 
 @test "without KVM, the table says how many tests ran, and the command that would run more" {
 	run -0 one_cell
-	has "$output" "3 of 4 tests ran; to run more, as root in a guest: dm -s src -p quick --cc gcc --lto off --variant default --kernel distro debian:13"
+	has "$output" "3 of 4 tests ran; to run more, as root in a guest: dm -s src -p quick --kernel distro --cc gcc --lto off --variant default debian:13"
 	has "$(dm doctor | grep KVM)" 'DM_KVM is "no"'
 	tests 2 true
 	run -0 one_cell

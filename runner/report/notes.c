@@ -1,5 +1,6 @@
 #include "report/notes.h"
 
+#include "report/findings.h"
 #include "report/ran_anywhere.h"
 
 static const struct {
@@ -14,6 +15,7 @@ static const struct {
 	[NOTE_EXPECTED] = { "expected", "Expected failures" },
 	[NOTE_UNEXPECTED_PASS] = { "unexpected-pass",
 				   "Expected to fail, but passed (mend the matrix's \"expect\")" },
+	[NOTE_TESTS_LEFT] = { "tests-left", "Tests that a container cannot run" },
 	[NOTE_RAN_ANYWHERE] = { "ran-anywhere", "Tests that ran anywhere, for each build" },
 	[NOTE_RAN_NOWHERE] = { "ran-nowhere", "Tests that ran nowhere" },
 	[NOTE_NOT_BUILT] = { "not-built", "Skipped cells" },
@@ -324,6 +326,18 @@ static void note_places(struct note_list *list, const struct image_verdict *imag
 			 test->reason ?: "no reason given");
 }
 
+static void note_tests_left(struct note_list *list, const struct run *run,
+			    const struct cell_verdict *cell)
+{
+	g_autofree char *count = tests_left__describe(run);
+	g_autofree char *axes = cell__axes(cell->cell, run->plan, false, NULL);
+
+	if (count)
+		add_note(list, NOTE_TESTS_LEFT, cell,
+			 "%s; to run more, as root in a guest: %s%s --kernel distro %s", count,
+			 run->plan->rerun, run->plan->folders ?: "", axes);
+}
+
 static int compare_kinds(const void *a, const void *b)
 {
 	return (int)(*(struct note *const *)a)->kind - (int)(*(struct note *const *)b)->kind;
@@ -340,6 +354,8 @@ GPtrArray *notes__gather(const struct verdict *verdict)
 		for_each(const struct cell_verdict, cell, image->cells) {
 			note_places(&list, image, cell);
 			note_cell(&list, cell);
+			if (!g_strcmp0(cell->cell->name, verdict->run->plan->bootable))
+				note_tests_left(&list, verdict->run, cell);
 			if (cell->test && verdict->run->plan->repeat)
 				note_repeats(&list, cell, verdict->run->plan->repeat);
 		}

@@ -1,4 +1,4 @@
-/* How much this host lets dm run at once. docs/running.md has the rules. */
+/* How much this host lets dm run at once. docs/host.md has the rules. */
 #pragma once
 
 #include "util/base.h"
