@@ -1,5 +1,7 @@
 #include "profiler/attempt.h"
 
+#include "profiler/refusals.h"
+#include "profiler/test_command.h"
 #include "profiler/test_output.h"
 #include "profiler/testlog.h"
 #include "util/clock.h"
@@ -8,9 +10,17 @@
 /* How long perf gets to report on a test that has been killed. */
 #define GRACE_SECONDS 3
 
+/* A failure that has become a Skip, for as long as no evidence is lacking. */
+struct excuse {
+	struct result *attempt;
+	need_set needs;
+	char *failure; /* its reason without the excuse */
+};
+
 struct watch {
 	struct test_session *session;
 	GPtrArray *attempts;
+	GArray *excuses;
 	struct test_output output;
 	gint64 since; /* the last verdict, or the start */
 	unsigned int kills; /* since then */
@@ -41,14 +51,66 @@ static void skip_as_too_slow(const struct watch *watch, struct result *attempt)
 	attempt->too_slow = true;
 }
 
+static bool may_crash(const GPtrArray *exceptions)
+{
+	for_each(const struct exception, exception, exceptions) {
+		if (exception->crashes)
+			return true;
+	}
+	return false;
+}
+
+static void judge_output(struct watch *watch, struct result *attempt, enum status status,
+			 const char *reason)
+{
+	g_autoptr(GPtrArray) exceptions = known__exceptions(&watch->session->known, attempt->name);
+	struct excuse excuse = { .attempt = attempt };
+	struct result plain = { 0 };
+
+	excuse.needs = test_output__judge(&watch->output, attempt, status, reason,
+					  &watch->session->needs, exceptions);
+	/* Tests kill their own workloads, and the shell reports that as it does a crash. */
+	attempt->final =
+		attempt->crashed && !may_crash(exceptions) && !strstr(attempt->reason, " Killed");
+	if (!excuse.needs || watch->session->job->cell->coverage)
+		return;
+	test_output__judge(&watch->output, &plain, status, reason, &(struct needs){ 0 },
+			   exceptions);
+	excuse.failure = plain.reason;
+	g_array_append_val(watch->excuses, excuse);
+}
+
+/* @argv ends with the filter, if it @has_filter. */
+static void confirm_excuse(const struct watch *watch, const struct excuse *excuse,
+			   const char *const *argv, bool has_filter)
+{
+	g_autoptr(GPtrArray) command = strings__new(argv);
+	g_autofree char *reason = NULL;
+
+	if (has_filter)
+		g_ptr_array_remove_index(command, command->len - 1);
+	strings__add(command, test_command__filter(excuse->attempt));
+	switch (refusals__confirm(watch->session, strings__strv(command), excuse->needs)) {
+	case EVIDENCE_SEEN:
+		break;
+	case EVIDENCE_NONE:
+		result__set_verdict(excuse->attempt, STATUS_FAIL, excuse->failure);
+		break;
+	case EVIDENCE_UNKNOWN:
+		reason = g_strconcat("it seems that it ", excuse->attempt->reason,
+				     ", but it could not be watched with ptrace", NULL);
+		result__set_verdict(excuse->attempt, STATUS_ERROR, reason);
+		break;
+	}
+}
+
 /* A test that is killed or dies may well be shown as a Skip. */
-static void add_attempt(struct watch *watch, const struct result *row, enum status status,
-			const char *reason)
+static struct result *add_attempt(struct watch *watch, const struct result *row, enum status status,
+				  const char *reason)
 {
 	struct result *attempt = result__new_test(row->id, row->suite, row->name);
 	g_autofree char *late =
 		g_strdup_printf("timed out after %u s", watch->session->job->test_timeout);
-	g_autoptr(GPtrArray) exceptions = known__exceptions(&watch->session->known, row->name);
 
 	attempt->final = watch->kills || watch->panicked;
 	if (watch->kills && !watch->panicked && is_too_slow(watch))
@@ -57,8 +119,7 @@ static void add_attempt(struct watch *watch, const struct result *row, enum stat
 		result__set_verdict(attempt, STATUS_FAIL,
 				    watch->panicked ? watch->output.crash : late);
 	else
-		test_output__judge(&watch->output, attempt, status, reason, &watch->session->needs,
-				   exceptions);
+		judge_output(watch, attempt, status, reason);
 	result__add_try(attempt, attempt->status,
 			log__section(watch->session->job->log, LOG_KEEP_TEST));
 	attempt->seconds = seconds_since(watch->since);
@@ -67,6 +128,7 @@ static void add_attempt(struct watch *watch, const struct result *row, enum stat
 	test_output__clear(&watch->output);
 	watch->kills = 0;
 	watch->samples = 0;
+	return attempt;
 }
 
 static const struct result *first_without_verdict(const struct watch *watch, const GPtrArray *tests)
@@ -187,7 +249,9 @@ GPtrArray *attempts__run(struct test_session *session, const char *const *argv,
 			 const GPtrArray *due)
 {
 	struct job *job = session->job;
+	g_autoptr(GArray) excuses = g_array_new(false, false, sizeof(struct excuse));
 	struct watch watch = {
+		.excuses = excuses,
 		.session = session,
 		.attempts = g_ptr_array_new_with_free_func(result__free),
 	};
@@ -213,8 +277,11 @@ GPtrArray *attempts__run(struct test_session *session, const char *const *argv,
 		}
 		row = testlog__feed(reader, line);
 		if (row && !testlog__is_nested(reader)) {
+			struct result *attempt = add_attempt(&watch, row, row->status, row->reason);
+
+			attempt->has_perf_status = true;
+			attempt->perf_status = row->status;
 			watch.shown_failure |= row->status == STATUS_FAIL;
-			add_attempt(&watch, row, row->status, row->reason);
 			deadline = next_deadline(&watch);
 		} else {
 			test_output__feed(&watch.output, line);
@@ -222,6 +289,12 @@ GPtrArray *attempts__run(struct test_session *session, const char *const *argv,
 	}
 	if (sandbox__live(job->sandbox))
 		judge_exit(&watch, reader, due);
+	for (unsigned int i = 0; i < excuses->len; i++) {
+		struct excuse *excuse = &g_array_index(excuses, struct excuse, i);
+
+		confirm_excuse(&watch, excuse, argv, due);
+		g_free(excuse->failure);
+	}
 	test_output__clear(&watch.output);
 	return watch.attempts;
 }

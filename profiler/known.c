@@ -41,6 +41,7 @@ static void add_exception(struct known *known, const json_t *entry, const struct
 		.says = read_patterns(entry, "says"),
 		.then = read_patterns(entry, "then"),
 		.not_run = json_is_true(json_object_get(entry, "not_run")),
+		.crashes = json_is_true(json_object_get(entry, "crashes")),
 		.skips = json_is_true(json_object_get(entry, "skips")),
 		.reason = json__line(entry, "reason"),
 	};

@@ -10,6 +10,7 @@ struct exception {
 	GRegex *says; /* how it shows that it was refused one of @needs */
 	GRegex *then; /* what only follows from that */
 	bool not_run;
+	bool crashes; /* @reason is a crash that comes by chance, which a retry may forgive */
 	bool skips; /* @reason is why the test skips itself, if it does not say so clearly */
 	char *reason;
 };

@@ -37,14 +37,16 @@ static const struct {
 bool needs__measure(struct needs *needs, const struct job *job, const char *cc, GError **error)
 {
 	const struct command build = {
-		.argv = STRV(cc, "-o", "needs", "needs.c"),
+		.argv = STRV("sh", "-c", "\"$0\" -o $1 $1.c & \"$0\" -o needs needs.c && wait $!",
+			     cc, REFUSALS_PROGRAM),
 		.dir = WORK_DIR,
 	};
 	const struct command run = { .argv = STRV("./needs"), .dir = WORK_DIR };
 	g_autofree char *messages = NULL;
 	g_autofree char *answers = NULL;
 
-	if (!file__put_shipped(job->work, WORKLOADS "/needs.c", error))
+	if (!file__put_shipped(job->work, WORKLOADS "/needs.c", error) ||
+	    !file__put_shipped(job->work, WORKLOADS "/" REFUSALS_PROGRAM ".c", error))
 		return false;
 	if (sandbox__run(job->toolchain, &build, PROBE_SECONDS, &messages) ||
 	    sandbox__run(job->sandbox, &run, PROBE_SECONDS, &answers)) {

@@ -40,7 +40,12 @@ struct needs {
 	struct tools *tools; /* may be NULL */
 };
 
-/* Build workloads/needs.c with @cc in the toolchain of @job, and run it in the job's sandbox. */
+#define REFUSALS_PROGRAM "refusals"
+
+/*
+ * Build workloads/needs.c with @cc in the toolchain of @job, and run it in the job's sandbox. This
+ * also builds REFUSALS_PROGRAM, in WORK_DIR.
+ */
 bool needs__measure(struct needs *needs, const struct job *job, const char *cc, GError **error);
 /* Add the libraries that a build's @features say it was made without. */
 void needs__read_features(struct needs *needs, const json_t *features);

@@ -184,6 +184,7 @@ struct reading {
 	need_set cause; /* what the last part with a refusal was refused */
 	const struct tool_need *first_tool;
 	const char *fault; /* the first line that no refusal explains */
+	bool known; /* an exception has named a refusal */
 	bool excused_report;
 	bool tidying;
 	bool ends_well; /* the last part is a step that is done */
@@ -256,6 +257,7 @@ static void read_words(struct reading *reading, const char *line, bool is_report
 			return;
 		reading->refused = reading->refused ?: refused;
 		reading->report = reading->report ?: is_report ? line : NULL;
+		reading->known |= *line == REFUSAL_MARK;
 		reading->excused_report |= *line == REFUSAL_MARK;
 	} else if (is_report) {
 		reading->fault = reading->fault ?: line;
@@ -396,8 +398,9 @@ static void judge_pass(const char *text, struct result *test, const struct needs
 	result__set_verdict(test, tool ? STATUS_SKIP : STATUS_PASS, reason);
 }
 
-static void judge_other(const struct test_output *output, struct result *test, enum status status,
-			const char *reason, const struct needs *needs, const GPtrArray *exceptions)
+static need_set judge_other(const struct test_output *output, struct result *test,
+			    enum status status, const char *reason, const struct needs *needs,
+			    const GPtrArray *exceptions)
 {
 	const char *text = output->text ? output->text->str : "";
 	g_autofree char *pattern = g_strdup_printf("^(.*(?:%s).*)", crash);
@@ -422,19 +425,22 @@ static void judge_other(const struct test_output *output, struct result *test, e
 		words = describe_need(&reading);
 		result__set_verdict(test, STATUS_SKIP, words);
 		test->too_slow = !reading.first_tool && (reading.cause & NEED(SPEED));
+		return reading.first_tool || reading.known ? 0 : reading.cause;
 	} else {
 		words = failure_reason(&reading);
 		result__set_verdict(test, STATUS_FAIL, reason ?: words);
 	}
+	return 0;
 }
 
-void test_output__judge(const struct test_output *output, struct result *test, enum status status,
-			const char *reason, const struct needs *needs, const GPtrArray *exceptions)
+need_set test_output__judge(const struct test_output *output, struct result *test,
+			    enum status status, const char *reason, const struct needs *needs,
+			    const GPtrArray *exceptions)
 {
-	if (status == STATUS_PASS)
-		judge_pass(output->text ? output->text->str : "", test, needs);
-	else
-		judge_other(output, test, status, reason, needs, exceptions);
+	if (status != STATUS_PASS)
+		return judge_other(output, test, status, reason, needs, exceptions);
+	judge_pass(output->text ? output->text->str : "", test, needs);
+	return 0;
 }
 
 bool test_output__shows_fault(const struct test_output *output, const struct needs *needs)

@@ -21,10 +21,12 @@ void test_output__clear(struct test_output *output);
 
 /*
  * Give @test its verdict. perf has given it @status, and perhaps a @reason. @exceptions are the
- * test's own.
+ * test's own. If only a message of the test's has excused its failure, this returns the needs that
+ * the message stands for.
  */
-void test_output__judge(const struct test_output *output, struct result *test, enum status status,
-			const char *reason, const struct needs *needs, const GPtrArray *exceptions);
+need_set test_output__judge(const struct test_output *output, struct result *test,
+			    enum status status, const char *reason, const struct needs *needs,
+			    const GPtrArray *exceptions);
 
 /* Did a test that dm has killed show a crash, a wrong value or a failed step before that? */
 bool test_output__shows_fault(const struct test_output *output, const struct needs *needs);

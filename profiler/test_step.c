@@ -13,10 +13,13 @@
 #include "profiler/test_source.h"
 #include "profiler/testlog.h"
 #include "project/lanes.h"
+#include "project/shortage.h"
+#include "util/file.h"
 #include "util/text.h"
 
 #define TRIES_PER_PASS 5
 #define SPARE_TRIES 3
+#define NO_TESTS "perf test ran no test"
 
 /* Fewer suites than this are not worth another container or guest. */
 #define SUITES_PER_LANE 5
@@ -110,7 +113,7 @@ static bool is_in_guest(const struct job *job)
 }
 
 /*
- * A retry changes the verdict only if it is the last pass that was needed, or it hangs or panics,
+ * A retry changes the verdict only if it is the last pass that was needed, or it hangs or crashes,
  * or the try before it was too slow to tell.
  */
 static void add_attempt_to(struct test_runner *runner, struct result *test,
@@ -127,12 +130,11 @@ static void add_attempt_to(struct test_runner *runner, struct result *test,
 	test->flaky = retry && !test->too_slow && result->status == STATUS_PASS &&
 		      has_passed_enough(runner->session->job->cell, test);
 	if (!retry || test->flaky || test->too_slow ||
-	    (result->final && result->status == STATUS_FAIL)) {
-		result__set_verdict(test, result->status, result->reason);
-		test->too_slow = result->too_slow;
-	}
-	/* A container cannot panic, so its test has timed out, perhaps for want of a CPU. */
-	test->final = result->final && !(runner->in_company && !is_in_guest(runner->session->job));
+	    (result->final && result->status == STATUS_FAIL))
+		result__take_verdict(test, result);
+	/* In a container, a test that has timed out may only have wanted a CPU. */
+	test->final = result->final &&
+		      (result->crashed || !runner->in_company || is_in_guest(runner->session->job));
 	test->seconds = retry ? test->seconds : result->seconds;
 }
 
@@ -177,6 +179,23 @@ static void run_one(struct test_runner *runner, struct result *test)
 	run_filter(runner, test_command__filter(test), due, false);
 }
 
+/* Nothing that an earlier try has left may help another, except the counts of a coverage cell. */
+static void start_afresh(struct job *job)
+{
+	g_auto(GStrv) names = NULL;
+
+	job__report_panic(job);
+	job__find_shortage(job, MEGABYTES_TO_FAIL);
+	sandbox__restart(job->sandbox);
+	names = job->cell->coverage ? NULL : file__list(job->work);
+	for_each_string(name, names) {
+		g_autofree char *path = g_build_filename(job->work, name, NULL);
+
+		if (strcmp(name, REFUSALS_PROGRAM) != 0)
+			file__remove_tree(path);
+	}
+}
+
 static void explain_silent_skip(struct test_session *session, struct result *test)
 {
 	const char *path = test_sources__find(test_session__test_sources(session), test);
@@ -208,17 +227,20 @@ static void retry(struct test_runner *runner, struct result *test)
 		    test->final || (test->status != STATUS_FAIL && !test->too_slow))
 			return;
 		sandbox__use_threads(job->sandbox, true);
+		start_afresh(job);
 		run_one(runner, test);
 	}
 }
 
 static void repeat(struct test_runner *runner, struct result *test)
 {
-	const struct job *job = runner->session->job;
+	struct job *job = runner->session->job;
 
 	for (unsigned int tries = test->tries;
-	     tries && tries < job->plan->repeat && sandbox__live(job->sandbox); tries++)
+	     tries && tries < job->plan->repeat && sandbox__live(job->sandbox); tries++) {
+		start_afresh(job);
 		run_one(runner, test);
+	}
 }
 
 static void add_backtrace(struct test_runner *runner, struct result *test)
@@ -227,6 +249,8 @@ static void add_backtrace(struct test_runner *runner, struct result *test)
 	struct log *log = runner->session->job->log;
 
 	strings__add(command, test_command__filter(test));
+	start_afresh(runner->session->job);
+	test_session__prepare_dir(runner->session);
 	log__section(log, LOG_KEEP_TEST);
 	backtrace__log(runner->session, strings__strv(command), TEST_DIR);
 	test->backtrace = log__section(log, LOG_KEEP_TEST);
@@ -499,6 +523,9 @@ static void run_unlisted(struct test_runner *runner)
 		attempts__run(runner->session, strings__strv(runner->command), NULL);
 	g_autoptr(GPtrArray) tests = g_ptr_array_new();
 
+	if (!attempts->len && !runner->session->job->record->has_verdict &&
+	    sandbox__live(runner->session->job->sandbox))
+		record__set_verdict(runner->session->job->record, STATUS_FAIL, NO_TESTS);
 	for_each(const struct result, attempt, attempts) {
 		struct result *test;
 
@@ -611,7 +638,7 @@ static bool has_tested(const struct job *job)
 				    "the container left no test for it to run");
 	else if (cell->tests == TESTS_ALL && cell__runs_natively(cell) && !none_left &&
 		 !record__count(record, RESULT_TEST))
-		record__set_verdict(record, STATUS_FAIL, "perf test ran no test");
+		record__set_verdict(record, STATUS_FAIL, NO_TESTS);
 	else if (!record->results->len &&
 		 text__matches_any(STRV(BY_SUITE "*", BY_FILE "*"), wanted ?: ""))
 		record__set_verdict(record, STATUS_SKIP,

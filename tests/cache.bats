@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016,SC2030,SC2031 # for other shells; each test has its own variables
 load helpers
 
+EVERY_OTHER_TRY='rm /tries/failed || ! touch /tries/failed'
+
 setup() { common_setup; }
 
 # cached OPTION...: after a run that exits with $ENDS or 0, whether nothing ran for its cells.
@@ -79,7 +81,8 @@ cached() {
 		same "$(cached "${@:3}") $(json '.cells[0].status')" "false $1"
 		cp "$TOP"/tests/standin/tools/perf/{suite,plant.*} src/tools/perf
 	}
-	plant suite '4|Moody|! mkdir tried'
+	share_tries
+	plant suite "4|Moody|$EVERY_OTHER_TRY"
 	twice pass 0
 	matrix '.expect = [{test: "sour", reason: "lemons"}]'
 	plant suite '4|Sour|false'
@@ -95,7 +98,8 @@ cached() {
 
 # bats test_tags=quick
 @test "a failed or flaky test runs again, and the others come from the cache" {
-	plant suite '4|Sour|echo lemons; false' '5|Moody|! mkdir tried'
+	share_tries
+	plant suite '4|Sour|echo lemons; false' "5|Moody|$EVERY_OTHER_TRY"
 	ENDS=1 cached
 	first=$(json .id) statuses=$(json '.cells[0].tests[].status')
 	same "$(ENDS=1 cached) $(json '.cells[0].tests[].status')" "false $statuses"

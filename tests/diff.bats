@@ -52,8 +52,14 @@ both() { dm -s src -p quick debian:13 "$@"; }
 	run -1 one_cell
 	run -1 dm diff
 	same "$(changes 1 '.kind + " " + (.text | split(":")[0]) + " " + .sides[0]')" \
-		"new-failure test Broken source|now-skipped test Sums is skipped source|vanished test Last source|lost-feature feature zlib is off source"
+		"new-failure test Broken source|now-skipped test Sums is skipped source|vanished test Last source|lost-feature feature zlib is off source|failure-now-skipped test Giving up is skipped source"
+	has "$output" "1 FAIL that became a Skip"
 	has "$(exits 1 dm diff --format markdown)" "## Lost features"
+	sed -i 's/hardware, skipping; exit 2/hardware; false/' src/tools/perf/suite
+	run -1 one_cell
+	run -1 dm diff
+	has "$(grep -A3 'test Second part' <<<"$output")" "a Skip became a FAIL"
+	lacks "$(grep -A5 'test Second part' <<<"$output")" "no earlier run shows it good"
 }
 
 @test "new warnings are listed only between whole builds, and so is a change of size" {
@@ -70,7 +76,8 @@ both() { dm -s src -p quick debian:13 "$@"; }
 }
 
 @test "a build that takes far longer is listed, and a flaky test with how often" {
-	plant suite '4|Moody|[ -e /tmp/tried ] || [ ! -e moody ] || { touch /tmp/tried; false; }'
+	share_tries
+	plant suite '4|Moody|[ ! -e moody ] || ! mkdir /tries/first'
 	one_cell --results r
 	touch src/tools/perf/moody
 	one_cell --results r --clean

@@ -137,6 +137,12 @@ engine_with() {
 	export DM_ENGINE=$PWD/engine
 }
 
+# share_tries: containers have a folder /tries, which outlasts them, since no try sees another's files.
+share_tries() {
+	mkdir -m 777 tries
+	engine_with "--volume=$PWD/tries:/tries:z"
+}
+
 # containers PID: the ids of that dm's.
 containers() {
 	podman ps --all --quiet --filter "label=dm.owner=$(uname -n):$1"

@@ -36,6 +36,18 @@ script() {
 	same "$(json '.cells[0].tests[1].reason')" "the sum is 5"
 }
 
+@test "words of a refusal excuse nothing unless the kernel refused such a call, and perf's verdict is kept" {
+	plant suite '1|Returns -1|echo sorting entries: Operation not permitted; false' \
+		'2|Another call|cat /sys/kernel/tracing/trace 2>/dev/null; echo sorting entries: Operation not permitted; false' \
+		'3|Does without|sh -c "cat </etc/shadow; true" 2>/dev/null; echo sorting: Operation not permitted; false' \
+		'4|Only says so|echo cannot access tracefs; false' \
+		'5|Refused|touch mine; chown 0 mine' '6|Skips|exit 2' '7|Passes|true'
+	run -1 one_cell
+	same "$(statuses)" "fail fail fail fail skip skip pass"
+	same "$(json '.cells[0].tests[].perf_status')" "fail fail fail fail fail skip pass"
+	same "$(json '.cells[0].tests[0].reason')" "sorting entries: Operation not permitted"
+}
+
 # The image has no bc and no bash, and BusyBox's grep and mktemp.
 with_poor_tools() {
 	mkdir tools
@@ -93,11 +105,10 @@ reasons() {
 
 @test "a ring that cannot be mapped is a want of locked memory, where two recordings do not fit" {
 	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || cannot_run "perf_event_paranoid is not 2"
-	[ "$(($(getconf _NPROCESSORS_ONLN) * 1032))" -le "$(ulimit -l)" ] || skip "two recordings never fit here"
-	plant suite '1|Records|echo Permission error mapping pages.; false'
+	plant suite '1|Only says so|echo Permission error mapping pages.; false' \
+		'2|Records|/usr/share/dm/packaged/perf record -m 16M -e cpu-clock:u -o /dev/null true'
 	run -1 one_cell
-	engine_with --ulimit=memlock=65536:65536
-	run -0 one_cell --clean
+	same "$(statuses)" "fail skip"
 	has "$(reasons)" "needs locked memory"
 }
 

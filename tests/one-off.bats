@@ -7,10 +7,15 @@ setup() { common_setup; }
 
 CELL=debian:13/gcc/default
 
-# fails_every N: the test Moody fails at each Nth try in one container. With "! ", it passes then.
+# fails_every N: the test Moody fails at each Nth try in one run of moody. With "! ", it passes then.
 fails_every() {
 	sed -i /Moody/d src/tools/perf/suite
-	plant suite "4|Moody|echo try >>/tmp/tries; n=\$(wc -l </tmp/tries); ${2:-}[ \$((n % $1)) != 0 ] || { echo error in try \$n; false; }"
+	plant suite "4|Moody|echo try >>/tries/n; n=\$(wc -l </tries/n); ${2:-}[ \$((n % $1)) != 0 ] || { echo error in try \$n; false; }"
+}
+
+moody() {
+	rm -f tries/n
+	one_cell "$@"
 }
 
 @test "--make builds with its arguments, is rerun with them, and is compared only with its like" {
@@ -40,32 +45,33 @@ fails_every() {
 }
 
 @test "--repeat counts every try, past the cache, and a test that goes from rarely to mostly failing is a regression" {
+	share_tries
 	fails_every 20
-	one_cell --tests Moody,Sums
-	run -1 one_cell --tests Moody,Sums --repeat 20
+	moody --tests Moody,Sums
+	run -1 moody --tests Moody,Sums --repeat 20
 	has "$output" "Moody: failed 1 of 20 tries"
 	has "$output" "Sums: failed 0 of 20 tries"
 	has "$output" "--repeat 20"
 	same "$(json '.cells[0].tests[] | .status, .passes, .failures, (.output | length)')" "pass 20 0 20 fail 19 1 20"
 	has "$(dm report --format html)" "error in try 20"
 
-	run -0 one_cell --tests Moody,Sums
+	run -0 moody --tests Moody,Sums
 	same "$(json '.cells[0].tests[] | has("cached_from")')" "true false"
 	same "$(changes 0 .text)" "test Moody: flaky in 1 of 3 runs; it failed 1 of 22 tries"
-	run -1 one_cell --tests Moody --repeat 20
+	run -1 moody --tests Moody --repeat 20
 	same "$(changes 0 .kind)" "old-failure|flaky"
 
 	fails_every 5 '! '
-	run -1 one_cell --tests Moody --repeat 20
+	run -1 moody --tests Moody --repeat 20
 	same "$(changes 1 'select(.regression) | .kind, .text')" \
 		"fails-more-often|test Moody: it failed 2 of 42 tries before, and now 16 of 20"
-	run -1 one_cell --tests Moody --repeat 20
+	run -1 moody --tests Moody --repeat 20
 	same "$(changes 0 .kind)" "old-failure|flaky"
 	sed -i 's/^4|Moody|.*/4|Moody|true/' src/tools/perf/suite
-	one_cell --tests Moody --repeat 20
+	moody --tests Moody --repeat 20
 	same "$(changes 0 .kind)" "mended|flaky"
 	fails_every 5
-	run -1 one_cell --tests Moody --repeat 5
+	run -1 moody --tests Moody --repeat 5
 	same "$(changes 1 .kind)" "new-failure|flaky"
 }
 

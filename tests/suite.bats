@@ -46,7 +46,8 @@ insert() {
 }
 
 @test "a test that fails and then passes is flaky, and both outputs are kept" {
-	insert '2.3|Moody|if mkdir tried; then echo first output; exit 1; fi; echo second output'
+	share_tries
+	insert '2.3|Moody|if mkdir /tries/first; then echo first output; exit 1; fi; echo second output'
 	run -0 one_cell
 	has "$output" "(1 flaky)"
 	same "$(json '.cells[0].tests[] | select(.flaky) | .name, .status')" "Moody pass"
@@ -54,9 +55,27 @@ insert() {
 	has "$(dm log debian:13/gcc/default moody)" "second output"
 }
 
+@test "a retry finds nothing that the first try left" {
+	insert '2.3|Here|! mkdir tried' '2.4|Home|! mkdir ~/tried' '2.5|Shared memory|! mkdir /dev/shm/tried' \
+		'2.6|Work|! mkdir /tmp/work/tried'
+	run -1 one_cell
+	same "$(json '.cells[0].tests[3:7][] | .status, .failures')" "fail 2 fail 2 fail 2 fail 2"
+}
+
+@test "no retry forgives a crash or a sanitizer's report, unless known.json names it" {
+	matrix '.test_timeout = 2 | .flaky = [{test: "Listed", tries: 4, reason: "moods"}]'
+	share_tries
+	insert '2.3|Dies|! mkdir /tries/a || kill -SEGV $$' '2.4|Listed|! mkdir /tries/b || kill -ABRT $$' \
+		'2.5|Overflows|! mkdir /tries/c || { echo ERROR: AddressSanitizer: heap-buffer-overflow; false; }' \
+		'2.6|perf annotate basic tests|! mkdir /tries/d || kill -SEGV $$'
+	run -1 one_cell
+	same "$(json '.cells[0].tests[3:7][] | .status, (.output | length)')" "fail 1 fail 1 fail 1 pass 2"
+}
+
 @test "a test that is known to be flaky gets more tries, and can still fail" {
 	matrix '.flaky = [{test: "mood*", tries: 4, reason: "moods"}]'
-	insert '2.3|Moody|echo >>tries; [ $(wc -l <tries) = 4 ]' '2.4|Moodier|false'
+	share_tries
+	insert '2.3|Moody|echo >>/tries/a; [ $(wc -l </tries/a) = 4 ]' '2.4|Moodier|false'
 	run -1 one_cell
 	same "$(json '.cells[0].tests[3,4] | .status, .flaky, (.output | length)')" "pass true 4 fail false 4"
 }
@@ -108,6 +127,8 @@ insert() {
 	: >src/tools/perf/suite
 	run -1 one_cell
 	has "$output" "perf test ran no test"
+	run -1 one_cell -p pre-merge --lto off --variant default
+	has "$output" "perf test ran no test"
 }
 
 @test "a perf that cannot list its tests is run whole" {
@@ -128,8 +149,17 @@ insert() {
 	same "$(json '.cells[].tests | length')" "4 0"
 }
 
-@test "a variant whose binary crashes fails its smoke test" {
+@test "a perf that crashes or gives up as it starts is not Ok, though no test is asked for" {
 	plant plant.h '__attribute__((constructor)) static void die(void) { abort(); }'
+	run -1 one_cell -p classic --variant no-libelf
+	has "$output" "perf version crashed: Aborted"
+	sed -i 's/abort()/exit(1)/' src/tools/perf/plant.h
+	run -1 one_cell --no-tests
+	has "$output" "perf version exited with status 1"
+}
+
+@test "a variant whose binary crashes in its smoke test fails" {
+	plant plant.h '__attribute__((constructor)) static void die(int argc) { if (argc == 2) abort(); }'
 	run -1 one_cell --variant no-libelf
 	has "$output" "smoke: perf version crashed: Aborted"
 }
@@ -221,8 +251,9 @@ exits_with() {
 
 @test "many tries do not hide a fault that shows nine times in ten" {
 	matrix '.flaky = [{test: "*often", tries: 50, reason: "a race"}]'
-	insert '2.3|Passes often|echo >>a; [ $(($(wc -l <a) % 3)) = 0 ]' \
-		'2.4|Fails often|echo >>b; [ $(($(wc -l <b) % 10)) = 0 ]'
+	share_tries
+	insert '2.3|Passes often|echo >>/tries/a; [ $(($(wc -l </tries/a) % 3)) = 0 ]' \
+		'2.4|Fails often|echo >>/tries/b; [ $(($(wc -l </tries/b) % 10)) = 0 ]'
 	run -1 one_cell
 	same "$(json '.cells[0].tests[3,4] | .status, .flaky')" "pass true fail false"
 	has "$output" "it failed 45 of 50 tries"

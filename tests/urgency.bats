@@ -69,7 +69,8 @@ BEGAN='echo began $(date +%s.%N)'
 
 @test "--fail-fast stops at a test that fails twice, and caches nothing as a whole suite" {
 	suites 4 true
-	change 1 'mkdir /tmp/tried || exit 0; exit 1'
+	share_tries
+	change 1 'rm /tries/failed && exit 0; touch /tries/failed; exit 1'
 	change 2 false
 	run -1 one_cell --fail-fast
 	same "$(statuses)" "pass fail skip skip"

@@ -91,13 +91,19 @@ void result__set_verdict(struct result *result, enum status status, const char *
 	result->status = status;
 }
 
+void result__take_verdict(struct result *result, const struct result *try)
+{
+	result__set_verdict(result, try->status, try->reason);
+	result->has_perf_status = try->has_perf_status;
+	result->perf_status = try->perf_status;
+	result->too_slow = try->too_slow;
+}
+
 void result__add_repeat(struct result *result, const struct result *again)
 {
 	result__add_try(result, again->status, again->output[0]);
-	if (again->status > result->status) {
-		result__set_verdict(result, again->status, again->reason);
-		result->too_slow = false;
-	}
+	if (again->status > result->status)
+		result__take_verdict(result, again);
 }
 
 void result__state_rate(struct result *result)
@@ -159,6 +165,9 @@ json_t *result__to_json(const struct result *result)
 					 result->failures));
 	if (result->backtrace.bytes)
 		json_object_set_new(json, "backtrace", span_to_json(result->backtrace));
+	if (result->has_perf_status)
+		json_object_set_new(json, "perf_status",
+				    json_string(status__name(result->perf_status)));
 	if (result->too_slow)
 		json_object_set_new(json, "too_slow", json_true());
 	if (result->seconds > 0)
@@ -194,6 +203,8 @@ struct result *result__from_json(json_t *json, enum result_kind kind)
 	result->kind = kind;
 	result__set_verdict(result, status, *reason ? reason : NULL);
 	result->flaky = json_is_true(json_object_get(json, "flaky"));
+	result->has_perf_status =
+		status__parse(json__string(json, "perf_status") ?: "", &result->perf_status);
 	result->other_names = json__lines(json, "other_names");
 	result->too_slow = json_is_true(json_object_get(json, "too_slow"));
 	result->seconds = json_number_value(json_object_get(json, "seconds"));

@@ -44,6 +44,8 @@ struct result {
 	GStrv other_names; /* those that it has in other versions; may be NULL */
 	enum status status;
 	char *reason; /* may be NULL; a check has one even if it passes */
+	bool has_perf_status;
+	enum status perf_status; /* what perf itself said, in the try that gave the verdict */
 	bool flaky; /* it failed, then passed */
 	char *cached_from; /* the id of the run that ran it, if that is not its step's; else NULL */
 	double seconds; /* of its first try; 0 if that is not known */
@@ -51,7 +53,8 @@ struct result {
 	unsigned int passes, failures; /* among those */
 	unsigned int telling_try; /* the index of the last that failed, or else of the last */
 	bool too_slow; /* it failed only for want of speed, and so is a Skip */
-	bool final; /* it hung or took the kernel down, so is not tried again; not stored */
+	bool final; /* it hung, crashed or took the kernel down, so is not tried again; not stored
+		     */
 	bool crashed; /* in any try; not stored */
 	struct span *output; /* of each try, in the step's log */
 	struct span backtrace; /* likewise, of one more try after a crash; else it is empty */
@@ -74,6 +77,9 @@ void result__state_rate(struct result *result);
 #define STATED_RATE " \\(it (?:failed|passed in only) \\d+ of \\d+ tries\\)$"
 
 void result__set_verdict(struct result *result, enum status status, const char *reason);
+
+/* Give @result the verdict of its @try. */
+void result__take_verdict(struct result *result, const struct result *try);
 
 /* Did it run far enough to pass or fail? */
 bool result__ran(const struct result *result);

@@ -398,17 +398,24 @@ static bool is_patterns(const struct json_cursor *cursor)
 static bool is_exception(const struct json_cursor *cursor)
 {
 	const struct field fields[] = {
-		{ "test", is_subjects },   { "needs", is_texts },
-		{ "says", is_patterns },   { "then", is_patterns },
-		{ "not_run", is_boolean }, { "skips", is_boolean },
-		{ "when", is_conditions }, { "source", is_source_conditions },
-		{ "reason", is_text },	   {},
+		{ "test", is_subjects },
+		{ "needs", is_texts },
+		{ "says", is_patterns },
+		{ "then", is_patterns },
+		{ "not_run", is_boolean },
+		{ "skips", is_boolean },
+		{ "crashes", is_boolean },
+		{ "when", is_conditions },
+		{ "source", is_source_conditions },
+		{ "reason", is_text },
+		{},
 	};
 
 	return json_cursor__has_fields(cursor, fields) &&
 	       json_cursor__has_keys(cursor, STRV("test", "reason")) &&
 	       (json_object_get(cursor->value, "not_run") ||
 		json_object_get(cursor->value, "skips") ||
+		json_object_get(cursor->value, "crashes") ||
 		json_cursor__has_keys(cursor, STRV("needs", "says")));
 }
 

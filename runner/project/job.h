@@ -31,6 +31,7 @@ struct job {
 	struct log *log;
 	struct record *record;
 	GPtrArray *make_warnings; /* unless NULL, it gets the text of each $(warning) of a build */
+	char *shortage; /* what one of its containers has run out of, or NULL */
 	bool cut_short;
 	bool printed_error; /* the build's first is on the terminal */
 	bool stopped; /* by --fail-fast, so the remaining tests and checks are not run */

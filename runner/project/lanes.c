@@ -1,5 +1,8 @@
 #include "project/lanes.h"
 
+#include "project/shortage.h"
+#include "util/text.h"
+
 struct lane {
 	struct job job;
 	const struct sandbox *first;
@@ -18,6 +21,7 @@ static void work_to_the_end(struct lane *lane)
 	sandbox__run(job->sandbox, &(struct command){ .argv = STRV("true"), .shown = "" },
 		     job->test_timeout, &output);
 	job__report_panic(job);
+	job__find_shortage(job, MEGABYTES_TO_PASS);
 }
 
 static gpointer run_twin(gpointer data)
@@ -46,6 +50,8 @@ static void end_lane(struct job *job, struct lane *lane)
 
 	if (record->status == STATUS_FAIL)
 		record__set_verdict(job->record, STATUS_FAIL, "%s", record->reason);
+	if (lane->job.shortage)
+		text__set(&job->shortage, lane->job.shortage);
 	record__free(lane->job.record);
 	log__close(lane->job.log, NULL);
 }
@@ -68,6 +74,7 @@ void job__run_lanes(struct job *job, unsigned int count, lane_work *work, void *
 		lane->job.log = log__branch(job->log);
 		lane->job.record = record__new(job->record->step);
 		lane->job.toolchain = NULL;
+		lane->job.shortage = NULL;
 		lane->thread = i ? g_thread_new("lane", run_twin, lane) : NULL;
 	}
 	sandbox__swap_log(job->sandbox, lanes[0].job.log);

@@ -2,13 +2,10 @@
 
 #include "cache/cache.h"
 #include "image/root.h"
+#include "project/shortage.h"
 #include "sandbox/initramfs.h"
 #include "util/file.h"
 #include "util/text.h"
-
-/* How much of the engine's disk must be free for each verdict to count. */
-#define MEGABYTES_TO_PASS 16
-#define MEGABYTES_TO_FAIL 128
 
 /* Returns whether the sandbox lived to the end. */
 static bool stop_sandbox(struct job *job, enum step_kind kind, unsigned int seconds, GError **error)
@@ -32,74 +29,19 @@ static bool stop_sandbox(struct job *job, enum step_kind kind, unsigned int seco
 }
 
 /*
- * Returns what the container has run out of, or NULL. A process that is killed for want of memory
- * does not say so, but its cgroup counts it. The container's /tmp is on the engine's disk.
- */
-static char *find_shortage(const struct engine *engine, struct sandbox *sandbox,
-			   guint64 megabytes_needed)
-{
-	static const char ask[] =
-		"cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; "
-		"stat -f -c 'blocks %a\nblock %S\nfiles %c %d' /tmp";
-	const struct command command = { .argv = STRV("sh", "-c", ask), .shown = "" };
-	struct log *log = sandbox__swap_log(sandbox, NULL);
-	g_autofree char *output = NULL;
-	g_autofree char *kills = NULL;
-	g_autofree char *blocks = NULL;
-	g_autofree char *block = NULL;
-	g_autofree char *no_files = NULL;
-
-	sandbox__run(sandbox, &command, engine->timeout, &output);
-	sandbox__swap_log(sandbox, log);
-	kills = engine->memory ? text__capture("^oom_kill ([1-9]\\d*)", output) : NULL;
-	blocks = text__capture("^blocks (\\d+)", output);
-	block = text__capture("^block (\\d+)", output);
-	no_files = text__capture("^files [1-9]\\d* (0)$", output);
-	if (kills)
-		return g_strdup_printf(
-			"out of memory: the kernel killed a process; a container may have %.1f GB (DM_MEMORY_LIMIT)",
-			(double)engine->memory / 1e9);
-	if (no_files || (blocks && block &&
-			 g_ascii_strtoull(blocks, NULL, 10) * g_ascii_strtoull(block, NULL, 10) <
-				 megabytes_needed * 1000000))
-		return g_strdup_printf("the engine's disk is full, or has under %" G_GUINT64_FORMAT
-				       " MB left: No space left on device",
-				       megabytes_needed);
-	return NULL;
-}
-
-/*
  * A step that passes in a shortage may have lost a feature, whose test could not be compiled. One
  * that fails may have filled the disk and then removed its files, so it needs more to spare.
  */
 static bool work_in_container(const struct worker *worker, enum step_kind kind, struct job *job)
 {
-	g_autofree char *shortage = find_shortage(worker->engine, job->sandbox, MEGABYTES_TO_PASS);
-	bool done = !shortage &&
+	bool done = !job__find_shortage(job, MEGABYTES_TO_PASS) &&
 		    (kind == STEP_TEST ? worker->project->test : worker->project->build)(job);
 
-	if (!shortage)
-		shortage = find_shortage(worker->engine, job->sandbox,
-					 record__worst(job->record) == STATUS_FAIL ?
-						 MEGABYTES_TO_FAIL :
-						 MEGABYTES_TO_PASS);
-	if (shortage)
-		record__set_error(job->record, shortage);
+	if (job__find_shortage(job, record__worst(job->record) == STATUS_FAIL ? MEGABYTES_TO_FAIL :
+										MEGABYTES_TO_PASS))
+		record__set_error(job->record, job->shortage);
+	g_clear_pointer(&job->shortage, g_free);
 	return done;
-}
-
-/* These mounts are the container's own. If one fails, the tests that need it say so. */
-static void prepare_host(const struct worker *worker, struct job *job)
-{
-	static const char mount[] = "mount -t tracefs tracefs /sys/kernel/tracing; "
-				    "mount -t debugfs debugfs /sys/kernel/debug; "
-				    "mount -t bpf bpf /sys/fs/bpf";
-	g_autofree char *output = NULL;
-
-	sandbox__run(job->sandbox, &(struct command){ .argv = STRV("sh", "-c", mount) },
-		     worker->engine->timeout, &output);
-	job->record->guest =
-		g_strdup_printf("Linux %s, as root on this host", worker->key_base.kernel);
 }
 
 static void run_in_container(const struct worker *worker, const struct step *step, struct job *job)
@@ -132,7 +74,8 @@ static void run_in_container(const struct worker *worker, const struct step *ste
 	if (job->sandbox) {
 		job->toolchain = job->sandbox;
 		if (container.privileged)
-			prepare_host(worker, job);
+			job->record->guest = g_strdup_printf("Linux %s, as root on this host",
+							     worker->key_base.kernel);
 		done = work_in_container(worker, kind, job);
 		done &= stop_sandbox(job, kind, seconds, &error);
 	}

@@ -105,6 +105,11 @@ static const char server[] =
 /* What a spare user leaves in the work folder must be removable by its group, which is dm's. */
 #define AS_SPARE_USER "umask 002; %s; chmod -R g+rwX " WORK_DIR " 2>/dev/null"
 
+/* These mounts are the container's own. If one fails, the tests that need it say so. */
+#define AS_HOSTS_ROOT                                                                                  \
+	"{ mount -t tracefs tracefs /sys/kernel/tracing; mount -t debugfs debugfs /sys/kernel/debug; " \
+	"mount -t bpf bpf /sys/fs/bpf; } 2>/dev/null; %s"
+
 static void drop_client(struct sandbox *sandbox)
 {
 	if (sandbox->guest && sandbox->client) {
@@ -185,6 +190,11 @@ void sandbox__kill_all(struct sandbox *sandbox)
 const char *sandbox__name(const struct sandbox *sandbox)
 {
 	return sandbox->name;
+}
+
+const struct engine *sandbox__engine(const struct sandbox *sandbox)
+{
+	return sandbox->engine;
 }
 
 unsigned int sandbox__reboots(const struct sandbox *sandbox)
@@ -448,14 +458,18 @@ int sandbox__run(struct sandbox *sandbox, const struct command *command, unsigne
 
 #define HASTE_SECONDS 3
 
+static char *make_name(void)
+{
+	g_autofree char *uuid = g_uuid_string_random();
+
+	return g_strconcat("dm-", uuid, NULL);
+}
+
 static struct sandbox *sandbox__new(struct log *log)
 {
 	struct sandbox *sandbox = g_new(struct sandbox, 1);
-	g_autofree char *uuid = g_uuid_string_random();
 
-	*sandbox = (struct sandbox){ .log = log,
-				     .name = g_strconcat("dm-", uuid, NULL),
-				     .deadline = G_MAXINT64 };
+	*sandbox = (struct sandbox){ .log = log, .name = make_name(), .deadline = G_MAXINT64 };
 	return sandbox;
 }
 
@@ -506,7 +520,10 @@ static bool run_container(struct sandbox *sandbox, GError **error)
 	if (!turn)
 		return false;
 	strings__add(args, "--name", sandbox->name, container->image->id, "-c");
-	strings__printf(args, container->spare_uid ? AS_SPARE_USER : "%s", server);
+	if (container->privileged)
+		strings__printf(args, AS_HOSTS_ROOT, server);
+	else
+		strings__printf(args, container->spare_uid ? AS_SPARE_USER : "%s", server);
 	strings__add(args, sandbox->name);
 	if (!spawn_client(sandbox, args, error))
 		return false;
@@ -609,6 +626,25 @@ static void end_container(struct sandbox *sandbox)
 				 NULL, ORPHAN_LEFT, NULL);
 	if (!remover || !process__wait(remover, seconds) || !g_subprocess_get_successful(remover))
 		owner__abandon();
+}
+
+void sandbox__restart(struct sandbox *sandbox)
+{
+	if (!sandbox__live(sandbox) || !sandbox->client)
+		return;
+	sandbox->reboots++;
+	if (sandbox->guest) { /* the next command boots one */
+		drop_client(sandbox);
+		return;
+	}
+	end_container(sandbox);
+	drop_client(sandbox);
+	g_clear_pointer(&sandbox->stderr_file, fclose);
+	g_clear_pointer(&sandbox->shell_pids, g_free);
+	text__set(&sandbox->name, make_name());
+	sandbox->heartbeat = (struct heartbeat){ 0 };
+	if (!run_container(sandbox, NULL))
+		sandbox->state = interrupted(NULL) ? SANDBOX_INTERRUPTED : SANDBOX_LOST;
 }
 
 static void set_lost_error(struct sandbox *sandbox, GError **error)

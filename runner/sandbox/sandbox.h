@@ -74,7 +74,13 @@ struct sandbox *sandbox__start_twin(const struct sandbox *first, struct log *log
 /* The guest kernel's panic or hang since the last call, or NULL. */
 char *sandbox__take_panic(struct sandbox *sandbox);
 
-/* How often its guest has ended, and so lost its /tmp. */
+/* Go on in a new container or guest, which has none of the files and processes of this one. */
+void sandbox__restart(struct sandbox *sandbox);
+
+/* NULL for a guest. */
+const struct engine *sandbox__engine(const struct sandbox *sandbox);
+
+/* How often its container or guest has ended, and so lost its /tmp. */
 unsigned int sandbox__reboots(const struct sandbox *sandbox);
 
 /*
