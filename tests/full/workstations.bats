@@ -118,7 +118,23 @@ edit_is_incremental() {
 	has "$output" "it confines builds"
 	has "$(on tester 'dm log debian:13/gcc/default' | grep '^built as')" ":container_t:"
 	same "$(fourth .status)" pass
+	run -1 on tester 'podman run --rm --network none --security-opt seccomp=unconfined \
+		-v "$(dirname "$(find .cache/dm/builds -name record | head -1 | xargs realpath)"):/out:ro" localhost/dm/debian:13 /out/record 0'
+	has "$output" "perf_event_open: Permission denied"
 	edit_is_incremental
+}
+
+@test "dms that reach one cache through different NFS mounts see each other's lock" {
+	workstation amd64 ''
+	on root 'install -d -o tester /srv/cache /mnt/a /mnt/b
+		echo "/srv/cache 127.0.0.1(rw,fsid=0,no_subtree_check)" >/etc/exports
+		printf "[nfsd]\nhost = 127.0.0.1\ngrace-time = 10\nlease-time = 10\n" >/etc/nfs.conf
+		systemctl start nfs-server
+		for dir in /mnt/a /mnt/b; do mount -t nfs4 -o nosharecache 127.0.0.1:/ $dir; done'
+	lacks "$(on tester 'dm gc --cache /mnt/b 2>&1')" "nother dm"
+	run -0 on tester "$DM shell --cache /mnt/a debian:13 -- sh -c 'echo up; sleep 10' </dev/null |
+		{ read -r _; dm gc --cache /mnt/b; }"
+	has "$output" "nother dm"
 }
 
 # needs_a_guest: the stand-in's fourth test skips unless it is root's.
@@ -140,11 +156,10 @@ needs_a_guest() {
 
 	on tester 'cd src; git init -q; git config user.name dm; git config user.email dm@localhost
 		git add -A; git commit -qm base
-		sed -i "s/exit 2$/exit 2; [ \$(id -u) != 0 ]/" tools/perf/suite; git commit -qam "Fail as root"'
-	run -1 on tester "cd src; $DM check --cc gcc --variant default HEAD~..HEAD"
-	echo "$output" >&3
-	has "$output" 'First bad commit: '
-	has "$output" "in debian:13/gcc/default@distro"
+		git commit -q --allow-empty -m change'
+	has "$(on tester "cd src; $DM check --dry-run HEAD~..HEAD")" "debian:13/gcc/default@distro"
+	lacks "$(on tester "cd src; $DM check --dry-run --kernel none HEAD~..HEAD")" "@distro"
+	lacks "$(on tester "$CELL --dry-run --tests Sums")" "@distro"
 }
 
 @test "an arm64 host builds, traces and records, and boots a guest under KVM" {
