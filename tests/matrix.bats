@@ -146,3 +146,9 @@ SIX="gcc/default gcc/no-libelf gcc/no-libbpf clang/default clang/no-libelf clang
 		has "$output" '"debain:13" matches no image or recipe here'
 	done
 }
+
+@test "a profile is not clean or unattended for being called nightly" {
+	matrix '.profiles.nightly = {}'
+	run -2 dm -p nightly -s gone.tar debian:13
+	[ ! -e results ]
+}

@@ -170,17 +170,6 @@ static void split_arguments(const struct matrix *matrix)
 	}
 }
 
-/* Before profiles had these keys, the name "nightly" meant them. */
-static void upgrade_nightly(const struct matrix *matrix)
-{
-	for_each_string(key, STRV("clean", "unattended")) {
-		json_t *nightly = matrix__get(matrix, "profiles", "nightly");
-
-		if (nightly && !json_object_get(nightly, key))
-			json_object_set_new(nightly, key, json_true());
-	}
-}
-
 struct matrix *matrix__load(const char *path, const char *known, GError **error)
 {
 	g_autofree char *known_path = self__shipped(known);
@@ -189,7 +178,6 @@ struct matrix *matrix__load(const char *path, const char *known, GError **error)
 
 	if (!matrix || !schema__validate_known(matrix, known_path, error))
 		return NULL;
-	upgrade_nightly(matrix);
 	split_arguments(matrix);
 	merge(matrix->json, json, "expect");
 	merge(matrix->json, json, "flaky");

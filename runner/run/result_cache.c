@@ -95,8 +95,7 @@ static char *step_key(const struct worker *worker, const struct step *step, stru
 
 /*
  * A build is stored under one of two keys, depending on whether it read HEAD. Its tests are stored
- * under the source_id of its record, which an older dm did not write. *@key is set to the key
- * found.
+ * under the source_id of its record. *@key is set to the key found.
  */
 static struct record *find(const struct worker *worker, const struct step *step,
 			   struct earlier earlier, const char *binary, char **key)

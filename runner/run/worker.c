@@ -211,7 +211,6 @@ static struct record *run_once(const struct worker *worker, const struct step *s
 		g_strdup_printf("=== dm: tried again, after: %s ===", fault ?: "");
 	g_autoptr(GError) error = NULL;
 
-	unlink(log_path); /* an older dm made it a link to the cache's file */
 	job.log = log__open(log_path, worker->verbose ? step->cell->name : NULL, &error);
 	if (fault)
 		log__line(job.log, remark);
