@@ -118,16 +118,14 @@ redate() {
 	has "$(dm report --results r --format mail)" "Subject: [dm] FAIL"
 }
 
-@test "old runs are pruned, but for the latest 30, each cell's last good one and its first bad one" {
-	export DM_KEEP_DAYS=forever
+@test "old runs are pruned only if asked, but for the latest 30, each cell's last good one and its first bad one" {
 	for days in 90 80 70 60 50; do
 		[ $days != 70 ] || plant plant.h '#error broken'
 		exits $((days <= 70)) one_cell --no-tests --results r
 		redate $days
 	done
 	DM_KEEP_DAYS=soon refused 'DM_KEEP_DAYS: "soon"' dm gc --results r
-	unset DM_KEEP_DAYS
-	lacks "$(dm gc --results r)" Removed
+	lacks "$(DM_KEEP_DAYS=30 dm gc --results r)" Removed
 	mkdir r/mine r/20000101-000000-000
 	echo damaged >r/20000101-000000-000/plan.json
 	for n in $(seq 10 37); do
@@ -136,8 +134,9 @@ redate() {
 		sed -i "s/${REDATED[4]}/$copy/" "r/$copy/plan.json"
 		rm -f "r/$copy/summary"
 	done
+	lacks "$(dm gc --results r; DM_KEEP_DAYS=forever dm gc --results r)" Removed
 	has "$(DM_KEEP_DAYS=85 dm gc --results r)" "Removed 1 old run "
-	run -1 one_cell --no-tests --results r
+	DM_KEEP_DAYS=30 run -1 one_cell --no-tests --results r
 	same "$(cd r && echo ./*-000000-000 mine | tr -d ./)" "20000101-000000-000 ${REDATED[1]} ${REDATED[2]} ${REDATED[4]} mine"
 	same "$(changes 0 '.since.id, .last_good.id' --results r)" "${REDATED[2]}|${REDATED[1]}"
 }

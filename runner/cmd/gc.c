@@ -50,7 +50,7 @@ const struct subcommand cmd_gc = {
 	.name = "gc",
 	.operands = "",
 	.summary =
-		"Free the cache of what is of no more use or over its limit, and remove old runs.",
+		"Trim the cache, and remove the runs that are older than $DM_KEEP_DAYS, if that is set.",
 	.examples = "Examples:\n"
 		    "  dm gc\n"
 		    "  dm gc --cache-limit 5G\n"

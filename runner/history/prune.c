@@ -4,18 +4,16 @@
 #include "store/run.h"
 #include "util/text.h"
 
-#define DAYS_USUAL 30
 #define DAYS_MAX 36500
 #define RUNS_LEAST 30
 
 bool prune__read_days(unsigned int *days, GError **error)
 {
 	g_autofree char *text = text__one_line(g_getenv("DM_KEEP_DAYS") ?: "");
-	guint64 value = DAYS_USUAL;
+	guint64 value = G_MAXUINT;
 
-	if (!g_ascii_strcasecmp(text, "forever"))
-		value = G_MAXUINT;
-	else if (*text && !g_ascii_string_to_unsigned(text, 10, 1, DAYS_MAX, &value, NULL))
+	if (*text && g_ascii_strcasecmp(text, "forever") != 0 &&
+	    !g_ascii_string_to_unsigned(text, 10, 1, DAYS_MAX, &value, NULL))
 		return bad_input(
 			error,
 			"DM_KEEP_DAYS: \"%s\" is neither \"forever\" nor a number from 1 to %d",
@@ -98,6 +96,8 @@ unsigned int prune(const char *results, unsigned int days)
 	g_autoptr(GHashTable) kept = NULL;
 	unsigned int removed = 0;
 
+	if (days == G_MAXUINT)
+		return 0;
 	for_each_string(id, ids) {
 		g_autofree char *dir = g_build_filename(results, id, NULL);
 

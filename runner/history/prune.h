@@ -3,7 +3,7 @@
 
 #include "util/base.h"
 
-/* $DM_KEEP_DAYS, or the usual number; G_MAXUINT for ever. */
+/* $DM_KEEP_DAYS; G_MAXUINT, which is for ever, if that is not set. */
 bool prune__read_days(unsigned int *days, GError **error);
 
 /* Returns how many runs were removed from @results. */
