@@ -185,15 +185,38 @@ got CC=clang [a b] [$HOME;] [ONE=1] [TWO=2] [ARCH=] [CROSS_COMPILE=] [EXTRA_CFLA
 	mkdir bin
 	printf '#!/bin/sh\necho "$*" >%s/to\ncat >%s/mail\n' "$PWD" "$PWD" >bin/msmtp
 	chmod +x bin/msmtp
-	PATH=$PWD/bin:$PATH run -0 --separate-stderr one_cell -v
+	tar -cf perf.tar src
+	export PERF_TARBALL=perf.tar
+	PATH=$PWD/bin:$PATH run -0 --separate-stderr dm -p quick --cc gcc debian:13 -v
 	has "$stderr" "debian:13/gcc/default: gcc -O2"
 	same "$(cat to)" "-a gmail list@example.com"
 	same "$(cat mail)" "$output"
-	DM_MAIL_CMD=false run -0 one_cell --no-tests
+	DM_MAIL_CMD=false run -0 dm -p quick --cc gcc debian:13 --no-tests
 	has "$output" "the summary was not mailed"
 	same "$(cat dm.log.old/summary)" "$(cat mail)"
 	lacks "$(git init -q && git status --short)" dm.log
 	lacks "$(cat dm.log/debian:13)" "perf test"
+}
+
+@test "only a run of classic dm's tarball, or an unattended one, is mailed" {
+	# These need no container: the image has no such compiler.
+	mailed() {
+		rm -f mail
+		exits 3 dm --cc gcc-1 --variant default --lto off --kernel none debian:13 "$@" >/dev/null 2>&1
+		[ -e mail ] && echo yes || echo no
+	}
+
+	echo list@example.com >"$HOME/.dm.destination"
+	export DM_MAIL_CMD="sh -c 'cat >mail'"
+	tar -cf perf.tar src
+	same "$(mailed -s src) $(mailed -s perf.tar --label mine) $(PERF_TARBALL=src mailed)" "no no no"
+	same "$(PERF_TARBALL=perf.tar mailed -s src)" no
+	same "$(PERF_TARBALL=perf.tar mailed) $(BUILD_TARBALL=perf.tar mailed)" "yes yes"
+	matrix '.profiles.default.unattended = true'
+	same "$(mailed -s src)" yes
+	sed -i '/"complete"/d' "results/$(json .id)/journal.jsonl"
+	rm -f results/*/{summary,outline.json}
+	same "$(mailed --resume)" yes
 }
 
 @test "with no image, or no engine, dm says what to type" {

@@ -145,7 +145,7 @@ redate() {
 	echo me@example.org >"$HOME/.dm.destination"
 	export DM_MAIL_CMD="sh -c 'cat >mailed'"
 	one_cell --no-tests --label nightly
-	run -2 one_cell --label nightly -s 'gone<b>.tar'
+	PERF_TARBALL='gone<b>.tar' run -2 dm --label nightly debian:13
 	for told in "$output" "$(cat mailed)" "$(cat dm.log/summary)" "$(dm report --format markdown)" \
 		"$(dm report --format junit)" "$(dm report --format html)" "$(cat "$HOME"/.local/state/dm/results/index.html)"; do
 		[[ $told == *"did not run: gone"*"No such file"* ]]

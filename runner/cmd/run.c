@@ -26,16 +26,28 @@ static void publish_everywhere(const struct report *report)
 	report__text(report, stdout);
 	fflush(stdout);
 	classic__write_logs(report);
-	if (report->run->complete)
+	if (report->run->complete && report->run->plan->mailed)
 		classic__mail(report);
+}
+
+/*
+ * ~/.dm.destination often names a public list. So only unattended runs are mailed, and those that
+ * classic dm would have made: of a tarball that $PERF_TARBALL or $BUILD_TARBALL names.
+ */
+static bool is_mailed(const struct planner *planner, const struct run_options *options)
+{
+	const char *location = run_options__source(options);
+	g_autofree char *folder = location ? source__folder(location, &command_project) : NULL;
+
+	return planner->unattended || (location && !options->source && !folder);
 }
 
 /*
  * Store a run that says why it could not start. Otherwise the previous night's Ok would still be
  * the latest result.
  */
-static void store_problem(const struct run_options *options, const char *results, gint64 start,
-			  const GError *problem)
+static void store_problem(const struct run_options *options, bool mailed, const char *results,
+			  gint64 start, const GError *problem)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(run_t) run = NULL;
@@ -47,6 +59,7 @@ static void store_problem(const struct run_options *options, const char *results
 	plan->source.sha256 = g_strdup("");
 	plan->label = g_strdup(options->label);
 	plan->untrusted = options->untrusted;
+	plan->mailed = mailed;
 	plan->dm = g_strdup(self__version());
 	run = run__create(results, plan, start, &error);
 	if (!run || !run__end(run, true, &error)) {
@@ -151,11 +164,13 @@ static int run_main(const struct subcommand *self, char **argv, GError **error)
 		return EXIT_USAGE;
 	if (!run && !make_plan(&planner, &o, &call, error)) {
 		if ((planner.unattended || o.label) && !o.dry_run && !interrupt__signal())
-			store_problem(&o, call.results, start, *error);
+			store_problem(&o, is_mailed(&planner, &o), call.results, start, *error);
 		return EXIT_USAGE;
 	}
 	if (o.dry_run)
 		return print_cells(&planner, error);
+	if (!run)
+		planner.plan->mailed = is_mailed(&planner, &o);
 	(run ? run->plan : planner.plan)->fail_fast = fail_fast;
 	run = run ?: run__create(call.results, g_steal_pointer(&planner.plan), start, error);
 	return run ? execute_run(&planner, run, call.results) : EXIT_ERROR;

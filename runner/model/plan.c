@@ -203,6 +203,8 @@ json_t *plan__to_json(const struct plan *plan)
 		json_array_append_new(cells, cell__to_json(cell));
 	json = pack(plan, images, cells);
 	json_object_set_new(json, "bootable", json_string(plan->bootable));
+	if (plan->mailed)
+		json_object_set_new(json, "mailed", json_true());
 	if (plan->problem)
 		json_object_set_new(json, "problem", json_string(plan->problem));
 	if (plan->shard)
@@ -277,6 +279,7 @@ struct plan *plan__from_json(json_t *json)
 	plan->whole = json_incref(json_object_get(json, "whole"));
 	plan->shard = plan->whole ? json__line(json, "shard") : NULL;
 	plan->network = network;
+	plan->mailed = json_is_true(json_object_get(json, "mailed"));
 	plan->clean = json_is_true(json_object_get(json, "clean"));
 	plan->untrusted = json_is_true(json_object_get(json, "untrusted"));
 	plan->fail_fast = json_is_true(json_object_get(json, "fail_fast"));

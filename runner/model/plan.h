@@ -72,6 +72,7 @@ struct plan {
 	bool network;
 	bool clean; /* it takes no build or result from the cache */
 	bool untrusted; /* it puts none there */
+	bool mailed; /* its summary goes to ~/.dm.destination */
 	bool fail_fast; /* it stops at the first failure that is not expected */
 	GPtrArray *images;
 	GPtrArray *cells; /* those of one image together, in the images' order */
