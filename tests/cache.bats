@@ -201,7 +201,7 @@ six() {
 @test "a run's log and the cache's copy of it are independent" {
 	for _ in first cached; do
 		cached
-		find "$HOME" -name '*.log' -exec truncate -s 0 {} +
+		find "$HOME" -name '*.log*' -exec truncate -s 0 {} +
 	done
 	same "$(cached)" true
 	has "$(dm log debian:13/gcc/default 3)" "the last one ran"

@@ -80,3 +80,32 @@ CELL=debian:13/gcc/default
 	one_cell --no-tests
 	has "$(dm report --format pull-request)" "'perf test' was not run on this source"
 }
+
+@test "a complete run's logs are compressed, and are read as they were" {
+	plant plant.mk '$(shell seq 5000 >&2)'
+	plant suite '4|Broken|seq 3000; echo the error; false'
+	run -1 one_cell --results r --shard 1/1
+	same "$(find r -name '*.log*' -printf '%f\n' | cut -d. -f2- | sort | xargs)" "build.log.zst test.log.zst"
+	read -r offset bytes < <(dm report --results r --format json | jq -r '.cells[0].tests[-1].output[0] | "\(.offset) \(.bytes)"')
+	has "$(zstdcat r/*/logs/*.test.log.zst | tail -c +$((offset + 1)) | head -c "$bytes")" $'3000\nthe error'
+	has "$(cat dm.log/debian:13)" $'4999\n5000'
+	has "$(cat r/*/report.html)" $'3000\nthe error'
+	has "$(dm shell --results r $CELL </dev/null 2>&1)" "the build ran: "
+	run -1 dm merge --results merged r/2*
+	cp -R r plain
+	zstd -qd --rm plain/*/logs/*.zst
+	for results in r merged plain; do
+		has "$(dm log --results $results $CELL)" $'4999\n5000'
+		has "$(dm log --results $results $CELL Broken)" $'3000\nthe error'
+		has "$(dm report --results $results --format junit)" $'3000\nthe error'
+	done
+
+	# A damaged log is named, and a step that is run again replaces it.
+	truncate -s 100 r/*/logs/*.test.log.zst
+	has "$(dm log --results r $CELL 2>&1 >/dev/null)" "test.log.zst: "
+	sed -i '2,$d' r/*/journal.jsonl
+	rm r/*/{summary,outline.json}
+	run -1 dm --resume --results r
+	has "$(dm log --results r $CELL Broken)" $'3000\nthe error'
+	has "$(dm log --results r $CELL)" $'4999\n5000'
+}

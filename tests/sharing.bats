@@ -66,7 +66,7 @@ generate() {
 }
 
 @test "the donor is the build whose make had the fewest arguments, and else the run's first" {
-	donors() { cat results/*/logs/*.build.log | sed -n 's|.* from the build of .*/\(.*\) ===|\1|p' | uniq -c | xargs; }
+	donors() { zstdcat -f results/*/logs/*.build.log* | sed -n 's|.* from the build of .*/\(.*\) ===|\1|p' | uniq -c | xargs; }
 
 	mkdir src/tools/perf/tests
 	cat >src/tools/perf/tests/make <<-'END'

@@ -39,7 +39,7 @@ teardown() { stop_server; }
 	plant plant.mk '$(shell yes "  CC      $$(printf %09999d 0)" >&2)'
 	run -1 one_cell
 	has "$output" "printed more than 256 MB"
-	[ "$(find "$HOME" -name '*.log' -size +40M)" = "" ]
+	[ "$(find "$HOME" -name '*.log*' -exec zstdcat -f {} + | wc -c)" -lt 40000000 ]
 	printf '%s\n' 'int main(void) { int n = 0, pid; while (n < 30000 && (pid = fork()) > 0) n++; if (!pid) pause(); printf("%d forks\n", n); }' >src/tools/perf/bomb.c
 	echo 'all:;$(CC) -static -include stdio.h -include unistd.h bomb.c -o $(O)/bomb && $(O)/bomb; false' >src/tools/perf/Makefile
 	run -1 one_cell

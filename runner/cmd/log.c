@@ -27,16 +27,18 @@ static struct run *find_run(const char *results, const char *name, const char *c
 	return NULL;
 }
 
-static void print_span(const GString *log, struct span span, FILE *out)
+static void print_span(GBytes *log, struct span span, FILE *out)
 {
-	gsize offset = MIN((gsize)span.offset, log->len);
-	gsize bytes = MIN((gsize)span.bytes, log->len - offset);
-	g_autofree char *output = text__printable(log->str + offset, (gssize)bytes);
+	gsize size;
+	const char *text = g_bytes_get_data(log, &size);
+	gsize offset = MIN((gsize)span.offset, size);
+	gsize bytes = MIN((gsize)span.bytes, size - offset);
+	g_autofree char *output = text__printable(text + offset, (gssize)bytes);
 
 	fputs(output, out);
 }
 
-static void print_result(const struct result *result, const GString *log, FILE *out)
+static void print_result(const struct result *result, GBytes *log, FILE *out)
 {
 	if (result->kind == RESULT_CHECK)
 		fprintf(out, "=== check %s ===\n", result->name);
@@ -79,17 +81,14 @@ static bool print_tests(const struct run *run, const struct cell *cell, const ch
 			GError **error)
 {
 	g_autoptr(GPtrArray) tests = find_tests(run, cell, wanted, error);
-	g_autofree char *path = tests ? run__log_path(run, cell->test) : NULL;
-	g_autofree char *bytes = NULL;
+	g_autoptr(GBytes) log = tests ? run__read_log(run, cell->test, error) : NULL;
 	g_autoptr(pager) out = NULL;
-	GString log;
 
-	if (!tests || !g_file_get_contents(path, &bytes, &log.len, error))
+	if (!log)
 		return false;
-	log.str = bytes;
 	out = pager__open();
 	for_each(const struct result, test, tests)
-		print_result(test, &log, out);
+		print_result(test, log, out);
 	return true;
 }
 

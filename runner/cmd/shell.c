@@ -10,7 +10,6 @@
 #include "store/outline.h"
 #include "util/digest.h"
 #include "util/file.h"
-#include "util/lines.h"
 #include "util/listing.h"
 #include "util/text.h"
 
@@ -159,12 +158,12 @@ static bool shell_mounts__find(struct shell_mounts *mounts, const char *live_sou
 /* Say how the run built the cell, if its log tells. A log has each command after "+ ". */
 static void shell_mounts__say_command(const struct shell_mounts *mounts)
 {
-	g_autofree char *path = mounts->run ? run__log_path(mounts->run, build_step(mounts)) : NULL;
-	g_autoptr(FILE) log = path ? fopen(path, "re") : NULL;
-	g_autoptr(lines_t) lines = log ? lines__new(fileno(log)) : NULL;
-	const char *line;
+	g_autoptr(GBytes) log =
+		mounts->run ? run__read_log(mounts->run, build_step(mounts), NULL) : NULL;
+	g_autofree char *text =
+		log ? g_strndup(g_bytes_get_data(log, NULL), g_bytes_get_size(log)) : NULL;
 
-	while (lines && lines__next(lines, G_MAXINT64, &line) == LINES_LINE) {
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		if (g_str_has_prefix(line, "+ ") && strstr(line, OUTPUT_DIR)) {
 			say("the build ran: %s", line + 2);
 			return;

@@ -1,8 +1,6 @@
 #include "report/logs.h"
 
 #include "report/grid.h"
-#include "util/file.h"
-#include "util/lines.h"
 #include "util/text.h"
 
 #define FAULTS_SHOWN 100
@@ -15,23 +13,39 @@ char *logs__command(const struct run *run, const struct cell *cell, const struct
 	return plan__dm_command(run->plan, STRV("log", "--run", run->id, cell->name, word));
 }
 
+static void print_lines(GBytes *log, FILE *out)
+{
+	size_t size;
+	const char *text = g_bytes_get_data(log, &size);
+
+	for (size_t at = 0, length; at < size; at += length + 1) {
+		const char *end = memchr(text + at, '\n', size - at) ?: text + size;
+		g_autofree char *line = NULL;
+
+		length = end - (text + at);
+		line = text__printable(text + at, (gssize)length);
+		fprintf(out, "%s\n", line);
+	}
+}
+
 static void print_log(const struct run *run, const struct step *step, bool whole, FILE *out)
 {
 	const struct record *record = run->records[step->index];
-	g_autofree char *path = run__log_path(run, step);
-	g_autoptr(FILE) file = fopen(path, "re");
-	g_autoptr(lines_t) lines = file ? lines__new(fileno(file)) : NULL;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GBytes) log = whole ? run__read_log(run, step, &error) : NULL;
 	g_autofree char *command = logs__command(run, step->cell, NULL);
-	const char *line, *origin = record ? record->origin : NULL;
+	const char *origin = record ? record->origin : NULL;
 
-	if (!file && !record)
+	if (!log && !record)
 		return;
 	fprintf(out, "=== %s: %s%s%s ===\n", step->cell->name, step_kind__name(step->kind),
 		origin ? ", cached from run " : "", origin ?: "");
 	if (!whole)
 		fprintf(out, "%s\n", command);
-	while (whole && lines && lines__next(lines, G_MAXINT64, &line) == LINES_LINE)
-		fprintf(out, "%s\n", line);
+	else if (log)
+		print_lines(log, out);
+	else if (!g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+		say("%s", error->message);
 	if (record && record->reason)
 		fprintf(out, "=== %s: %s ===\n", status__label(record->status), record->reason);
 }
@@ -89,11 +103,9 @@ void logs__print_summary(const struct run *run, const struct cell *cell, bool wi
 	cell_verdict__free(verdict);
 }
 
-static GMappedFile *map_log(const struct run *run, const struct step *step)
+static GBytes *log_or_nothing(const struct run *run, const struct step *step)
 {
-	g_autofree char *path = run__log_path(run, step);
-
-	return g_mapped_file_new(path, false, NULL);
+	return run__read_log(run, step, NULL) ?: g_bytes_new_static("", 0);
 }
 
 /* Of @log's bytes from @low to @high, as many as @bytes that end at @end. */
@@ -115,9 +127,9 @@ static char *cut(const char *log, size_t low, size_t high, size_t end, size_t by
 char *excerpt__step(const struct run *run, const struct step *step, size_t bytes)
 {
 	const struct record *record = run->records[step->index];
-	g_autoptr(GMappedFile) file = map_log(run, step);
-	size_t size = file ? g_mapped_file_get_length(file) : 0;
-	const char *log = size ? g_mapped_file_get_contents(file) : "", *cause = NULL;
+	g_autoptr(GBytes) file = log_or_nothing(run, step);
+	size_t size;
+	const char *log = g_bytes_get_data(file, &size), *cause = NULL;
 
 	if (record && record->causes->len) {
 		const struct cause *root = record->causes->pdata[0];
@@ -129,20 +141,20 @@ char *excerpt__step(const struct run *run, const struct step *step, size_t bytes
 		   bytes);
 }
 
-static char *cut_span(GMappedFile *file, struct span span, size_t bytes, bool keep_end)
+static char *cut_span(GBytes *file, struct span span, size_t bytes, bool keep_end)
 {
-	size_t size = file ? g_mapped_file_get_length(file) : 0;
+	size_t size = g_bytes_get_size(file);
 	size_t low = MIN((size_t)span.offset, size),
 	       high = low + MIN((size_t)span.bytes, size - low);
 
-	return cut(size ? g_mapped_file_get_contents(file) : "", low, high,
+	return cut(g_bytes_get_data(file, NULL), low, high,
 		   keep_end ? high : MIN(high, low + bytes), bytes);
 }
 
 char *excerpt__result(const struct run *run, const struct cell *cell, const struct result *test,
 		      size_t bytes)
 {
-	g_autoptr(GMappedFile) file = map_log(run, cell->test);
+	g_autoptr(GBytes) file = log_or_nothing(run, cell->test);
 	g_autofree char *output =
 		cut_span(file, test->tries ? test->output[test->telling_try] : (struct span){ 0 },
 			 bytes, true);

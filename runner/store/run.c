@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gio/gunixoutputstream.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "util/file.h"
 #include "util/strings.h"
 #include "util/text.h"
+#include "util/unpack.h"
 
 /* A later record of a step is a resumed run's, and takes the place of an error. */
 void journal__take(struct run *run, const char *line)
@@ -107,6 +109,14 @@ static bool journal__append(struct run *run, const char *key, json_t *value, boo
 }
 
 #define SEQUENCE_FILE "sequence"
+#define COMPRESSED ".zst"
+#define DISK_BLOCK_BYTES 4096 /* a log that fits in one has nothing to gain from compression */
+
+/* A report takes many excerpts from one log, and then goes on to the next. */
+struct unpacked_log {
+	const struct step *step;
+	GBytes *text;
+};
 
 struct run *run__new(struct plan *plan)
 {
@@ -114,6 +124,7 @@ struct run *run__new(struct plan *plan)
 
 	run->plan = plan;
 	run->journal = -1;
+	run->unpacked = g_new0(struct unpacked_log, 1);
 	run->records = g_new0(struct record *, plan->steps->len + 1);
 	return run;
 }
@@ -126,6 +137,8 @@ void run__free(struct run *run)
 		record__free(run->records[i]);
 	if (run->journal >= 0)
 		close(run->journal);
+	g_bytes_unref(run->unpacked->text);
+	g_free(run->unpacked);
 	json_decref(run->gate);
 	plan__free(run->plan);
 	g_free(run->records);
@@ -240,10 +253,35 @@ bool run__add_gate(struct run *run, json_t *gate, GError **error)
 	return journal__append(run, "gate", json_incref(gate), true, error);
 }
 
+/*
+ * Readers prefer the plain log, and it goes only once the other is whole on disk. So neither a
+ * kill nor a full disk loses anything.
+ */
+static void compress_log(const struct run *run, const struct step *step)
+{
+	g_autofree char *plain = run__log_path(run, step);
+	g_autofree char *compressed = g_strconcat(plain, COMPRESSED, NULL);
+	struct stat st;
+
+	if (stat(plain, &st))
+		return;
+	if (st.st_size > DISK_BLOCK_BYTES && compress_zstd(plain, compressed, NULL)) {
+		file__sync(compressed);
+		unlink(plain);
+	} else {
+		unlink(compressed); /* a part, or the log of a step that was run again */
+	}
+}
+
 bool run__end(struct run *run, bool complete, GError **error)
 {
 	run->complete = complete;
-	return journal__append(run, "complete", json_boolean(complete), true, error);
+	if (!journal__append(run, "complete", json_boolean(complete), true, error))
+		return false;
+	run->unpacked->step = NULL;
+	for (unsigned int i = 0; complete && i < run->plan->steps->len; i++)
+		compress_log(run, run->plan->steps->pdata[i]);
+	return true;
 }
 
 unsigned int run__steps_due(const struct run *run)
@@ -430,6 +468,58 @@ char *run__log_path(const struct run *run, const struct step *step)
 	g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-.@", '_');
 	return g_strdup_printf("%s/logs/%03u-%s.%s.log", run->dir, step->index, name,
 			       step_kind__name(step->kind));
+}
+
+static GBytes *map_file(FILE *file, GError **error)
+{
+	g_autoptr(GMappedFile) map = g_mapped_file_new_from_fd(fileno(file), false, error);
+
+	if (map && !g_mapped_file_get_length(map))
+		return g_bytes_new_static("", 0);
+	return map ? g_mapped_file_get_bytes(map) : NULL;
+}
+
+static GBytes *read_file(FILE *file, GError **error)
+{
+	g_autoptr(GIOChannel) channel = g_io_channel_unix_new(fileno(file));
+	char *text = NULL;
+	gsize size = 0;
+
+	g_io_channel_set_encoding(channel, NULL, NULL);
+	if (g_io_channel_read_to_end(channel, &text, &size, error) != G_IO_STATUS_NORMAL)
+		return NULL;
+	return g_bytes_new_take(text, size);
+}
+
+GBytes *run__read_log(const struct run *run, const struct step *step, GError **error)
+{
+	g_autofree char *plain = run__log_path(run, step);
+	g_autofree char *compressed = g_strconcat(plain, COMPRESSED, NULL);
+	g_autoptr(FILE) file = fopen(plain, "re");
+	struct unpacked_log *last = run->unpacked;
+
+	/* A step that is tried again truncates its log, which a mapping would not survive. */
+	if (file && run->live)
+		return read_file(file, error);
+	if (file)
+		return map_file(file, error);
+	if (errno == ENOENT && !access(compressed, F_OK))
+		file = fdopen(memfd_create("log", MFD_CLOEXEC), "w+");
+	if (!file) {
+		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno), "%s: %s", plain,
+			    g_strerror(errno));
+		return NULL;
+	}
+	if (last->step != step) {
+		GBytes *text =
+			decompress_into(compressed, file, error) ? map_file(file, error) : NULL;
+
+		if (!text)
+			return NULL;
+		g_bytes_unref(last->text);
+		*last = (struct unpacked_log){ .step = step, .text = text };
+	}
+	return g_bytes_ref(last->text);
 }
 
 struct earlier run__earlier(const struct run *run, const struct step *step)

@@ -18,6 +18,7 @@ struct run {
 	bool live; /* another dm was writing it when it was read */
 	json_t *gate; /* what "dm check" concluded, or NULL */
 	gint64 journal_bytes; /* how much of the journal all that is from */
+	struct unpacked_log *unpacked; /* the compressed log that was read last */
 	/* Only while it is being written. */
 	int journal;
 	gint64 started;
@@ -35,6 +36,8 @@ struct run *run__reopen(const char *dir, gint64 started, GError **error);
 /* Take @record, and put it on disk. A pass that cannot be stored becomes an error. */
 bool run__add(struct run *run, struct record *record, GError **error);
 bool run__add_gate(struct run *run, json_t *gate, GError **error);
+
+/* The logs of a @complete run are then compressed. */
 bool run__end(struct run *run, bool complete, GError **error);
 
 /* How many steps have no record, though they could be run now. */
@@ -63,7 +66,11 @@ void run__free(struct run *run);
 typedef struct run run_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_t, run__free)
 
+/* Where @step's log is written. It may be compressed later, so read it with the next function. */
 char *run__log_path(const struct run *run, const struct step *step);
+
+/* The text of @step's log, so far. NULL if there is none, or it is damaged. Not for threads. */
+GBytes *run__read_log(const struct run *run, const struct step *step, GError **error);
 
 #define PLAN_FILE "plan.json"
 #define JOURNAL_FILE "journal.jsonl"

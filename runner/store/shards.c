@@ -143,12 +143,23 @@ static void take_image_ids(struct plan *whole, const struct plan *part, GHashTab
 	}
 }
 
+static bool copy_log(const struct run *part, const struct step *step, const char *copy,
+		     GError **error)
+{
+	g_autoptr(GError) problem = NULL;
+	g_autoptr(GBytes) log = run__read_log(part, step, &problem);
+
+	if (!log && !g_error_matches(problem, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+		say("%s", problem->message);
+	return !log || g_file_set_contents(copy, g_bytes_get_data(log, NULL),
+					   (gssize)g_bytes_get_size(log), error);
+}
+
 static bool copy_records(struct run *whole, const struct run *part, GError **error)
 {
 	for_each(const struct step, from, part->plan->steps) {
 		const struct cell *cell = plan__cell(whole->plan, from->cell->name);
 		const struct step *to = !cell ? NULL : from->after ? cell->test : cell->build;
-		g_autofree char *log = run__log_path(part, from);
 		g_autofree char *copy = to ? run__log_path(whole, to) : NULL;
 		g_autoptr(json_t) json = NULL;
 
@@ -156,7 +167,7 @@ static bool copy_records(struct run *whole, const struct run *part, GError **err
 			continue;
 		json = record__to_json(part->records[from->index]);
 		json_object_set_new(json, "step", json_integer(to->index));
-		if ((g_file_test(log, G_FILE_TEST_EXISTS) && !file__copy(log, copy, error)) ||
+		if (!copy_log(part, from, copy, error) ||
 		    !run__add(whole, record__from_json(json), error))
 			return false;
 	}

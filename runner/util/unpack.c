@@ -262,18 +262,46 @@ bool unpack(const char *archive, const char *dest, GError **error)
 	return finish_stream(&job, &stream, error);
 }
 
-bool decompress(const char *from, const char *to, GError **error)
+bool decompress_into(const char *from, FILE *to, GError **error)
 {
 	g_autoptr(archive_t) in = archive_read_new();
-	g_autoptr(FILE) out = fopen(to, "we");
 	struct archive_entry *entry;
 
-	if (!out)
-		return file__error(to, error);
 	archive_read_support_filter_all(in);
 	archive_read_support_format_raw(in);
 	return (archive_read_open_filename(in, from, BLOCK_BYTES) == ARCHIVE_OK &&
 		archive_read_next_header(in, &entry) == ARCHIVE_OK &&
-		archive_read_data_into_fd(in, fileno(out)) == ARCHIVE_OK) ||
+		archive_read_data_into_fd(in, fileno(to)) == ARCHIVE_OK) ||
 	       bad_machine(error, "%s: %s", from, message(in));
+}
+
+bool decompress(const char *from, const char *to, GError **error)
+{
+	g_autoptr(FILE) out = fopen(to, "we");
+
+	return out ? decompress_into(from, out, error) : file__error(to, error);
+}
+
+bool compress_zstd(const char *from, const char *to, GError **error)
+{
+	g_autoptr(GMappedFile) file = g_mapped_file_new(from, false, error);
+	g_autoptr(archive_t) out = archive_write_new();
+	struct archive_entry *entry;
+	size_t size;
+	bool written;
+
+	if (!file)
+		return false;
+	size = g_mapped_file_get_length(file);
+	entry = archive_entry_new();
+	archive_entry_set_filetype(entry, AE_IFREG);
+	written = archive_write_add_filter_zstd(out) == ARCHIVE_OK &&
+		  archive_write_set_format_raw(out) == ARCHIVE_OK &&
+		  archive_write_open_filename(out, to) == ARCHIVE_OK &&
+		  archive_write_header(out, entry) == ARCHIVE_OK &&
+		  archive_write_data(out, g_mapped_file_get_contents(file), size) ==
+			  (la_ssize_t)size &&
+		  archive_write_close(out) == ARCHIVE_OK;
+	archive_entry_free(entry);
+	return written || bad_machine(error, "%s: %s", to, message(out));
 }
