@@ -96,12 +96,42 @@ teardown() { stop_server; }
 	same "$(echo ran-*)" 'ran-*'
 }
 
-@test "an untrusted tree's own matrix.json excuses nothing, and moves no results" {
+@test "a tree's own matrix.json excuses nothing, names no host and moves no results, unless -m names it" {
 	plant plant.h '#error planted'
 	cd src
 	matrix '.expect = [{cause: "planted", reason: "trust me"}]'
 	run -1 dm -s . --untrusted -p quick --cc gcc debian:13
+	run -0 dm -s . -m matrix.json -p quick --cc gcc debian:13
+	mkdir ../bin
+	printf '#!/bin/sh\ntouch %s/asked\nexit 1\n' "$HOME" >../bin/ssh
+	chmod +x ../bin/ssh
+	PATH=$PWD/../bin:$PATH
+	matrix '.expect = [{cause: "planted", reason: "trust me"}] | .hosts = ["127.0.0.1"]'
+	run -1 dm -s . -p quick --cc gcc debian:13
+	has "$output" "counts only if -m names it"
+	sed -i '/"record"/d' "$HOME/.local/state/dm/results/$(json .id)/journal.jsonl"
+	rm -f "$HOME"/.local/state/dm/results/*/{summary,outline.json}
+	run -1 dm --resume
 	[ ! -e results ]
-	run -0 dm -s . -p quick --cc gcc debian:13
-	[ -d results ]
+	[ ! -e "$HOME/asked" ]
+}
+
+@test "no way of naming a source lets the matrix.json in it count" {
+	start_repository
+	commit_all base
+	(cd src && matrix '.profiles.default = {compiler: "gcc-1"}')
+	tar -cf perf.tar src
+	plant plant.h '/* one */'
+	git -C src commit -qam one
+	mkdir other
+	cp src/matrix.json other
+	has "$(cd other && dm -n -s ../src debian:13)" gcc-1/
+	lacks "$(cd other && BUILD_CMD=true dm -n -s . debian:13)" gcc-1/
+	ln -sf ../src/matrix.json other
+	lacks "$(cd other && dm -n -s ../src debian:13)" gcc-1/
+	cd src
+	lacks "$(dm -n --rev HEAD debian:13)" gcc-1/
+	lacks "$(PERF_TARBALL=../perf.tar dm -n debian:13)" gcc-1/
+	lacks "$(dm check -n -p default HEAD~.. debian:13)" gcc-1/
+	has "$(dm check -n -p default -m matrix.json HEAD~.. debian:13)" gcc-1/
 }

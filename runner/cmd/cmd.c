@@ -1,6 +1,6 @@
 #include "cmd/cmd.h"
 
-#include "plan/matrix.h"
+#include "run/rules.h"
 #include "source/git.h"
 #include "store/outline.h"
 #include "util/file.h"
@@ -11,17 +11,15 @@ enum exit_status exit_status(enum status status)
 	return status == STATUS_PASS ? EXIT_OK : status == STATUS_FAIL ? EXIT_FAIL : EXIT_ERROR;
 }
 
-/* A ./matrix.json that git tracks may have come with a series, whose check has stored nothing here.
- */
+/* Without a ./results, the matrix here may be a source's, whose runs are stored elsewhere. */
 static void default_folders(struct invocation *call)
 {
 	call->cache_named = call->cache;
 	if (!call->cache)
 		call->cache = g_build_filename(g_get_user_cache_dir(), "dm", NULL);
 	call->results_named = call->results;
-	invocation__place_results(call, g_file_test(MATRIX_FILE, G_FILE_TEST_EXISTS) &&
-						(g_file_test(RESULTS_HERE, G_FILE_TEST_IS_DIR) ||
-						 !git__tracks(".", MATRIX_FILE)));
+	invocation__place_results(call, rules__are_here(NULL) &&
+						g_file_test(RESULTS_HERE, G_FILE_TEST_IS_DIR));
 }
 
 /* GOption does not know that "-j4" is "-j 4". */

@@ -1,5 +1,6 @@
 #include "cmd/cmd.h"
 #include "report/publish.h"
+#include "run/rules.h"
 #include "run/scheduler.h"
 #include "store/shards.h"
 
@@ -20,6 +21,7 @@ static int merge_main(const struct subcommand *self, char **argv, GError **error
 			return EXIT_USAGE;
 		g_ptr_array_add(parts, part);
 	}
+	invocation__place_results(&call, rules__are_here(NULL));
 	folders = invocation__folders(&call);
 	run = shards__merge(parts, call.results, folders, error);
 	if (!run || !scheduler__end(run))

@@ -104,8 +104,13 @@ static bool prepare(struct planner *planner, const struct plan *plan,
 	};
 	struct invocation unmoved = { .cache = call->cache, .results_named = true };
 	struct worker *worker = &planner->worker;
-	g_autoptr(matrix_t) matrix = rules__load(options, NULL, &unmoved, error);
+	struct run_options with_source = *options;
+	g_autoptr(matrix_t) matrix = NULL;
 
+	/* The run's source must not name the hosts either. */
+	if (!request.location)
+		with_source.source = plan->source.name;
+	matrix = rules__load(&with_source, NULL, &unmoved, error);
 	if (!matrix)
 		return false;
 	if (plan__uses_host(plan) && (options->untrusted || !names_host(options->kernels)))

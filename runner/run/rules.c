@@ -43,27 +43,56 @@ static char *changed_by(const struct series *series, const char *path)
 	return NULL;
 }
 
-/*
- * All of an untrusted folder is code under test. For a revision, only the files that git tracks
- * are.
- */
-static bool is_in_source(const struct run_options *options, const char *path)
+/* Is the file @path, or the one that it links to, in the folder @top? @top may be NULL. */
+static bool is_inside(const char *top, const char *path)
 {
-	const char *location = run_options__source(options);
-	g_autofree char *dir =
-		location ? source__folder(location, project_for(command_project__is_chosen())) :
-			   NULL;
-	g_autofree char *name = dir ? path_below(dir, path) : NULL;
+	g_autofree char *real = realpath(path, NULL);
 
-	return name && (!options->rev || git__tracks(".", path));
+	for_each_string(each, top ? STRV(path, real) : NULL) {
+		g_autofree char *name = path_below(top, each);
+
+		if (name)
+			return true;
+	}
+	return false;
 }
 
-static bool is_under_test(const struct run_options *options, const struct series *series,
-			  const char *path)
+/* Is the working directory in a tree of perf? */
+static bool is_in_perf_tree(void)
 {
-	g_autofree char *name = series ? changed_by(series, path) : NULL;
+	g_autofree char *dir = realpath(".", NULL);
 
-	return series ? name != NULL : options->untrusted && is_in_source(options, path);
+	for (; dir && strcmp(dir, "/") != 0; text__set(&dir, g_path_get_dirname(dir))) {
+		g_autofree char *landmark = g_build_filename(dir, perf_project.landmark, NULL);
+
+		if (g_file_test(landmark, G_FILE_TEST_EXISTS))
+			return true;
+	}
+	return false;
+}
+
+/* A tree of perf never counts, since a tarball that is tested may have been made from it. */
+bool rules__are_here(const char *source)
+{
+	return g_file_test(MATRIX_FILE, G_FILE_TEST_EXISTS) && !is_in_perf_tree() &&
+	       !is_inside(source, MATRIX_FILE);
+}
+
+/* The matrix for a run of the folder @source, which may be NULL, if -m names none. */
+static char *default_matrix(const char *source)
+{
+	g_autofree char *users = g_build_filename(g_get_user_config_dir(), "dm", MATRIX_FILE, NULL);
+
+	if (rules__are_here(source))
+		return g_strdup("./" MATRIX_FILE);
+	for_each_string(path, STRV("./" MATRIX_FILE, users)) {
+		if (!g_file_test(path, G_FILE_TEST_EXISTS))
+			continue;
+		if (path == users && !is_inside(source, users))
+			return g_steal_pointer(&users);
+		say("%s is part of a source, so it counts only if -m names it", path);
+	}
+	return self__shipped(MATRIX_FILE);
 }
 
 static struct matrix *load_text(const char *text, const char *cache, GError **error)
@@ -74,53 +103,40 @@ static struct matrix *load_text(const char *text, const char *cache, GError **er
 	return path && g_file_set_contents(path, text, -1, error) ? load_matrix(path, error) : NULL;
 }
 
-/* The path of the user's matrix, or else of the shipped one. */
-static char *usual_matrix(void)
+/* The matrix at @path, or the base's version of it if @series changes it. */
+static struct matrix *load_for_series(const char *path, const struct series *series,
+				      const char *cache, GError **error)
 {
-	g_autofree char *users = g_build_filename(g_get_user_config_dir(), "dm", MATRIX_FILE, NULL);
-
-	if (g_file_test(users, G_FILE_TEST_EXISTS))
-		return g_steal_pointer(&users);
-	return self__shipped(MATRIX_FILE);
-}
-
-static struct matrix *load_instead(const char *path, bool named, const struct series *series,
-				   const char *cache, GError **error)
-{
-	g_autofree char *name = series ? changed_by(series, path) : NULL;
+	g_autofree char *name = changed_by(series, path);
 	g_autofree char *object = name ? g_strconcat(series->base->hash, ":", name, NULL) : NULL;
 	g_autofree char *text =
-		name ? git__ask(series->top, STRV("cat-file", "blob", object), NULL) : NULL;
-	g_autofree char *usual = usual_matrix();
+		name ? git__ask(series->repository, STRV("cat-file", "blob", object), NULL) : NULL;
 
+	if (!name)
+		return load_matrix(path, error);
 	if (text) {
 		say("the series changes %s, so the base's is used", path);
 		return load_text(text, cache, error);
 	}
-	if (named) {
-		g_set_error(
-			error, DM_ERROR, DM_ERROR_INPUT,
-			"%s comes from the series, and its base has none; name a matrix of your own",
-			path);
-		return NULL;
-	}
-	say("%s is part of what is tested, so %s is used", path, usual);
-	return load_matrix(usual, error);
+	g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
+		    "%s comes from the series, and its base has none; name a matrix of your own",
+		    path);
+	return NULL;
 }
 
 struct matrix *rules__load(const struct run_options *options, const struct series *series,
 			   struct invocation *call, GError **error)
 {
-	bool here = g_file_test(MATRIX_FILE, G_FILE_TEST_EXISTS);
-	bool tested = (here || series) && is_under_test(options, series, MATRIX_FILE);
+	const char *location = series ? series->top : run_options__source(options);
+	g_autofree char *source =
+		location ? source__folder(location, project_for(command_project__is_chosen())) :
+			   NULL;
+	g_autofree char *path =
+		options->matrix ? g_strdup(options->matrix) : default_matrix(source);
 
-	invocation__place_results(
-		call, here && !tested && !(series && is_under_test(options, series, RESULTS_HERE)));
-	if (options->matrix && series && is_under_test(options, series, options->matrix))
-		return load_instead(options->matrix, true, series, call->cache, error);
-	if (!options->matrix && tested)
-		return load_instead("./" MATRIX_FILE, false, series, call->cache, error);
-	return load_matrix(options->matrix, error);
+	invocation__place_results(call, rules__are_here(source));
+	return series ? load_for_series(path, series, call->cache, error) :
+			load_matrix(path, error);
 }
 
 const struct project *project_for(bool is_command)
@@ -130,9 +146,7 @@ const struct project *project_for(bool is_command)
 
 struct matrix *load_matrix(const char *path, GError **error)
 {
-	g_autofree char *usual = usual_matrix();
+	g_autofree char *usual = path ? NULL : default_matrix(NULL);
 
-	if (!path)
-		path = g_file_test(MATRIX_FILE, G_FILE_TEST_EXISTS) ? "./" MATRIX_FILE : usual;
-	return matrix__load(path, perf_project.known, error);
+	return matrix__load(path ?: usual, perf_project.known, error);
 }

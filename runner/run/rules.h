@@ -1,4 +1,5 @@
-/* Which matrix a run uses. It never comes from the code under test, which could excuse itself. */
+/* Which matrix a run uses. Unless -m names it, it is never from the code under test, which could
+ * excuse itself. */
 #pragma once
 
 #include "run/options.h"
@@ -11,8 +12,11 @@
 struct matrix *rules__load(const struct run_options *options, const struct series *series,
 			   struct invocation *call, GError **error);
 
+/* Is there a ./matrix.json of the user's own? One in the folder @source, if not NULL, is not. */
+bool rules__are_here(const char *source);
+
 /* The project that builds a source: perf, unless it @is_command. */
 const struct project *project_for(bool is_command);
 
-/* The matrix at @path. If that is NULL: ./matrix.json, else the usual one. */
+/* The matrix at @path. If that is NULL: the user's own, or else the shipped one. */
 struct matrix *load_matrix(const char *path, GError **error);
