@@ -44,6 +44,7 @@ header() { sed -n "/^\$/q; s/^$1: //Ip" "$2"; }
 	has "$(cat info)" "Subject: Re: [PATCH 2/3] Twö"
 	same "$(head -1 body)" "FAIL: 1 regression in 3 patches on $(git -C src rev-parse --short=12 base)"
 	has "$(cat body)" 'First bad commit: patch 2/3 ("Twö'
+	has "$(cat body)" '"[PATCH 1/3] One": it is a second copy'
 	lacks "$(cat reply.eml)" $'\e'
 	lacks "$(cat reply.eml)" Tested-by
 	has "$(git send-email --dry-run --from=me@example.org --confirm=never reply.eml)" "RCPT TO:<cc@example.org>"

@@ -50,6 +50,21 @@ spoilt() {
 	has "$output" "No space left on device"
 }
 
+@test "a cache that fills up while mail is read is an error, and no fault of the mail" {
+	start_repository
+	commit_all base
+	for n in 1 2 3 4 5; do
+		plant "file$n" "$(seq "$n" 9000)"
+		commit_all "$n"
+	done
+	git -C src format-patch --stdout --base=HEAD~5 HEAD~5 >mbox
+	small_disk 16k
+	for size in 16 96 208 320 400; do
+		as_root mount -o remount,size="${size}k" small
+		run -3 dm check --cache small -s src -p quick --cc gcc-1 mbox debian:13
+	done
+}
+
 @test "full results are an error, and the run is resumed once there is room" {
 	small_disk 1m
 	head -c 900k /dev/zero >small/ballast

@@ -171,7 +171,8 @@ const struct subcommand cmd_check = {
 		"Examples:\n"
 		"  dm check origin/master..HEAD\n"
 		"  dm check HEAD~5.. debian:13 >reply.txt\n"
-		"  b4 am -o - MESSAGE-ID | dm check --format mail - >reply.eml\n"
+		"  mkdir series && b4 am -o series MESSAGE-ID\n"
+		"  dm check --format mail series >reply.eml\n"
 		"  dm check -p default -s ~/linux v6.12..perf-next\n\n"
 		"Exit status: 0 no regression, 1 a regression, 2 bad usage, 3 an error of the machine.\n",
 	.main = check_main,

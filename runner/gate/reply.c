@@ -178,6 +178,7 @@ static char *reply(const struct gate *gate, const char *headline)
 	FILE *out = open_memstream(&text, &size);
 
 	fprintf(out, "%s\n", headline);
+	mailbox__print_left_out(gate->series->mailbox, out);
 	for_each(const struct commit, commit, gate->series->commits) {
 		for_each(const struct regression, regression, gate->regressions) {
 			const struct regression *const *first =

@@ -26,7 +26,7 @@ void changes__free(struct changes *changes)
 	g_free(changes);
 }
 
-/* @sign is "-" for the old side of the @diff, which has no context, and "+" for the new one. */
+/* @sign is "-" for the old side of the @diff, and "+" for the new one. */
 static struct file_version read_version(const char *dir, const char *path, const char *diff,
 					char sign)
 {
@@ -41,6 +41,8 @@ static struct file_version read_version(const char *dir, const char *path, const
 
 		if (*line == '@')
 			number = g_ascii_strtoull(strchr(line, sign) + 1, NULL, 10);
+		if (*line == ' ' || *line == '\n') /* $GIT_DIFF_OPTS outranks -U0 */
+			number++;
 		if (*line != sign)
 			continue;
 		if (source ? c_source__has_code(source, number) :

@@ -7,13 +7,13 @@
 
 /*
  * A tree may come with its own .git/config, so git is told to run none of the programs that it can
- * name.
+ * name. A hash always means its own object, whatever "git replace" has been told.
  */
 static GPtrArray *git(const char *dir, const char *const *words)
 {
-	GPtrArray *args = strings__new(STRV(
-		"git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=", "-c",
-		"core.hooksPath=/dev/null", "-c", "tar.tar.command=cat", "-C", dir));
+	GPtrArray *args = strings__new(STRV("git", "--no-optional-locks", "--no-replace-objects",
+					    "--literal-pathspecs", "-c", "core.fsmonitor=", "-c",
+					    "core.hooksPath=/dev/null", "-C", dir));
 
 	strings__extend(args, words);
 	return args;
@@ -24,6 +24,13 @@ char *git__ask(const char *dir, const char *const *words, GError **error)
 	g_autoptr(GPtrArray) args = git(dir, words);
 
 	return process__output(strings__strv(args), error);
+}
+
+char *git__filter(const char *dir, const char *const *words, GBytes *input, GError **error)
+{
+	g_autoptr(GPtrArray) args = git(dir, words);
+
+	return process__filter(strings__strv(args), input, error);
 }
 
 /* The names that a command with -z prints. */
@@ -127,33 +134,97 @@ static bool add_paths(GPtrArray *args, const char *dir, const char *tree,
 	return true;
 }
 
-/* With the attributes of an empty work tree and index, export-ignore leaves nothing out. */
-static GPtrArray *archive_command(const char *git_dir, const char *scratch, const char *tree)
-{
-	g_autoptr(GPtrArray) archive =
-		git(scratch, STRV("--git-dir", git_dir, "--work-tree=.", "archive",
-				  "--worktree-attributes", "--output=" ARCHIVE, tree, "--"));
-	GPtrArray *args = without_filters(git_dir);
+/* info/attributes outranks the attributes of the tree, the user and the system. */
+#define NO_CONVERSION "* -text -ident -filter -working-tree-encoding -export-ignore -export-subst\n"
 
-	strings__add(args, "GIT_INDEX_FILE=no-index");
-	strings__extend(args, strings__strv(archive));
-	return args;
+/* The lender's settings are included because they say how a partial clone gets what it lacks. */
+static char *borrower_config(const char *lender_git_dir, const char *object_format)
+{
+	g_autoptr(GString) quoted = g_string_new(lender_git_dir);
+
+	g_string_replace(quoted, "\\", "\\\\", 0);
+	g_string_replace(quoted, "\"", "\\\"", 0);
+	return g_strdup_printf("[include]\npath = \"%s/config\"\n"
+			       "[core]\nrepositoryFormatVersion = 1\nbare = false\n"
+			       "[extensions]\nobjectFormat = %s\n"
+			       "[gc]\nauto = 0\n"
+			       "[maintenance]\nauto = false\n",
+			       quoted->str, object_format);
+}
+
+static bool put_text(const char *git_dir, const char *name, const char *text, GError **error)
+{
+	g_autofree char *path = g_build_filename(git_dir, name, NULL);
+	g_autofree char *parent = g_path_get_dirname(path);
+
+	return file__make_dir(parent, error) && g_file_set_contents(path, text, -1, error);
+}
+
+bool git__borrow(const char *lender, const char *dir, GError **error)
+{
+	g_autofree char *answer = git__ask(lender,
+					   STRV("rev-parse", "--show-object-format",
+						"--path-format=absolute", "--git-common-dir"),
+					   error);
+	g_auto(GStrv) facts = answer ? g_strsplit(answer, "\n", 2) : NULL;
+	g_autofree char *objects = facts ? g_build_filename(facts[1], "objects", NULL) : NULL;
+	g_autofree char *config = facts ? borrower_config(facts[1], facts[0]) : NULL;
+	g_autofree char *git_dir = g_build_filename(dir, ".git", NULL);
+	g_autofree char *refs = g_build_filename(git_dir, "refs", NULL);
+
+	return facts && file__make_dir(refs, error) &&
+	       put_text(git_dir, "HEAD", "ref: refs/heads/none\n", error) &&
+	       put_text(git_dir, "config", config, error) &&
+	       put_text(git_dir, "info/attributes", NO_CONVERSION, error) &&
+	       put_text(git_dir, "objects/info/alternates", objects, error);
+}
+
+/*
+ * git archive would fetch the files that a partial clone lacks one by one, and not keep them. A
+ * diff fetches them all at once, into @dir.
+ */
+static bool fetch_missing(const char *dir, const char *tree, const GPtrArray *paths, GError **error)
+{
+	g_autofree char *partial =
+		git__ask(dir,
+			 STRV("config", "--get-regexp",
+			      "^(remote\\..*\\.promisor|extensions\\.partialclone)$"),
+			 NULL);
+	g_autofree char *empty =
+		partial ? git__ask(dir, STRV("hash-object", "-t", "tree", "/dev/null"), error) :
+			  NULL;
+	g_autoptr(GPtrArray) words = NULL;
+	g_autofree char *output = NULL;
+
+	if (!empty)
+		return !partial;
+	words = strings__new(STRV("diff-tree", "-r", "--shortstat", empty, tree, "--"));
+	strings__extend(words, strings__strv(paths));
+	output = git__ask(dir, strings__strv(words), error);
+	return output;
 }
 
 char *git__export(const char *dir, const char *commit, const struct project *project,
 		  const char *scratch, GError **error)
 {
-	g_autofree char *git_dir = git__ask(dir, STRV("rev-parse", "--absolute-git-dir"), error);
 	g_autofree char *prefix = git__ask(dir, STRV("rev-parse", "--show-prefix"), NULL);
+	g_autofree char *up = git__ask(dir, STRV("rev-parse", "--show-cdup"), NULL);
+	g_autofree char *top = g_build_filename(dir, up, NULL);
 	g_autofree char *tree = g_strconcat(commit, ":", prefix, NULL);
-	g_autoptr(GPtrArray) args = git_dir ? archive_command(git_dir, scratch, tree) : NULL;
+	g_autoptr(GPtrArray) paths = strings__new(NULL);
+	g_autoptr(GPtrArray) words =
+		strings__new(STRV("--git-dir=.git", "--work-tree=.", "-c", "tar.tar.command=cat",
+				  "-c", "tar.umask=0", "archive", "--worktree-attributes",
+				  "--format=tar", "--output", ARCHIVE, tree, "--"));
 	g_auto(selection_t) selection = { 0 };
 	g_autofree char *output = NULL;
 
-	if (!args || !select_from(dir, tree, project, scratch, &selection, error) ||
-	    (selection.globs && !add_paths(args, dir, tree, project, &selection, error)))
+	if (!select_from(dir, tree, project, scratch, &selection, error) ||
+	    (selection.globs && !add_paths(paths, dir, tree, project, &selection, error)) ||
+	    !fetch_missing(top, tree, paths, error) || !git__borrow(dir, scratch, error))
 		return NULL;
-	output = process__output(strings__strv(args), error);
+	strings__extend(words, strings__strv(paths));
+	output = git__ask(scratch, strings__strv(words), error);
 	return output ? g_build_filename(scratch, ARCHIVE, NULL) : NULL;
 }
 
@@ -161,13 +232,6 @@ GPtrArray *git__changed_files(const char *dir, const char *from, const char *to,
 {
 	return ask_names(
 		dir, STRV("diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to), error);
-}
-
-bool git__tracks(const char *dir, const char *path)
-{
-	g_autofree char *name = git__ask(dir, STRV("ls-files", "--", path), NULL);
-
-	return name && *name;
 }
 
 static bool is_work_tree(const char *top)

@@ -6,18 +6,25 @@
 /* What "git @words" prints in @dir. */
 char *git__ask(const char *dir, const char *const *words, GError **error);
 
+/* The same, with @input as its stdin. */
+char *git__filter(const char *dir, const char *const *words, GBytes *input, GError **error);
+
+/*
+ * Make @dir a repository that has the objects of the git tree @lender, none of its references, and
+ * no attribute that converts a file or leaves it out.
+ */
+bool git__borrow(const char *lender, const char *dir, GError **error);
+
 /* The hash of the commit @rev. */
 char *git__resolve(const char *dir, const char *rev, GError **error);
 
-/* Write what @project selects of @commit to an archive in @scratch, and return its path. */
+/* Write what @project selects of @commit, byte for byte, to an archive in @scratch, and return its
+ * path. */
 char *git__export(const char *dir, const char *commit, const struct project *project,
 		  const char *scratch, GError **error);
 
 /* The paths, from the top of the tree, in which two commits differ. */
 GPtrArray *git__changed_files(const char *dir, const char *from, const char *to, GError **error);
-
-/* Is @path, from @dir, in the index of a work tree? */
-bool git__tracks(const char *dir, const char *path);
 
 /*
  * If @top is the top of a work tree, add the full paths of what git ignores to @ignored: the

@@ -1,270 +1,255 @@
-/* git splits the mail, and later applies it. This file only decides which messages, in what order.
- */
+/* Which messages are the series, and in what order. Each diff is tested, named or refused. */
 #include "source/mailbox.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <gmime/gmime.h>
-#include <unistd.h>
-
-#include "source/git.h"
+#include "source/mail_files.h"
 #include "source/series.h"
-#include "util/file.h"
+#include "util/strings.h"
 #include "util/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define ADDRESSES_MAX 100
-
-static void letter__free(void *data)
-{
-	struct letter *letter = data;
-
-	json_decref(letter->headers);
-	g_free(letter->path);
-	g_free(letter->subject);
-	g_free(letter->title);
-	g_free(letter->text);
-	g_free(letter);
-}
+#define CHOOSE "; give dm only the messages that you mean, as \"b4 am\" chooses them"
 
 void mailbox__free(struct mailbox *mailbox)
 {
 	if (!mailbox)
 		return;
+	g_ptr_array_unref(mailbox->left_out);
 	g_ptr_array_unref(mailbox->patches);
 	g_ptr_array_unref(mailbox->letters);
-	g_free(mailbox->base);
 	g_free(mailbox);
 }
 
-/* Copy @path to @scratch as git can read it, and add the copy to @inputs unless it is blank. */
-static bool add_input(GPtrArray *inputs, const char *path, const char *scratch, size_t *room,
-		      GError **error)
+static void leave_out(struct mailbox *mailbox, const struct letter *letter, const char *reason)
 {
-	g_autoptr(FILE) file =
-		strcmp(path, "-") != 0 ? fopen(path, "re") : fdopen(dup(STDIN_FILENO), "r");
-	g_autoptr(GString) text = g_string_new(NULL);
-	char buffer[1 << 16];
+	if (letter->has_diff)
+		strings__printf(mailbox->left_out, "\"%s\": %s", letter->subject, reason);
+}
 
-	for (size_t got; file && (got = fread(buffer, 1, sizeof(buffer), file)); *room -= got) {
-		if (got > *room)
-			return bad_input(error, "it is larger than %d MB", MAIL_MEGABYTES_MAX);
-		g_string_append_len(text, buffer, (gssize)got);
-	}
-	if (!file || ferror(file))
-		return bad_input(error, "%s cannot be read: %s", path, g_strerror(errno));
-	if (memchr(text->str, '\0', text->len))
-		return bad_input(error, "%s is not text; is it compressed, or UTF-16?", path);
-	g_string_erase(text, 0, g_str_has_prefix(text->str, BYTE_ORDER_MARK) ? 3 : 0);
-	if (!*g_strchug(text->str))
+static bool not_one_series(const struct letter *a, const struct letter *b, GError **error)
+{
+	return bad_input(error, "\"%s\" and \"%s\" are not of one series" CHOOSE, a->subject,
+			 b->subject);
+}
+
+static bool two_forms(const struct letter *a, const struct letter *b, GError **error)
+{
+	return bad_input(
+		error,
+		"\"%s\" and \"%s\" may be two forms of one patch, and no version says which counts" CHOOSE,
+		a->subject, b->subject);
+}
+
+static bool is_cover(const struct letter *letter)
+{
+	if (letter->numbered)
+		return !letter->number;
+	return letter->has_shortlog && letter->has_diffstat && !letter->has_diff;
+}
+
+/* Is it a patch or a cover letter? One that is tagged as a patch and has no diff is an empty
+ * commit. */
+static bool is_posting(const struct letter *letter)
+{
+	if (letter->is_reply)
+		return false;
+	if (letter->has_diff)
 		return true;
-	strings__printf(inputs, "%s/input-%u", scratch, inputs->len);
-	return g_file_set_contents(inputs->pdata[inputs->len - 1], text->str, -1, error);
+	return (letter->numbered || letter__has_tag(letter, "PATCH")) &&
+	       g_ascii_strncasecmp(letter->title, "Re:", 3) != 0 &&
+	       (g_ascii_strncasecmp(letter->tags, "fw", 2) != 0 || is_cover(letter));
 }
 
-/* A folder may be a maildir. */
-static GPtrArray *list_files(const char *location)
+static bool same_title(const struct letter *a, const struct letter *b)
 {
-	GPtrArray *files = strings__new(NULL);
-
-	if (!strcmp(location, "-") || !g_file_test(location, G_FILE_TEST_IS_DIR))
-		strings__add(files, location);
-	for_each_string(folder, files->len ? NULL : STRV("", "cur", "new")) {
-		g_autofree char *dir = g_build_filename(location, folder, NULL);
-		g_auto(GStrv) names = file__list(dir);
-
-		for_each_string(name, names) {
-			g_autofree char *path = g_build_filename(dir, name, NULL);
-
-			if (!text__matches_any(STRV(".*", "*~", "*.orig"), name) &&
-			    g_file_test(path, G_FILE_TEST_IS_REGULAR))
-				strings__add(files, path);
-		}
-	}
-	return files;
+	return !strcmp(a->title, b->title);
 }
 
-/* Put each message in a file of its own in @dir. */
-static bool split(const char *location, const char *scratch, const char *dir, GError **error)
+static bool same_diff(const struct letter *a, const struct letter *b)
 {
-	g_autoptr(GPtrArray) files = list_files(location);
-	g_autoptr(GPtrArray) inputs = strings__new(NULL);
-	g_autoptr(GPtrArray) args = strings__new(STRV("mailsplit", "-b", "-d8"));
-	size_t room = MAIL_MEGABYTES_MAX * (size_t)1000000;
-	g_autofree char *count = NULL;
+	return !strcmp(a->diff, b->diff);
+}
 
-	for_each_string(path, strings__strv(files)) {
-		if (!add_input(inputs, path, scratch, &room, error))
+static bool same_sender(const struct letter *a, const struct letter *b)
+{
+	return json_equal(json_object_get(a->headers, "from"), json_object_get(b->headers, "from"));
+}
+
+/* Were they sent together, as far as their subjects tell? */
+static bool same_posting(const struct letter *a, const struct letter *b)
+{
+	return a->version == b->version && a->total == b->total;
+}
+
+static const char *thread_of(const struct letter *letter)
+{
+	return json_string_value(json_array_get(json_object_get(letter->headers, "references"), 0)) ?:
+		       letter->id;
+}
+
+static bool same_thread(const struct letter *a, const struct letter *b)
+{
+	return letter__answers(a, b) || (thread_of(a) && !g_strcmp0(thread_of(a), thread_of(b)));
+}
+
+/* Is the message that @letter answers missing? */
+static bool lacks_parent(const struct mailbox *mailbox, const struct letter *letter)
+{
+	for_each(const struct letter, other, mailbox->letters) {
+		if (letter__answers(letter, other))
 			return false;
 	}
-	strings__printf(args, "-o%s", dir);
-	strings__extend(args, strings__strv(inputs));
-	if (!inputs->len)
-		return bad_input(error, "it is empty");
-	count = file__make_dir(dir, error) ? git__ask(scratch, strings__strv(args), error) : NULL;
+	return letter__parent(letter);
+}
+
+/* Without the second copies of messages, such as one from a list and one that came directly. */
+static GPtrArray *find_postings(struct mailbox *mailbox)
+{
+	GPtrArray *postings = g_ptr_array_new();
+
+	for_each(struct letter, letter, mailbox->letters) {
+		bool is_copy = false;
+
+		if (!is_posting(letter))
+			continue;
+		for_each(const struct letter, other, postings)
+			is_copy |= letter->id && !g_strcmp0(letter->id, other->id) &&
+				   same_posting(letter, other) && letter->number == other->number &&
+				   same_title(letter, other) && same_diff(letter, other);
+		if (is_copy)
+			leave_out(mailbox, letter, "it is a second copy");
+		else
+			g_ptr_array_add(postings, letter);
+	}
+	return postings;
+}
+
+static unsigned int count_version(const GPtrArray *postings, unsigned int version)
+{
+	unsigned int count = 0;
+
+	for_each(const struct letter, letter, postings)
+		count += letter->version == version;
 	return count;
 }
 
-/* What goes into a reply's headers is kept only if it has the plainest form. */
-static void add_plain(json_t *array, const char *text)
+/*
+ * Is @letter a new version of the numbered patch @old alone? If it is not an answer to that patch,
+ * it could also be all that has arrived of a new series. That is ruled out only if it is alone, is
+ * not the first, and follows no missing message.
+ */
+static bool replaces(const struct mailbox *mailbox, const GPtrArray *postings,
+		     const struct letter *letter, const struct letter *old)
 {
-	static GRegex *slot;
-
-	if (text && g_str_is_ascii(text) && json_array_size(array) < ADDRESSES_MAX &&
-	    text__has(&slot, "^(?!.*=\\?)\\w[\\w.+=$%/~-]{0,300}(?:@[\\w.-]{1,255})?\\z", text))
-		json_array_append_new(array, json_string(text));
+	if (letter->version <= old->version || is_cover(letter) || is_cover(old))
+		return false;
+	if (!letter->numbered)
+		return same_title(letter, old);
+	if (letter->number != old->number || (old->numbered && letter->total != old->total))
+		return false;
+	return letter__answers(letter, old) ||
+	       (same_title(letter, old) && count_version(postings, letter->version) == 1 &&
+		(letter->number > 1 || letter__parent(letter)) && !lacks_parent(mailbox, letter));
 }
 
-static json_t *read_addresses(GMimeMessage *message, GMimeAddressType first, GMimeAddressType last)
+/* Is @letter one of a few patches that were sent again, to go into an earlier series? */
+static bool is_replacement(const struct mailbox *mailbox, const GPtrArray *postings,
+			   const struct letter *letter)
 {
-	json_t *addresses = json_array();
+	unsigned int sent = 0;
+	bool found = false;
 
-	for (GMimeAddressType type = first; type <= last; type++) {
-		InternetAddressList *list = g_mime_message_get_addresses(message, type);
-
-		for (int i = 0; i < internet_address_list_length(list); i++) {
-			InternetAddress *one = internet_address_list_get_address(list, i);
-			const char *address = INTERNET_ADDRESS_IS_MAILBOX(one) ?
-						      INTERNET_ADDRESS_MAILBOX(one)->addr :
-						      "";
-
-			add_plain(addresses, strchr(address, '@') ? address : NULL);
-		}
+	for_each(const struct letter, other, postings) {
+		sent += same_posting(letter, other);
+		found |= replaces(mailbox, postings, letter, other);
 	}
-	return addresses;
+	return found && sent < letter->total;
 }
 
-static json_t *read_headers(GMimeMessage *message, const char *subject)
+/* A message of the newest numbered series, not counting replacements; NULL if there is none. */
+static const struct letter *find_newest(const struct mailbox *mailbox, const GPtrArray *postings)
 {
-	const char *thread = g_mime_object_get_header(GMIME_OBJECT(message), "References") ?:
-				     g_mime_object_get_header(GMIME_OBJECT(message), "In-Reply-To");
-	GMimeReferences *earlier = thread ? g_mime_references_parse(NULL, thread) : NULL;
-	g_autoptr(json_t) id = json_array();
-	json_t *references = json_array();
+	const struct letter *newest = NULL;
 
-	add_plain(id, g_mime_message_get_message_id(message));
-	for (int i = 0; earlier && i < g_mime_references_length(earlier); i++)
-		add_plain(references, g_mime_references_get_message_id(earlier, i));
-	if (earlier)
-		g_mime_references_free(earlier);
-	return json_pack("{ss sO? so so so}", "subject", subject, "message_id",
-			 json_array_get(id, 0), "references", references, "from",
-			 read_addresses(message, GMIME_ADDRESS_TYPE_FROM, GMIME_ADDRESS_TYPE_FROM),
-			 "cc",
-			 read_addresses(message, GMIME_ADDRESS_TYPE_TO, GMIME_ADDRESS_TYPE_CC));
+	for_each(const struct letter, letter, postings) {
+		if (letter->numbered && (!newest || letter->version > newest->version) &&
+		    !is_replacement(mailbox, postings, letter))
+			newest = letter;
+	}
+	return newest;
 }
 
-static void add_text(GMimeObject *parent G_GNUC_UNUSED, GMimeObject *part, void *all)
+/* The numbering of versions often starts again when an RFC becomes a patch. */
+static bool may_be_later(const struct letter *old, const struct letter *letter)
 {
-	g_autofree char *text =
-		GMIME_IS_TEXT_PART(part) ? g_mime_text_part_get_text(GMIME_TEXT_PART(part)) : NULL;
-
-	g_string_append_printf(all, "%s\n", text ?: "");
+	return letter__has_tag(letter, "RFC") && !letter__has_tag(old, "RFC");
 }
 
-static unsigned int find_number(const char *pattern, const char *text, unsigned int otherwise)
+/* Does a title or a thread show that @old is of an earlier version of the series of @newest? */
+static bool is_earlier_version(const GPtrArray *postings, const struct letter *old,
+			       const struct letter *newest)
 {
-	g_autofree char *digits = text__capture(pattern, text);
-
-	return digits ? g_ascii_strtoull(digits, NULL, 10) : otherwise;
-}
-
-/* As in "[RFC PATCH perf-tools-next v2 03/12] perf stat: ...". */
-static void read_tags(struct letter *letter)
-{
-	g_autofree char *tags =
-		text__capture("(?i)^((?:\\s*(?:fwd?:|\\[[^]]*\\]))*)", letter->subject);
-
-	letter->title = text__one_line(letter->subject + strlen(tags));
-	letter->version = find_number("(?i)(?:\\b|PATCH)v(\\d{1,4})(?![.\\w])", tags, 1);
-	letter->number = find_number("\\b(\\d{1,6})/\\d{1,6}\\b", tags, 0);
-	letter->total = find_number("\\b\\d{1,6}/(\\d{1,6})\\b", tags, 0);
-	letter->tagged = letter->total || strcasestr(tags, "PATCH") || strstr(tags, "RFC");
-}
-
-static bool has_diff(const char *text)
-{
-	g_autofree char *line = text__capture("^(diff --git |\\+\\+\\+ \\S)", text);
-
-	return line;
-}
-
-static GMimeMessage *parse(const char *path)
-{
-	GMimeStream *stream = g_mime_stream_fs_open(path, O_RDONLY | O_CLOEXEC, 0, NULL);
-	GMimeParser *parser = stream ? g_mime_parser_new_with_stream(stream) : NULL;
-	GMimeMessage *message = parser ? g_mime_parser_construct_message(parser, NULL) : NULL;
-
-	g_clear_object(&parser);
-	g_clear_object(&stream);
-	return message;
-}
-
-/* A folder of patches may have other files too, such as quilt's "series". */
-static bool add_letter(struct mailbox *mailbox, const char *dir, const char *name, GError **error)
-{
-	static GRegex *reply;
-	g_autofree char *path = g_build_filename(dir, name, NULL);
-	g_autoptr(GObject) object = G_OBJECT(parse(path));
-	GMimeMessage *message = (GMimeMessage *)object;
-	const char *subject = message ? g_mime_message_get_subject(message) : NULL;
-	g_autofree char *line = text__one_line(subject ?: "");
-	g_autofree char *raw = subject ? NULL : file__read_beneath(dir, name);
-	struct letter *letter;
-	GString *text;
-
-	if (!subject)
-		return !has_diff(raw ?: "") ||
-		       bad_input(error, "it has a diff that is in no mail; use git format-patch");
-	if (text__has(&reply, "(?i)^(?:\\[[^]]*\\] *)*(?:re|aw|sv|回复|答复) ?[:：]", line))
-		return true;
-	text = g_string_new(NULL);
-	g_mime_message_foreach(message, add_text, text);
-	letter = g_new0(struct letter, 1);
-	letter->path = g_steal_pointer(&path);
-	letter->headers = read_headers(message, line);
-	letter->subject = g_steal_pointer(&line);
-	letter->text = g_string_free(text, false);
-	read_tags(letter);
-	g_ptr_array_add(mailbox->letters, letter);
-	return true;
-}
-
-/* The patches of a numbered series go together, and any other is known by its title. */
-static bool is_superseded(const struct mailbox *mailbox, const struct letter *letter)
-{
-	for_each(const struct letter, other, mailbox->letters) {
-		if (other->version > letter->version &&
-		    ((other->total && letter->total) || !strcmp(other->title, letter->title)))
-			return true;
+	if (old->version >= newest->version || may_be_later(old, newest))
+		return false;
+	for_each(const struct letter, a, postings) {
+		if (a != old && !(old->numbered && same_posting(a, old)))
+			continue;
+		for_each(const struct letter, b, postings) {
+			if (same_posting(b, newest) && (same_title(a, b) || same_thread(b, a)))
+				return true;
+		}
 	}
 	return false;
 }
 
-/* A list adds its footer to its own copy, so the texts are compared only up to git's signature. */
-static bool is_copy(const struct letter *a, const struct letter *b)
+static bool add_numbered(struct mailbox *mailbox, struct letter *letter, GError **error)
 {
-	const char *id = json__string(a->headers, "message_id");
-	const char *end = g_strrstr(a->text, "\n-- \n") ?: strchr(a->text, '\0');
+	const struct letter *cover = mailbox->cover;
 
-	return (id && !g_strcmp0(id, json__string(b->headers, "message_id")) &&
-		!strcmp(a->subject, b->subject)) ||
-	       (!strcmp(a->title, b->title) && !strncmp(a->text, b->text, end - a->text));
+	if (is_cover(letter)) {
+		if (cover &&
+		    (!same_title(cover, letter) || g_strcmp0(cover->base, letter->base) != 0))
+			return not_one_series(cover, letter, error);
+		mailbox->cover = letter;
+		leave_out(mailbox, letter, "it is the cover letter");
+		return true;
+	}
+	for_each(const struct letter, other, mailbox->patches) {
+		if (other->number != letter->number)
+			continue;
+		if (!same_diff(other, letter))
+			return same_title(other, letter) ? two_forms(other, letter, error) :
+							   not_one_series(other, letter, error);
+		leave_out(mailbox, letter, "it is a second copy");
+		return true;
+	}
+	g_ptr_array_add(mailbox->patches, letter);
+	return true;
 }
 
-static bool add_patch(struct mailbox *mailbox, const struct letter *letter, GError **error)
+static bool put_in_place(struct mailbox *mailbox, const GPtrArray *postings, struct letter *letter,
+			 const struct letter *newest, GError **error)
 {
-	for_each(const struct letter, other, mailbox->patches) {
-		if (is_copy(other, letter))
+	struct letter **place = NULL;
+
+	for_each(struct letter, old, mailbox->patches) {
+		if (same_posting(old, letter) && same_title(old, letter)) {
+			if (!same_diff(old, letter))
+				return two_forms(old, letter, error);
+			leave_out(mailbox, letter, "it is a second copy");
 			return true;
-		if (other->total != letter->total ||
-		    (letter->total && other->number == letter->number))
-			return bad_input(error, "\"%s\" and \"%s\" are not of one series",
-					 other->subject, letter->subject);
+		}
+		if (!replaces(mailbox, postings, letter, old))
+			continue;
+		if (place || may_be_later(old, letter))
+			return two_forms(old, letter, error);
+		place = old_at;
 	}
-	g_ptr_array_add(mailbox->patches, (void *)letter);
-	return mailbox->patches->len <= COMMITS_MAX ||
-	       bad_input(error, "it has more than %d patches", COMMITS_MAX);
+	if (!place)
+		return not_one_series(newest, letter, error);
+	leave_out(mailbox, *place, "a later version of this patch was tested in its place");
+	letter->number = (*place)->number;
+	letter->total = (*place)->total;
+	*place = letter;
+	return true;
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -273,75 +258,339 @@ static int compare_numbers(const void *a, const void *b)
 	       (int)(*(struct letter *const *)b)->number;
 }
 
-static bool is_whole(const struct mailbox *mailbox, GError **error)
+static int compare_versions(const void *a, const void *b)
 {
-	const struct letter *first = mailbox->patches->len ? mailbox->patches->pdata[0] : NULL;
-	const struct letter *like = mailbox->cover ?: first;
+	return (int)(*(struct letter *const *)a)->version -
+	       (int)(*(struct letter *const *)b)->version;
+}
+
+/*
+ * The first patches of a series can be tested without the rest. But mail that has the cover letter
+ * was meant to be whole, unless b4 picked from it.
+ */
+static bool check_gaps(struct mailbox *mailbox, unsigned int version, GError **error)
+{
+	const GPtrArray *patches = mailbox->patches;
+	const struct letter *last = patches->len ? patches->pdata[patches->len - 1] : NULL;
 	g_autoptr(GPtrArray) missing = strings__new(NULL);
 	g_autofree char *list = NULL;
+	unsigned int end = mailbox->total;
 
-	if (!like)
-		return bad_input(error, "it has no patch");
-	for (unsigned int number = 1, at = 0; number <= MIN(like->total, COMMITS_MAX + 1);
-	     number++) {
-		if (at < mailbox->patches->len &&
-		    ((const struct letter *)mailbox->patches->pdata[at])->number == number)
+	if (last && (last->number > end || !mailbox->cover || last->from_b4))
+		end = last->number;
+	for (unsigned int number = 1, at = 0; number <= MIN(end, COMMITS_MAX + 1); number++) {
+		if (at < patches->len &&
+		    ((const struct letter *)patches->pdata[at])->number == number)
 			at++;
 		else
-			strings__printf(missing, "%u/%u", number, like->total);
+			strings__printf(missing, "%u/%u", number, mailbox->total);
 	}
 	list = strings__join(missing, ", ");
-	return !missing->len || bad_input(error, "version %u of the series is missing patch %s",
-					  like->version, list);
+	if (missing->len)
+		return bad_input(error,
+				 "version %u of the series is missing patch %s (an empty commit is "
+				 "in an mbox only with git format-patch --always)",
+				 version, list);
+	if (end + 1 == mailbox->total)
+		strings__printf(mailbox->left_out, "patch %u/%u: it is not in the mail", end + 1,
+				end + 1);
+	else if (end < mailbox->total)
+		strings__printf(mailbox->left_out,
+				"patches %u/%u to %u/%u: they are not in the mail", end + 1,
+				mailbox->total, mailbox->total, mailbox->total);
+	return true;
+}
+
+static bool choose_numbered(struct mailbox *mailbox, GPtrArray *postings,
+			    const struct letter *newest, GError **error)
+{
+	mailbox->total = newest->total;
+	g_ptr_array_sort(postings, compare_versions); /* which is stable */
+	for_each(struct letter, letter, postings) {
+		if (same_posting(letter, newest)) {
+			if (!add_numbered(mailbox, letter, error))
+				return false;
+		} else if (is_earlier_version(postings, letter, newest)) {
+			leave_out(mailbox, letter, "a later version of the series was tested");
+		} else if (!put_in_place(mailbox, postings, letter, newest, error)) {
+			return false;
+		}
+	}
+	g_ptr_array_sort(mailbox->patches, compare_numbers);
+	return check_gaps(mailbox, newest->version, error);
+}
+
+/* The hash of the first file that @letter changes, from before the change; or NULL. */
+static char *first_preimage(const struct letter *letter)
+{
+	return text__capture("^index ([0-9a-f]+)\\.\\.", letter->diff);
+}
+
+/* Does a patch after the one at @index put that patch's first file back as it was? */
+static bool is_reverted(const GPtrArray *patches, unsigned int index)
+{
+	const struct letter *patch = patches->pdata[index];
+	g_autofree char *before = first_preimage(patch);
+	g_autofree char *restored = g_strconcat("..", before, NULL);
+	g_autofree char *revert = g_strdup_printf("Revert \"%s\"", patch->title);
+
+	while (++index < patches->len) {
+		const struct letter *later = patches->pdata[index];
+
+		if ((before && strstr(later->diff, restored)) || !strcmp(later->title, revert))
+			return true;
+	}
+	return false;
+}
+
+/* Two commits of a branch may have one title, but not one starting point. */
+static bool is_next_commit(const struct letter *old, const struct letter *letter)
+{
+	g_autofree char *before = first_preimage(old);
+	g_autofree char *same_start = g_strconcat("\nindex ", before, "..", NULL);
+
+	if (strcmp(old->tags, letter->tags) != 0 || (old->id && !g_strcmp0(old->id, letter->id)))
+		return false;
+	return !old->has_diff || !letter->has_diff || (before && !strstr(letter->diff, same_start));
+}
+
+/* Is @letter the patch @old again, in any version? A thread links the patches of a series too. */
+static bool is_same_patch(const struct letter *old, const struct letter *letter)
+{
+	return same_title(old, letter) || (old->has_diff && same_diff(old, letter)) ||
+	       (letter__answers(letter, old) &&
+		(letter->version > old->version ||
+		 letter__has_tag(letter, "RESEND") != letter__has_tag(old, "RESEND")));
+}
+
+static bool take_later_version(struct mailbox *mailbox, const GPtrArray *postings,
+			       unsigned int index, struct letter *letter, GError **error)
+{
+	struct letter *other = mailbox->patches->pdata[index];
+	const struct letter *old = other->version < letter->version ? other : letter;
+
+	if (may_be_later(old, old == other ? letter : other))
+		return two_forms(other, letter, error);
+	leave_out(mailbox, old, "a later version of this patch was tested in its place");
+	if (old == letter)
+		return true;
+	/* Several patches that are sent again have an order of their own. */
+	g_ptr_array_remove_index(mailbox->patches, index);
+	g_ptr_array_insert(mailbox->patches,
+			   count_version(postings, letter->version) > 1 ? -1 : (int)index, letter);
+	return true;
+}
+
+static bool add_unnumbered(struct mailbox *mailbox, const GPtrArray *postings,
+			   struct letter *letter, GError **error)
+{
+	GPtrArray *patches = mailbox->patches;
+
+	for (unsigned int i = patches->len; i--;) {
+		const struct letter *other = patches->pdata[i];
+
+		if (!is_same_patch(other, letter) && !is_same_patch(letter, other))
+			continue;
+		if (other->version != letter->version)
+			return take_later_version(mailbox, postings, i, letter, error);
+		if ((!strcmp(other->tags, letter->tags) && is_reverted(patches, i)) ||
+		    is_next_commit(other, letter))
+			break;
+		if (!same_diff(other, letter))
+			return two_forms(other, letter, error);
+		leave_out(mailbox, letter, "it is a second copy");
+		return true;
+	}
+	g_ptr_array_add(patches, letter);
+	return true;
+}
+
+/* If several patches are sent again without numbers, one that is not may have been dropped. */
+static bool check_none_dropped(const GPtrArray *patches, const GPtrArray *postings,
+			       const struct letter *patch, GError **error)
+{
+	for_each(const struct letter, old, postings) {
+		if (old->version >= patch->version || !is_same_patch(old, patch) ||
+		    count_version(postings, patch->version) == 1)
+			continue;
+		for_each(const struct letter, kept, patches) {
+			if (kept->version == old->version)
+				return bad_input(
+					error,
+					"version %u may have dropped \"%s\", or may still need it" CHOOSE,
+					patch->version, kept->subject);
+		}
+	}
+	return true;
+}
+
+static bool choose_unnumbered(struct mailbox *mailbox, const GPtrArray *postings, GError **error)
+{
+	for_each(struct letter, letter, postings) {
+		if (!is_cover(letter) && !add_unnumbered(mailbox, postings, letter, error))
+			return false;
+		if (is_cover(letter) &&
+		    (!mailbox->cover || letter->version >= mailbox->cover->version))
+			mailbox->cover = letter;
+	}
+	for_each(const struct letter, patch, mailbox->patches) {
+		if (!check_none_dropped(mailbox->patches, postings, patch, error))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * A reviewer's diff is a suggestion. The author's may be meant to replace or mend the patch, and so
+ * may one whose subject is that of no patch here, such as a "Re: [PATCH v2]".
+ */
+static bool judge_reply(struct mailbox *mailbox, const GPtrArray *postings,
+			const struct letter *reply, GError **error)
+{
+	const struct letter *original = NULL;
+
+	for_each(const struct letter, letter, postings) {
+		if (letter->version == reply->version && same_title(letter, reply))
+			original = letter;
+	}
+	if (!original)
+		return bad_input(error,
+				 "\"%s\" is a reply with a diff, and may be a new version" CHOOSE,
+				 reply->subject);
+	if (!same_sender(original, reply)) {
+		leave_out(mailbox, reply, "it is a reply, and not from the patch's sender");
+		return true;
+	}
+	for_each(const struct letter, patch, mailbox->patches) {
+		if (patch->version == reply->version &&
+		    (same_title(patch, reply) || is_cover(original)))
+			return bad_input(
+				error,
+				"\"%s\" is a reply with a diff from the patch's sender, and may "
+				"replace or mend it" CHOOSE,
+				reply->subject);
+	}
+	leave_out(mailbox, reply, "it is a reply to an earlier version");
+	return true;
 }
 
 static bool choose_patches(struct mailbox *mailbox, GError **error)
 {
-	for_each(const struct letter, letter, mailbox->letters) {
-		if (is_superseded(mailbox, letter))
-			say("left out, for a later version: %s", letter->subject);
-		else if (letter->total && !letter->number)
-			mailbox->cover = letter;
-		else if (!letter->total && !has_diff(letter->text) && !letter->tagged)
-			say("left out, as it is no patch: %s", letter->subject);
-		else if (!add_patch(mailbox, letter, error))
+	g_autoptr(GPtrArray) postings = find_postings(mailbox);
+	g_autoptr(GPtrArray) replies = g_ptr_array_new();
+	const struct letter *newest = find_newest(mailbox, postings);
+
+	for_each(struct letter, letter, mailbox->letters) {
+		if (letter->is_reply && letter->has_diff)
+			g_ptr_array_add(replies, letter);
+	}
+	/* A reply that is given alone is the patch that was meant. */
+	if (!postings->len && replies->len == 1) {
+		struct letter *reply = replies->pdata[0];
+
+		reply->total = 0;
+		g_ptr_array_add(mailbox->patches, reply);
+		return true;
+	}
+	if (newest ? !choose_numbered(mailbox, postings, newest, error) :
+		     !choose_unnumbered(mailbox, postings, error))
+		return false;
+	for_each(const struct letter, reply, replies) {
+		if (!judge_reply(mailbox, postings, reply, error))
 			return false;
 	}
-	g_ptr_array_sort(mailbox->patches, compare_numbers); /* which is stable */
-	return is_whole(mailbox, error);
+	return true;
 }
 
-static char *find_base(const struct letter *letter)
+static bool check_patches(struct mailbox *mailbox, GError **error)
 {
-	return letter ? text__capture("(?i)^base-commit: *([0-9a-f]{7,64})\\s*$", letter->text) :
-			NULL;
+	if (mailbox->patches->len > COMMITS_MAX)
+		return bad_input(error, "it has more than %d patches", COMMITS_MAX);
+	for_each(const struct letter, patch, mailbox->patches) {
+		if (patch->files_taken < patch->files_seen)
+			return bad_input(
+				error,
+				"\"%s\" has a diff that git does not find, as in a compressed attachment",
+				patch->subject);
+		if (!patch->has_diff && patch->has_diffstat)
+			return bad_input(error,
+					 "\"%s\" has a diffstat and no diff; was it cut short?",
+					 patch->subject);
+		if (!patch->has_diff)
+			strings__printf(mailbox->left_out,
+					"\"%s\": it has no diff, and counts as an empty commit",
+					patch->subject);
+	}
+	for_each(const struct letter, patch, mailbox->patches) {
+		if (patch->has_diff)
+			return true;
+	}
+	return bad_input(error, "it has no patch");
 }
 
-struct mailbox *mailbox__read(const char *location, const char *scratch, GError **error)
+struct mailbox *mailbox__read(const char *location, GError **error)
 {
 	g_autoptr(mailbox_t) mailbox = g_new0(struct mailbox, 1);
-	g_autofree char *dir = g_build_filename(scratch, "mail", NULL);
-	g_auto(GStrv) names = NULL;
 
 	mailbox->letters = g_ptr_array_new_with_free_func(letter__free);
 	mailbox->patches = g_ptr_array_new();
-	if (!split(location, scratch, dir, error))
+	mailbox->left_out = strings__new(NULL);
+	mailbox->includes_b4_cover = mail_files__include_cover(location);
+	if (!mail_files__read(location, mailbox->letters, mailbox->left_out, error) ||
+	    !choose_patches(mailbox, error) || !check_patches(mailbox, error))
 		return NULL;
-	names = file__list(dir);
-	if (g_strv_length(names) > 10 * COMMITS_MAX) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "it has more than %d messages",
-			    10 * COMMITS_MAX);
-		return NULL;
-	}
-	g_mime_init();
-	for_each_string(name, names) {
-		if (!add_letter(mailbox, dir, name, error))
-			return NULL;
-	}
-	if (!choose_patches(mailbox, error))
-		return NULL;
-	mailbox->base = find_base(mailbox->cover);
-	for_each(const struct letter, letter, mailbox->patches)
-		mailbox->base = mailbox->base ?: find_base(letter);
 	return g_steal_pointer(&mailbox);
+}
+
+/* "b4 am -o -" drops the cover letter, and the headers that would show that there is one. */
+static bool may_lack_cover(const struct mailbox *mailbox)
+{
+	const struct letter *first = mailbox->patches->pdata[0];
+
+	if (mailbox->cover || !mailbox->total)
+		return false;
+	return first->from_b4 ? !mailbox->includes_b4_cover : lacks_parent(mailbox, first);
+}
+
+bool mailbox__find_base(struct mailbox *mailbox, const char **base, GError **error)
+{
+	const struct letter *first = mailbox->patches->pdata[0];
+	const struct letter *named = mailbox->cover && mailbox->cover->base ? mailbox->cover : NULL;
+
+	for_each(const struct letter, patch, mailbox->patches) {
+		if (!named && patch->base)
+			named = patch;
+		if (patch->base &&
+		    g_ascii_strncasecmp(patch->base, named->base,
+					MIN(strlen(patch->base), strlen(named->base))) != 0)
+			return bad_input(
+				error, "\"%s\" and \"%s\" have different base-commits; give --base",
+				named->subject, patch->subject);
+	}
+	if (named && named->has_prerequisites && (named == mailbox->cover || named == first))
+		return bad_input(
+			error,
+			"\"%s\" needs other patches on top of its base-commit; apply those, and give --base",
+			named->subject);
+	*base = named ? named->base : NULL;
+	if (named || !may_lack_cover(mailbox))
+		return true;
+	/* Patches that the user has picked from a series are for the user's own HEAD. */
+	if (mailbox->patches->len >= mailbox->total)
+		return bad_input(
+			error,
+			"its base is unknown, since it lacks the cover letter that may name it; "
+			"give --base, or use \"b4 am -o DIR\" and \"dm check DIR\"");
+	strings__add(mailbox->left_out,
+		     "any cover letter: it is not in the mail, so the base is HEAD");
+	return true;
+}
+
+void mailbox__print_left_out(const struct mailbox *mailbox, FILE *out)
+{
+	if (!mailbox || !mailbox->left_out->len)
+		return;
+	fputs("\nLeft out of the test:\n", out);
+	for_each_string(line, strings__strv(mailbox->left_out))
+		fprintf(out, "    %s\n", line);
 }

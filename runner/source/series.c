@@ -148,61 +148,80 @@ static bool run_git(const char *dir, const char *const *words, GError **error)
 	return output;
 }
 
-/*
- * Make a repository that borrows the objects of the user's, and has @base as its HEAD. It needs no
- * checkout, since "git am" writes out the files that it patches.
- */
+/* It needs no checkout, since the patches are applied to its index. */
 static bool make_repository(struct series *series, const char *base, GError **error)
 {
-	g_autofree char *answer = git__ask(series->top,
-					   STRV("rev-parse", "--show-object-format",
-						"--path-format=absolute", "--git-common-dir"),
-					   error);
-	g_auto(GStrv) facts = answer ? g_strsplit(answer, "\n", 2) : NULL;
-	g_autofree char *objects = facts ? g_build_filename(facts[1], "objects", NULL) : NULL;
-	const char *dir = series->repository;
-	g_autofree char *info = g_build_filename(dir, ".git/objects/info", NULL);
-	g_autofree char *git_dir = g_build_filename(dir, ".git", NULL);
+	g_autofree char *git_dir = g_build_filename(series->repository, ".git", NULL);
 
+	if (!git__borrow(series->top, series->repository, error))
+		return false;
 	/* A hook has these set, and they would lead git back to the user's repository. */
 	for_each_string(name, STRV("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
 				   "GIT_OBJECT_DIRECTORY"))
 		g_unsetenv(name);
-	return facts &&
-	       run_git(".", STRV("init", "-q", "--template=", "--object-format", facts[0], dir),
-		       error) &&
-	       file__put(info, "alternates", objects, strlen(objects), error) &&
-	       /* The user's clone may lack the history before it. */
-	       file__put(git_dir, "shallow", base, strlen(base), error) &&
-	       run_git(dir, STRV("update-ref", "--no-deref", "HEAD", base), error) &&
-	       run_git(dir, STRV("read-tree", base), error);
+	/* The user's clone may lack the history before the base. */
+	return file__put(git_dir, "shallow", base, strlen(base), error) &&
+	       run_git(series->repository, STRV("read-tree", "--no-recurse-submodules", base),
+		       error);
 }
 
-/* The same mail on the same base always gives the same commit. */
+/* In the index, no file is converted. These options override the other settings that matter. */
+static bool run_apply(const struct series *series, const struct letter *letter, bool write,
+		      GError **error)
+{
+	g_autofree char *output = git__filter(series->repository,
+					      STRV("-c", "core.ignoreCase=false", "-c",
+						   "apply.ignoreWhitespace=no", "apply", "--cached",
+						   "--whitespace=nowarn", write ? NULL : "--check"),
+					      letter->patch, error);
+
+	return output;
+}
+
+/* A check writes nothing, so a full disk cannot be taken for a patch that does not apply. */
 static bool apply(const struct series *series, const struct letter *letter, const char *base,
 		  GError **error)
 {
 	g_autoptr(GError) problem = NULL;
 
-	return run_git(series->repository,
-		       STRV("-c", "user.name=dm", "-c", "user.email=dm@localhost", "-c",
-			    "maintenance.auto=false", "-c", "gc.auto=0", "-c",
-			    "core.autocrlf=false", "-c", "mailinfo.quotedCr=strip", "am", "-q",
-			    "--patch-format=mbox", "--no-3way", "--no-gpg-sign",
-			    "--whitespace=nowarn", "--scissors", "--committer-date-is-author-date",
-			    letter->path),
-		       &problem) ||
-	       bad_input(error, "\"%s\" does not apply to %.12s: %s", letter->subject, base,
-			 strstr(problem->message, "error: ")	     ?:
-				 strstr(problem->message, "fatal: ") ?:
-								       "git finds no diff in it");
+	if (run_apply(series, letter, false, &problem))
+		return run_apply(series, letter, true, error);
+	if (strstr(problem->message, "promisor"))
+		return bad_machine(error, "the partial clone lacks a file: %s", problem->message);
+	return bad_input(error, "\"%s\" does not apply to %.12s: %s", letter->subject, base,
+			 strstr(problem->message, "error: ") ?: problem->message);
+}
+
+/* The same mail on the same parent always gives the same commit, whatever the user's settings. */
+static char *commit_index(const struct series *series, const struct letter *letter,
+			  const char *parent, GError **error)
+{
+	g_autofree char *tree =
+		git__ask(series->repository, STRV("write-tree", "--missing-ok"), error);
+	g_autofree char *text = NULL;
+	g_autoptr(GBytes) object = NULL;
+
+	if (!tree)
+		return NULL;
+	text = g_strdup_printf("tree %s\nparent %s\nauthor %s %" G_GINT64_FORMAT " +0000\n"
+			       "committer dm <dm@localhost> %" G_GINT64_FORMAT " +0000\n\n%s",
+			       tree, parent, letter->author, letter->date, letter->date,
+			       letter->log);
+	object = g_bytes_new(text, strlen(text));
+	return git__filter(series->repository, STRV("hash-object", "-t", "commit", "-w", "--stdin"),
+			   object, error);
 }
 
 static char *find_base(const struct series *series, const char *named, GError **error)
 {
-	const char *in_mail = named ? NULL : series->mailbox->base;
-	char *base = git__resolve(series->top, named ?: in_mail ?: "HEAD", in_mail ? NULL : error);
+	const char *in_mail = NULL;
+	char *base;
 
+	if (named)
+		return git__resolve(series->top, named, error);
+	if (!mailbox__find_base(series->mailbox, &in_mail, error))
+		return NULL;
+	base = git__resolve(series->top, in_mail ?: "HEAD", in_mail ? NULL : error);
 	if (!base && in_mail)
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
 			    "its base-commit, %s, is not in this tree; fetch it, or give --base",
@@ -213,28 +232,29 @@ static char *find_base(const struct series *series, const char *named, GError **
 static bool read_mail(struct series *series, const char *location, const char *named_base,
 		      GError **error)
 {
-	g_autofree char *scratch = g_canonicalize_filename(series->scratch, NULL);
 	g_autofree char *base = NULL;
 	g_autofree char *tip = NULL;
 
-	series->repository = g_build_filename(scratch, "repository", NULL);
-	series->mailbox = mailbox__read(location, scratch, error);
+	series->repository = g_canonicalize_filename(series->scratch, NULL);
+	series->mailbox = mailbox__read(location, error);
 	base = series->mailbox ? find_base(series, named_base, error) : NULL;
 	if (!base || !make_repository(series, base, error))
 		return false;
+	tip = g_strdup(base);
 	for_each(const struct letter, letter, series->mailbox->patches) {
-		if (!apply(series, letter, base, error))
+		if (letter->has_diff && !apply(series, letter, base, error))
+			return false;
+		text__set(&tip, commit_index(series, letter, tip, error));
+		if (!tip)
 			return false;
 	}
-	tip = git__resolve(series->repository, "HEAD", error);
-	if (!tip || !read_commits(series, base, tip, error))
+	if (!read_commits(series, base, tip, error))
 		return false;
-	if (series->length != series->mailbox->patches->len)
-		return bad_input(error, "its %u patches gave %u commits",
-				 series->mailbox->patches->len, series->length);
 	for_each(struct commit, commit, series->commits)
 		commit->letter =
 			commit->outside ? NULL : series->mailbox->patches->pdata[commit->index - 1];
+	for_each_string(line, strings__strv(series->mailbox->left_out))
+		say("left out: %s", line);
 	return true;
 }
 
@@ -265,6 +285,8 @@ void series__mark_ancestors(const struct series *series, const struct commit *co
 
 char *series__size(const struct series *series)
 {
+	if (series->mailbox && series->mailbox->total > series->length)
+		return g_strdup_printf("%u of %u patches", series->length, series->mailbox->total);
 	if (series->mailbox)
 		return g_strdup_printf("%u patch%s", series->length,
 				       series->length == 1 ? "" : "es");

@@ -42,7 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(series_t, series__free)
 /* Set @marks, by index, for @commit and its ancestors. */
 void series__mark_ancestors(const struct series *series, const struct commit *commit, bool *marks);
 
-/* "5 commits", or for mail "5 patches" */
+/* "5 commits", or for mail "5 patches" or "2 of 5 patches" */
 char *series__size(const struct series *series);
 
 /* As the kernel cites one: 123456789012 ("Subject"); or for mail: patch 3/5 ("Subject") */

@@ -25,17 +25,25 @@ static void new_session(gpointer orphan)
 	prctl(PR_SET_PDEATHSIG, GPOINTER_TO_INT(orphan));
 }
 
-GSubprocess *process__spawn(const char *const *argv, GSubprocessFlags flags, FILE *stderr_file,
-			    enum orphan orphan, GError **error)
+static GSubprocess *spawn(const char *const *argv, GSubprocessFlags flags, FILE *input,
+			  FILE *stderr_file, enum orphan orphan, GError **error)
 {
 	g_autoptr(GSubprocessLauncher) launcher = g_subprocess_launcher_new(flags);
 
 	if (!(flags & (G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDOUT_SILENCE)))
 		g_subprocess_launcher_take_stdout_fd(launcher, dup(STDERR_FILENO));
+	if (input)
+		g_subprocess_launcher_take_stdin_fd(launcher, dup(fileno(input)));
 	if (stderr_file)
 		g_subprocess_launcher_take_stderr_fd(launcher, dup(fileno(stderr_file)));
 	g_subprocess_launcher_set_child_setup(launcher, new_session, GINT_TO_POINTER(orphan), NULL);
 	return g_subprocess_launcher_spawnv(launcher, argv, error);
+}
+
+GSubprocess *process__spawn(const char *const *argv, GSubprocessFlags flags, FILE *stderr_file,
+			    enum orphan orphan, GError **error)
+{
+	return spawn(argv, flags, NULL, stderr_file, orphan, error);
 }
 
 static bool ends_within(GSubprocess *process, unsigned int seconds)
@@ -126,7 +134,7 @@ static bool wait_for_exit(GSubprocess *process, GError **error)
 	return true;
 }
 
-static GBytes *run_for_bytes(const char *const *argv, const char *name, GError **error)
+static GBytes *run_for_bytes(const char *const *argv, const char *name, FILE *input, GError **error)
 {
 	g_autoptr(FILE) errors = fdopen(memfd_create("stderr", MFD_CLOEXEC), "r");
 	g_autoptr(GOutputStream) out = g_memory_output_stream_new_resizable();
@@ -139,7 +147,7 @@ static GBytes *run_for_bytes(const char *const *argv, const char *name, GError *
 		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "%s: %s", name, g_strerror(errno));
 		return NULL;
 	}
-	process = process__spawn(argv, G_SUBPROCESS_FLAGS_STDOUT_PIPE, errors, ORPHAN_ASKED, error);
+	process = spawn(argv, G_SUBPROCESS_FLAGS_STDOUT_PIPE, input, errors, ORPHAN_ASKED, error);
 	if (!process)
 		return NULL;
 	if (g_output_stream_splice(out, g_subprocess_get_stdout_pipe(process),
@@ -161,7 +169,22 @@ static GBytes *run_for_bytes(const char *const *argv, const char *name, GError *
 
 GBytes *process__bytes(const char *const *argv, GError **error)
 {
-	return run_for_bytes(argv, argv[0], error);
+	return run_for_bytes(argv, argv[0], NULL, error);
+}
+
+char *process__filter(const char *const *argv, GBytes *input, GError **error)
+{
+	g_autoptr(FILE) file = fdopen(memfd_create("stdin", MFD_CLOEXEC), "w+");
+	g_autoptr(GBytes) output = NULL;
+	size_t size;
+	const char *bytes = g_bytes_get_data(input, &size);
+
+	if (!file || (size && !fwrite(bytes, size, 1, file)) || fseek(file, 0, SEEK_SET)) {
+		file__error(argv[0], error);
+		return NULL;
+	}
+	output = run_for_bytes(argv, argv[0], file, error);
+	return output ? to_text(output) : NULL;
 }
 
 char *process__output(const char *const *argv, GError **error)
@@ -180,7 +203,7 @@ char *process__ask(const char *const *argv, unsigned int seconds, GError **error
 
 	strings__printf(args, "%u", seconds);
 	strings__extend(args, argv);
-	output = run_for_bytes(strings__strv(args), argv[0], &problem);
+	output = run_for_bytes(strings__strv(args), argv[0], NULL, &problem);
 	if (!output && clock__now() >= deadline)
 		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
 			    "%s hangs: \"%s %s\" gave no answer in %u s", argv[0], argv[0], argv[1],

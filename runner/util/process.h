@@ -33,7 +33,10 @@ GBytes *process__bytes(const char *const *argv, GError **error);
 /* The same as a string, without trailing white space. */
 char *process__output(const char *const *argv, GError **error);
 
-/* The same, but it is killed after @seconds. */
+/* The same, with @input as its stdin. */
+char *process__filter(const char *const *argv, GBytes *input, GError **error);
+
+/* As process__output(), but it is killed after @seconds. */
 char *process__ask(const char *const *argv, unsigned int seconds, GError **error);
 
 /* Run @argv, with a status line that has @title. If it fails, the end of its output is printed. */
