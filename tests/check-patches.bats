@@ -173,6 +173,8 @@ as_b4() { sed -E '1s/.*/From git@z Thu Jan  1 00:00:00 1970/; /^(In-Reply-To|Ref
 	tail -n +2 series/0000* >b4/s.cover
 	tests series b4
 	tests series b4/s.mbx
+	sed 's/^Subject: .*] /Subject: /' series/000[12]* >b4/s.mbx
+	tests series b4/s.mbx
 	git -C src format-patch --stdout -1 --base=base series >mbox
 	refused "needs other patches on top of its base-commit" gate mbox
 }

@@ -168,12 +168,17 @@ static bool is_replacement(const struct mailbox *mailbox, const GPtrArray *posti
 static const struct letter *find_newest(const struct mailbox *mailbox, const GPtrArray *postings)
 {
 	const struct letter *newest = NULL;
+	unsigned int numbered = 0;
 
 	for_each(const struct letter, letter, postings) {
+		numbered += letter->numbered;
 		if (letter->numbered && (!newest || letter->version > newest->version) &&
 		    !is_replacement(mailbox, postings, letter))
 			newest = letter;
 	}
+	/* "b4 am -Q" takes the numbers off the patches, but not off their cover letter. */
+	if (newest && numbered == 1 && is_cover(newest) && postings->len == newest->total + 1)
+		return NULL;
 	return newest;
 }
 
@@ -429,6 +434,8 @@ static bool choose_unnumbered(struct mailbox *mailbox, const GPtrArray *postings
 	for_each(struct letter, letter, postings) {
 		if (!is_cover(letter) && !add_unnumbered(mailbox, postings, letter, error))
 			return false;
+		if (is_cover(letter))
+			leave_out(mailbox, letter, "it is the cover letter");
 		if (is_cover(letter) &&
 		    (!mailbox->cover || letter->version >= mailbox->cover->version))
 			mailbox->cover = letter;
