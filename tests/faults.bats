@@ -59,7 +59,7 @@ spoilt() {
 	done
 	git -C src format-patch --stdout --base=HEAD~5 HEAD~5 >mbox
 	small_disk 16k
-	for size in 16 96 208 320 400; do
+	for size in 16 208 400 592 640; do
 		as_root mount -o remount,size="${size}k" small
 		run -3 dm check --cache small -s src -p quick --cc gcc-1 mbox debian:13
 	done
