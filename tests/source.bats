@@ -122,6 +122,43 @@ commit() {
 	same "$(http_proxy=$URL identity -s http://perf.invalid/p.tgz)" "$wanted"
 }
 
+# serve_https NAME: serve ./www at $URL, with a certificate for the address NAME in ./cert.pem.
+serve_https() {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=dm \
+		-addext "subjectAltName=IP:$1" -keyout key.pem -out cert.pem 2>/dev/null
+	cat key.pem cert.pem >server.pem
+	mkdir -p www
+	tar czf www/p.tgz src
+	"$BUILD/tests/tools/httpd" www requests server.pem >port 3>&- &
+	SERVER=$!
+	eventually test -s port
+	URL=https://127.0.0.1:$(cat port)
+	export no_proxy=127.0.0.1
+}
+
+# The first connection is for a HEAD request, and the others are the three tries.
+@test "over https, a broken handshake and a reset stream are tried again" {
+	serve_https 127.0.0.1
+	export SSL_CERT_FILE=$PWD/cert.pem
+	wanted=$(identity -s src)
+	for fault in h r; do
+		: >requests
+		printf %s $fault$fault$fault >www/faults
+		same "$(identity -s "$URL/$fault/p.tgz")" "$wanted"
+		same "$(paste -sd ' ' requests)" "TLS $fault TLS $fault TLS $fault TLS - GET /$fault/p.tgz 200"
+	done
+	printf rrrr >www/faults
+	refused "HTTP/2 stream" dm -s "$URL/p.tgz" debian:13
+}
+
+@test "a certificate that is not trusted, or is another host's, is refused at the first try" {
+	serve_https 127.0.0.2
+	SSL_CERT_FILE='' refused "$URL/p.tgz: SSL certificate" dm -s "$URL/p.tgz" debian:13
+	SSL_CERT_FILE=$PWD/cert.pem refused "certificate subject name" dm -s "$URL/p.tgz" debian:13
+	same "$(paste -sd ' ' requests)" "TLS - TLS - TLS - TLS -"
+	nothing_is_left
+}
+
 @test "a URL's password is stored and shown nowhere" {
 	serve
 	tar czf www/p.tgz src

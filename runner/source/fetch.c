@@ -72,12 +72,15 @@ static int on_progress(void *context, curl_off_t total, curl_off_t now,
 static void perform(struct transfer *transfer)
 {
 	g_autoptr(CURL) curl = curl_easy_init();
+	const char *authorities = g_getenv("SSL_CERT_FILE");
 	const char *url = NULL;
 	g_autofree char *digest = NULL;
 
 	transfer->message[0] = '\0';
 	curl_easy_setopt(curl, CURLOPT_URL, transfer->url);
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "dm");
+	if (authorities && *authorities)
+		curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
 	curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 20L);
@@ -107,6 +110,7 @@ static void perform(struct transfer *transfer)
 	terminal__clear_status();
 }
 
+/* A certificate that cannot be verified has a code of its own, and is not tried again. */
 static bool worth_retrying(const struct transfer *transfer)
 {
 	switch (transfer->result) {
@@ -114,11 +118,18 @@ static bool worth_retrying(const struct transfer *transfer)
 		return transfer->status >= 500 || transfer->status == 408 ||
 		       transfer->status == 429;
 	case CURLE_COULDNT_CONNECT:
+	case CURLE_COULDNT_RESOLVE_HOST:
+	case CURLE_COULDNT_RESOLVE_PROXY:
 	case CURLE_GOT_NOTHING:
+	case CURLE_HTTP2:
+	case CURLE_HTTP2_STREAM:
+	case CURLE_HTTP3:
 	case CURLE_OPERATION_TIMEDOUT:
 	case CURLE_PARTIAL_FILE:
+	case CURLE_QUIC_CONNECT_ERROR:
 	case CURLE_RECV_ERROR:
 	case CURLE_SEND_ERROR:
+	case CURLE_SSL_CONNECT_ERROR:
 		return true;
 	default:
 		return false;
