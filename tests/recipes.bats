@@ -74,6 +74,43 @@ in_box() {
 	has "$(dm images build box:4)" "Ok, without the optional no-such"
 }
 
+# A repository at $URL with the package "extra", and a family that runs "install $1" on it.
+apt_family() {
+	serve
+	mkdir -p extra/DEBIAN
+	printf '%s\n' 'Package: extra' 'Version: 1' 'Architecture: all' 'Maintainer: -' 'Description: -' \
+		>extra/DEBIAN/control
+	dpkg-deb -b extra www/extra.deb
+	(cd www && dpkg-scanpackages . >Packages)
+	echo 'box:5 localhost/dm/debian:13' >"$FAMILY/releases"
+	echo '?extra ?no-such' >"$FAMILY/packages"
+	cat >"$FAMILY/Containerfile" <<-END
+		ARG base
+		FROM \$base
+		COPY install required optional /usr/share/dm/
+		RUN echo 'deb [trusted=yes] $URL ./' >/etc/apt/sources.list; apt-get update; /usr/share/dm/install $1
+	END
+}
+
+@test "a download that fails is tried again, and then fails the image; it is never a lack" {
+	apt_family 'apt-get install -y'
+	printf 12 >www/extra.deb.faults
+	has "$(dm images build box:5)" "Ok, without the optional no-such"
+	rm www/extra.deb
+	run -3 dm images build box:5
+	has "$output" "Failed to fetch $URL/./extra.deb"
+	rm www/Packages
+	run -3 dm images build box:5
+	has "$output" "failed 3 times: apt-get -q update"
+}
+
+@test "a failed download is no lack even where a script hides which package manager runs" {
+	apt_family "sh -c 'get=get; apt-\$get install -y \"\$@\"' -"
+	rm www/extra.deb
+	run -3 dm images build box:5
+	has "$output" "Failed to fetch $URL/./extra.deb"
+}
+
 @test "releases as people save them are read, and a mistake is named" {
 	printf '\xef\xbb\xbf# mine\r\n\r\nBox:3  Trixie  Never-Built\r\n' >"$FAMILY/releases"
 	has "$(dm images list box:3)" "never built"
