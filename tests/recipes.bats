@@ -111,6 +111,28 @@ apt_family() {
 	has "$output" "Failed to fetch $URL/./extra.deb"
 }
 
+@test "a recipe for other hosts is a Skip when it is built, and is left out of a run" {
+	echo 'box:6 trixie:hppa hosts=parisc,vax' >"$FAMILY/releases"
+	reason="this host is $(uname -m), and the recipe is for parisc,vax"
+	same "$(dm images build box:6 | tr -s ' ')" "box:6 : Skip: $reason"
+	has "$(dm images list box:6)" "$reason"
+	has "$(one_cell --no-tests box:6 2>&1)" "box:6 is left out: $reason"
+	same "$(json '.cells[].image')" debian:13
+	run -2 dm shell box:6
+	has "$output" "$reason"
+}
+
+@test "a release that has ended comes from its archive, unless the user's mirror still has it" {
+	mkdir bin
+	printf '#!/bin/bash\necho "${@: -1}" >>%q\nfalse\n' "$PWD/mirrors" >bin/mmdebstrap
+	chmod +x bin/mmdebstrap
+	export PATH=$PWD/bin:$PATH
+	DM_DEBIAN_MIRROR='' run -3 dm images build debian:11
+	DM_DEBIAN_MIRROR=http://mirror.invalid/debian run -3 dm images build debian:11 debian:12
+	same "$(cut -d/ -f3 mirrors | paste -sd ' ')" \
+		"archive.debian.org deb.debian.org mirror.invalid archive.debian.org mirror.invalid"
+}
+
 @test "releases as people save them are read, and a mistake is named" {
 	printf '\xef\xbb\xbf# mine\r\n\r\nBox:3  Trixie  Never-Built\r\n' >"$FAMILY/releases"
 	has "$(dm images list box:3)" "never built"

@@ -31,7 +31,11 @@ static void print_present(const struct image *image)
 
 static void print_missing(const struct recipe *recipe)
 {
-	if (recipe->never_built)
+	g_autofree char *skip = recipe__skip_reason(recipe);
+
+	if (skip)
+		printf("%-30s not built; %s\n", recipe->name, skip);
+	else if (recipe->never_built)
 		printf("%-30s not built; dm's authors have never built this recipe\n",
 		       recipe->name);
 	else
@@ -111,6 +115,26 @@ static int print_result(const char *name, const char *lacks, const GError *error
 	return g_error_matches(error, DM_ERROR, DM_ERROR_INPUT) ? EXIT_USAGE : EXIT_ERROR;
 }
 
+/* Returns the exit status that the outcome calls for. */
+static int build_recipe(const struct fleet *fleet, const char *name, bool pull)
+{
+	const struct recipe *recipe = recipes__find(fleet->recipes, name);
+	g_autofree char *skip = recipe__skip_reason(recipe);
+	g_autoptr(GError) problem = NULL;
+	g_autofree char *lacks = NULL;
+
+	if (skip) {
+		printf("%-30s: Skip: %s\n", name, skip);
+		fflush(stdout);
+		return EXIT_OK;
+	}
+	if (images__find(fleet->images, name)->classic)
+		say("the classic image %s will still be used in place of this one", name);
+	if (recipe__build(recipe, fleet->engine, fleet->cache, pull, &problem))
+		lacks = missing_packages(fleet, name);
+	return print_result(name, lacks, problem);
+}
+
 /* One image that fails does not stop the others. */
 static int build(const struct fleet *fleet, const char *const *words, bool pull, GError **error)
 {
@@ -127,17 +151,9 @@ static int build(const struct fleet *fleet, const char *const *words, bool pull,
 			return EXIT_USAGE;
 	}
 	for_each_string(name, strings__strv(names)) {
-		g_autoptr(GError) problem = NULL;
-		g_autofree char *lacks = NULL;
-
 		if (interrupted(error))
 			return EXIT_ERROR;
-		if (images__find(fleet->images, name)->classic)
-			say("the classic image %s will still be used in place of this one", name);
-		if (recipe__build(recipes__find(fleet->recipes, name), fleet->engine, fleet->cache,
-				  pull, &problem))
-			lacks = missing_packages(fleet, name);
-		status = print_result(name, lacks, problem);
+		status = build_recipe(fleet, name, pull);
 		worst = MAX(worst, status);
 	}
 	for_each_string(dir, strings__strv(dirs)) {

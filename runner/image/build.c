@@ -6,8 +6,11 @@
 #include "image/catalog.h"
 #include "image/dockerfile.h"
 #include "util/file.h"
+#include "util/interrupt.h"
 #include "util/process.h"
 #include "util/text.h"
+
+#define DEBIAN_MIRROR "http://deb.debian.org/debian"
 
 static GPtrArray *build_command(const struct engine *engine, bool pull)
 {
@@ -40,26 +43,54 @@ bool dockerfile__build(const char *dir, const struct engine *engine, bool pull, 
 	return process__run(strings__strv(args), name, error);
 }
 
-/* Make the image @tag, with little more than apt in it, from Debian's archive. */
-static bool bootstrap(const struct recipe *recipe, const struct engine *engine, const char *scratch,
-		      const char *tag, GError **error)
+/* Without a @mirror, mmdebstrap takes Debian's own, and adds the release's updates and security. */
+static bool make_root(const struct recipe *recipe, const char *mirror, const char *tarball,
+		      GError **error)
 {
-	g_autofree char *tarball = g_build_filename(scratch, "root.tar", NULL);
 	g_auto(GStrv) suite_arch = g_strsplit(recipe->base, ":", 2);
 	g_autoptr(GPtrArray) args =
 		strings__new(STRV("mmdebstrap", "--variant=apt", "--format=tar"));
-	const char *mirror = g_getenv("DM_DEBIAN_MIRROR");
-	g_autofree char *id = NULL;
 
 	/* Without root, only the unshare mode makes a tree whose files belong to root. */
 	strings__printf(args, "--mode=%s", geteuid() ? "unshare" : "root");
 	/* It is one that the host runs by itself, such as i386: no emulator is to be looked for. */
 	if (suite_arch[1])
 		strings__add(args, "--architectures", suite_arch[1], "--skip=check/qemu");
-	strings__add(args, "--dpkgopt=force-unsafe-io", suite_arch[0], tarball);
-	if (mirror && *mirror)
-		strings__add(args, mirror);
-	if (!process__run(strings__strv(args), recipe->name, error))
+	strings__add(args, "--dpkgopt=force-unsafe-io", suite_arch[0], tarball, mirror);
+	return process__run(strings__strv(args), recipe->name, error);
+}
+
+/*
+ * A release that has ended moves to its @archive, and mirrors drop it in their own time. So both
+ * are tried, and first the user's @mirror if there is one.
+ */
+static bool make_archived_root(const struct recipe *recipe, const char *mirror, const char *archive,
+			       const char *tarball, GError **error)
+{
+	const char *first = mirror ?: archive;
+	const char *second = mirror ? archive : DEBIAN_MIRROR;
+
+	if (make_root(recipe, first, tarball, NULL))
+		return true;
+	if (interrupted(error))
+		return false;
+	say("%s is tried again from %s", recipe->name, second);
+	return make_root(recipe, second, tarball, error);
+}
+
+/* Make the image @tag, with little more than apt in it, from Debian's packages. */
+static bool bootstrap(const struct recipe *recipe, const struct engine *engine, const char *scratch,
+		      const char *tag, GError **error)
+{
+	g_autofree char *tarball = g_build_filename(scratch, "root.tar", NULL);
+	const char *archive = g_environ_getenv(recipe->settings, "archive");
+	const char *mirror = g_getenv("DM_DEBIAN_MIRROR");
+	g_autofree char *id = NULL;
+
+	if (mirror && !*mirror)
+		mirror = NULL;
+	if (archive ? !make_archived_root(recipe, mirror, archive, tarball, error) :
+		      !make_root(recipe, mirror, tarball, error))
 		return false;
 	id = process__output(
 		STRV(engine->program, "import", "--change",

@@ -124,6 +124,17 @@ static bool is_wanted(const struct wanted *wanted, const struct image *image)
 	return false;
 }
 
+/* Is @image a recipe that this host cannot build? If so, the user is told why. */
+static bool is_left_out(const struct fleet *fleet, const struct image *image)
+{
+	g_autofree char *reason =
+		image->id ? NULL : recipe__skip_reason(recipes__find(fleet->recipes, image->name));
+
+	if (reason)
+		say("%s is left out: %s", image->name, reason);
+	return reason;
+}
+
 bool fleet__choose(struct fleet *fleet, const struct fleet_choice *choice, GError **error)
 {
 	g_autoptr(GPtrArray) patterns = strings__new(NULL);
@@ -147,7 +158,8 @@ bool fleet__choose(struct fleet *fleet, const struct fleet_choice *choice, GErro
 			continue;
 		row++;
 		if ((!wanted.from || image__compare(&image, &wanted.from) >= 0) &&
-		    (!wanted.to || image__compare(&image, &wanted.to) < 0)) {
+		    (!wanted.to || image__compare(&image, &wanted.to) < 0) &&
+		    !is_left_out(fleet, image)) {
 			image->row = row;
 			kept++;
 		}

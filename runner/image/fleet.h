@@ -28,7 +28,7 @@ bool fleet__words_name_images(const char *const *words);
 
 /*
  * Leave only the chosen images in the fleet, with their row numbers. A glob chooses among those
- * that are present; a name can also choose a recipe.
+ * that are present; a name can also choose a recipe, if this host can build it.
  */
 bool fleet__choose(struct fleet *fleet, const struct fleet_choice *choice, GError **error);
 

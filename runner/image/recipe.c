@@ -1,5 +1,7 @@
 #include "image/recipe.h"
 
+#include <sys/utsname.h>
+
 #include "util/file.h"
 #include "util/self.h"
 #include "util/text.h"
@@ -146,6 +148,30 @@ char *recipe__file(const struct recipe *recipe, const char *name)
 	return g_steal_pointer(&own);
 }
 
+char *recipe__skip_reason(const struct recipe *recipe)
+{
+	const char *hosts = g_environ_getenv(recipe->settings, "hosts");
+	g_auto(GStrv) machines = text__split(hosts ?: "*", ", ");
+	struct utsname host;
+
+	uname(&host);
+	if (text__matches_any(const_strv(machines), host.machine))
+		return NULL;
+	return g_strdup_printf("this host is %s, and the recipe is for %s", host.machine, hosts);
+}
+
+/* Does a line such as "[KIND KIND/MACHINE]", which has @words, apply to @recipe on this host? */
+static bool section_applies(const struct recipe *recipe, const char *const *words)
+{
+	const char *kind = g_environ_getenv(recipe->settings, "kind");
+	g_autofree char *kind_here = NULL;
+	struct utsname host;
+
+	uname(&host);
+	kind_here = g_strconcat(kind, "/", host.machine, NULL);
+	return text__matches_any(words, kind) || text__matches_any(words, kind_here);
+}
+
 bool recipe__packages(const struct recipe *recipe, const char *list, GPtrArray *required,
 		      GPtrArray *optional, GError **error)
 {
@@ -158,8 +184,7 @@ bool recipe__packages(const struct recipe *recipe, const char *list, GPtrArray *
 		g_auto(GStrv) words = text__split(expanded, " \t[]");
 
 		if (*line == '[')
-			applies = text__matches_any(const_strv(words),
-						    g_environ_getenv(recipe->settings, "kind"));
+			applies = section_applies(recipe, const_strv(words));
 		for_each_string(word, applies && *line != '[' ? words : NULL)
 			strings__add(*word == '?' ? optional : required, word + (*word == '?'));
 	}

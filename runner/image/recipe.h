@@ -21,6 +21,9 @@ char *recipe__file(const struct recipe *recipe, const char *name);
 bool recipe__packages(const struct recipe *recipe, const char *list, GPtrArray *required,
 		      GPtrArray *optional, GError **error);
 
+/* Why this host cannot build and run @recipe, by its setting "hosts"; NULL if it can. */
+char *recipe__skip_reason(const struct recipe *recipe);
+
 /* The recipe called @name, or NULL. */
 const struct recipe *recipes__find(const GPtrArray *recipes, const char *name);
 

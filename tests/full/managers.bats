@@ -72,7 +72,10 @@ setup() {
 			tee base/etc/yum.repos.d/$name.repo >base/etc/zypp/repos.d/$name.repo
 		printf '[%s]\nServer = %s\n' $name "$URL/$name" >>base/etc/pacman.conf
 	done
-	printf '%s\n' '# tools/linux-tools-build-box:base' "FROM $ROOT" 'COPY etc /etc' >base/Dockerfile
+	mkdir -p base/jvm/17/include
+	touch base/jvm/17/include/jvmti.h
+	printf '%s\n' '# tools/linux-tools-build-box:base' "FROM $ROOT" 'COPY etc /etc' \
+		'COPY jvm /usr/lib64/jvm' >base/Dockerfile
 	dm images build "$PWD/base"
 }
 
@@ -104,7 +107,7 @@ builds() {
 
 # lacks_only_what_is_refused SUFFIX INDEX: a package's file ends in SUFFIX.
 lacks_only_what_is_refused() {
-	# dnf itself asks four times.
+	# Two tries fail. dnf asks four times in each.
 	head -c "${FAULTS:-2}" /dev/zero >"www/core/extra.$1.faults"
 	builds 0 'vital ?absent ?extra ?broken ?other'
 	has "$output" "Ok, without the optional absent broken"
@@ -150,6 +153,8 @@ needs_every_index() {
 
 @test "openSUSE's Containerfile, under zypper" {
 	recipe opensuse
+	builds 0 vital
+	dm shell box:1 -- sh -c 'test -e "${EXTRA_MAKE_ARGS#JDIR=}/include/jvmti.h"' </dev/null
 	lacks_only_what_is_refused rpm repodata/repomd.xml
 	own_recipe 'zypper -n install'
 	needs_every_index repodata/repomd.xml
@@ -157,6 +162,8 @@ needs_every_index() {
 
 @test "Arch's Containerfile, under pacman" {
 	recipe arch keyrings=vital
+	builds 0 vital
+	dm shell box:1 -- sh -c 'test -e "$JDIR/include/jvmti.h"' </dev/null
 	lacks_only_what_is_refused pkg.tar.gz more.db
 	own_recipe 'pacman --noconfirm --disable-sandbox -S'
 	needs_every_index more.db

@@ -1,10 +1,23 @@
 /* Kernel fragments and recipes' lines, as people type them. */
 #include "image/fragment.h"
 
+#include <sys/utsname.h>
+
 #include "image/recipe.h"
 #include "model/cell.h"
 #include "random.h"
 #include "util/file.h"
+#include "util/text.h"
+
+static const char *machine = "x86_64";
+
+/* In place of libc's, so that the recipes can be read as on any host. */
+int uname(struct utsname *name)
+{
+	*name = (struct utsname){ 0 };
+	g_strlcpy(name->machine, machine, sizeof(name->machine));
+	return 0;
+}
 
 static char *save(const char *folder, const char *name, const char *text)
 {
@@ -91,6 +104,68 @@ static void test_any_release(void)
 	}
 }
 
+static bool has_package(const struct recipe *recipe, const char *glob)
+{
+	g_autoptr(GPtrArray) packages = strings__new(NULL);
+
+	g_assert_true(recipe__packages(recipe, "packages", packages, packages, NULL));
+	for_each_string(package, strings__strv(packages)) {
+		if (text__matches(glob, package))
+			return true;
+	}
+	return false;
+}
+
+/* The recipes that a @host cannot build. Those that it can have nothing of x86's, except on x86. */
+static char *skipped_on(const char *host)
+{
+	g_autoptr(GPtrArray) recipes = recipes__load(NULL);
+	g_autoptr(GPtrArray) names = strings__new(NULL);
+	bool x86 = !strcmp(host, "x86_64");
+
+	machine = host;
+	for_each(const struct recipe, recipe, recipes) {
+		g_autofree char *reason = recipe__skip_reason(recipe);
+		const char *prefix = g_environ_getenv(recipe->settings, "CROSS_COMPILE");
+
+		strings__add(names, reason ? recipe->name : NULL);
+		g_assert_true(reason || x86 || !text__matches("x86*", prefix ?: ""));
+	}
+	g_assert_true(has_package(recipes__find(recipes, "debian:13"), "gcc-multilib") == x86);
+	return strings__join(names, " ");
+}
+
+static void test_other_hosts(void)
+{
+	g_autofree char *arm64 = skipped_on("aarch64");
+	g_autofree char *x86 = skipped_on("x86_64");
+
+	g_assert_cmpstr(x86, ==, "");
+	g_assert_cmpstr(
+		arm64, ==,
+		"archlinux:base manjaro:base debian:13-i386 debian:13-x-arm64 almalinux:9-i386");
+}
+
+/* A native image has clang and pahole's needs, and no other Python than the distro's own. */
+static void test_native_images(void)
+{
+	g_autoptr(GPtrArray) recipes = recipes__load(NULL);
+
+	for_each(const struct recipe, recipe, recipes) {
+		bool alpine = g_str_has_prefix(recipe->name, "alpine:");
+
+		if (strcmp(g_environ_getenv(recipe->settings, "kind"), "native") != 0)
+			continue;
+		g_assert_true(has_package(recipe, "*clang") && has_package(recipe, "*cmake"));
+		g_assert_true(has_package(recipe, "dwarves") || has_package(recipe, "*pahole"));
+		g_assert_null(g_environ_getenv(recipe->settings, "NO_CLANG"));
+		g_assert_false(has_package(recipe, "python3.*"));
+		g_assert_false(alpine && has_package(recipe, "coreutils"));
+		g_assert_true(alpine == has_package(recipe, "argp-standalone"));
+		g_assert_true(alpine == has_package(recipe, "musl-obstack-dev"));
+	}
+}
+
 /* No image but Debian's can be built in a test, so at least their data must be whole. */
 static void test_shipped_recipes(void)
 {
@@ -120,6 +195,8 @@ int main(int argc, char **argv)
 	g_setenv("XDG_CONFIG_HOME", home, true);
 	init_seeded(&argc, &argv);
 	g_test_add_func("/recipe/shipped", test_shipped_recipes);
+	g_test_add_func("/recipe/native-images", test_native_images);
+	g_test_add_func("/recipe/other-hosts", test_other_hosts);
 	g_test_add_func("/recipe/any-release", test_any_release);
 	g_test_add_func("/fragment/last-word-counts", test_last_word_counts);
 	g_test_add_func("/fragment/any", test_any_fragment);
