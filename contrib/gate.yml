@@ -18,7 +18,7 @@ jobs:
         with:
           repository: ${{ vars.DM_REPOSITORY }}
           path: dm
-      - run: make -C dm deps all && sudo make -C dm install
+      - run: make -C dm deps all DEPS=run && sudo make -C dm install
       - run: sudo sysctl kernel.perf_event_paranoid=2
       - run: dm check -s linux --results results "$BASE..$TIP" debian:13
         env:

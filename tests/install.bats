@@ -29,6 +29,61 @@ make_goal() { MAKEFLAGS='' make -s -C "$TOP" O="$BUILD" -o "$BUILD/dm" "$@"; }
 	done
 }
 
+# package NAME PROGRAM FIELD...: PROGRAM always succeeds. dpkg drops a package that has no file.
+package() {
+	mkdir -p "$1/DEBIAN" "$1/usr/bin"
+	printf '%s\n' "Package: $1" 'Version: 1' 'Architecture: all' 'Maintainer: -' 'Description: -' "${@:3}" \
+		>"$1/DEBIAN/control"
+	ln -s true "$1/usr/bin/${2:-dummy-$1}"
+	dpkg-deb -b "$1" host >/dev/null
+}
+
+# ./host has install-deps, and all that it asks for. The conflicts are those of the real packages.
+make_repository() {
+	mkdir host
+	sed s,/sys/fs/cgroup,/tmp/cgroup, "$TOP/scripts/install-deps" >host/install-deps
+	package podman podman 'Depends: crun | runc'
+	package crun crun
+	package runc runc
+	package containerd.io runc 'Conflicts: runc' 'Provides: runc' 'Replaces: runc'
+	package docker-ce docker 'Depends: containerd.io'
+	package git-email '' 'Conflicts: newer-git'
+	package newer-git ''
+	package the-rest '' "Provides: $(grep -oE '\b[a-z][a-z0-9.+-]+' host/install-deps | sort -u |
+		grep -vxE 'podman|runc|crun|git-email|containerd.io' | paste -sd,)"
+	(cd host && dpkg-scanpackages . >Packages)
+}
+
+# after_deps CODE: the status of CODE in a container with that repository, and what it then has.
+# shellcheck disable=SC2016 # for the container's shell
+after_deps() {
+	dm shell --root -s host debian:13 -- bash -c '
+		deps() { sh /src/install-deps "$@"; }
+		both_cgroups() { mkdir -p /tmp/cgroup/unified; }
+		echo "deb [trusted=yes] copy:/src ./" >/etc/apt/sources.list
+		{ apt-get update && eval "$0"; } >&2
+		echo $? $(dpkg -l | sed -En "s/^ii +(containerd.io|docker-ce|git-email|newer-git|podman|runc) .*/\1/p")
+	' "$1" </dev/null
+}
+
+@test "make deps installs podman only where no engine answers or the tests need it, and removes nothing" {
+	make_repository
+	same "$(after_deps 'deps run')" "0 podman"
+	same "$(after_deps 'both_cgroups && deps run')" "0 podman runc"
+	docker='both_cgroups && apt-get install -y docker-ce'
+	same "$(after_deps "$docker && deps run")" "0 containerd.io docker-ce"
+	same "$(after_deps "$docker && deps")" "0 containerd.io docker-ce git-email podman"
+	same "$(after_deps "$docker && ln -sf false /usr/bin/docker && deps run")" "0 containerd.io docker-ce podman"
+	same "$(after_deps 'apt-get install -y newer-git && deps')" "1 newer-git"
+}
+
+@test "the workflow for GitHub installs only what dm needs to run" {
+	read -ra words < <(sed -n 's/.*run: make -C dm \([^&]*\)&&.*/\1/p' "$TOP/contrib/gate.yml")
+	has "$(make_goal -n "${words[@]}")" "scripts/install-deps run"
+	has "$(make_goal -n deps run)" "scripts/install-deps run"
+	lacks "$(make_goal -n deps)" run
+}
+
 @test "the manual page has every command and option" {
 	groff -man -ww -Tascii -P-cbou -rLL=999n "$TOP/docs/dm.1" >page 2>warnings
 	same "$(cat warnings)" ""
