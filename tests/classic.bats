@@ -23,7 +23,7 @@ setup_file() {
 		'ENV ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-'
 	dockerfile tree/debian debian:12 'COPY busybox /bin/' 'RUN ln -sf busybox /bin/sh' \
 		'ENV NO_CLANG=1' 'USER 4321'
-	cp "$(command -v busybox)" tree/debian
+	cp "$(static_busybox)" tree/debian
 	dockerfile tree/end-of-life/old old:1
 	dm images build tree >built
 }

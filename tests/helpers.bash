@@ -117,13 +117,28 @@ changes() {
 	exits "$1" dm diff --format json "${@:3}" | jq -r ".changes[] | $2" | paste -sd '|'
 }
 
+# podman_runs ARGUMENT...: podman, for what starts a container. crun refuses hybrid cgroups.
+podman_runs() {
+	if [ -d /sys/fs/cgroup/unified ]; then podman --runtime runc "$@"; else podman "$@"; fi
+}
+
+# The path of a static busybox. Installing its package would remove the busybox that Debian boots with.
+static_busybox() {
+	local program
+
+	program=$(CONTAINERS_STORAGE_CONF=$STORE/storage.conf DM_ENGINE=podman XDG_CACHE_HOME=$KEPT \
+		"$TOP/scripts/debian-file" dm debian:13 busybox-static /usr/bin/busybox)
+	chmod +x "$program"
+	echo "$program"
+}
+
 # derive NAME COMMAND [OPTION OF COMMIT...]: make the image NAME, which is debian:13 after COMMAND.
 derive() {
 	local id
 
-	id=$(podman --runtime runc create --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --network none \
+	id=$(podman_runs create --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --network none \
 		--user 0 localhost/dm/debian:13 sh -c "$2")
-	podman --runtime runc start --attach "$id" >/dev/null
+	podman_runs start --attach "$id" >/dev/null
 	podman commit --quiet "${@:3}" "$id" "localhost/dm/$1"
 	podman rm "$id"
 }

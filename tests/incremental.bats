@@ -240,7 +240,7 @@ no_reuse() {
 
 @test "a file that a recipe only asks about counts, however it asks" {
 	for question in 'realpath -e' 'stat -c %s' 'test -e' 'ls -d' 'readlink -e' 'busybox stat'; do
-		cp "$TOP/tests/modular/tools/perf/Makefile" "$(command -v busybox)" src/tools/perf
+		cp "$TOP/tests/modular/tools/perf/Makefile" "$(static_busybox)" src/tools/perf
 		sed -i "s|@echo GEN;|& ${question/busybox/./busybox} needed \&\&|" src/tools/perf/Makefile
 		plant needed here
 		built
@@ -250,7 +250,7 @@ no_reuse() {
 }
 
 @test "a program that is static, has no environment or makes its own system calls is traced" {
-	cp "$(command -v busybox)" src/tools/perf
+	cp "$(static_busybox)" src/tools/perf
 	plant raw.c '#include <sys/syscall.h>' '#include <unistd.h>' 'int main(void) { char text[99];' \
 		'long fd = syscall(SYS_openat, -100, "table.txt", 0); return !write(1, text, read(fd, text, 99)); }'
 	plant spawn.c '#include <stdlib.h>' 'int main(void) { return system("env -i /bin/cat table.txt"); }'

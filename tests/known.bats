@@ -53,7 +53,7 @@ with_poor_tools() {
 	mkdir tools
 	dm shell -s src debian:13 -- find /usr/bin -mindepth 1 -printf '/image%p\n' | xargs ln -s -t tools
 	rm -f tools/{bc,bash,grep,mktemp,busybox}
-	cp "$(command -v busybox)" tools
+	cp "$(static_busybox)" tools
 	ln -s busybox tools/grep
 	ln -s busybox tools/mktemp
 	engine_with --mount=type=image,source=localhost/dm/debian:13,destination=/image \

@@ -17,7 +17,7 @@ teardown() {
 # push_base TEXT: busybox, with TEXT in /edition, is in the registry as "box" and not in the store.
 push_base() {
 	mkdir -p base/bin base/tmp
-	cp "$(command -v busybox)" base/bin
+	cp "$(static_busybox)" base/bin
 	for applet in sh cat dirname env ln; do ln -sf busybox "base/bin/$applet"; done
 	echo "$1" >base/edition
 	tar -C base -c . | podman import --change 'ENV PATH=/bin' - localhost/pushed

@@ -32,7 +32,7 @@ add_gcc() {
 		COPY . $PWD/context/
 		ENV PATH=\$PATH:$PWD/context/bin
 	END
-	podman --runtime runc build --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --network host \
+	podman_runs build --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --network host \
 		--layers=false --tag localhost/dm/debian:13-compilers context
 	run -0 dm -s "$(kernel_source debian:13)" -p quick --cc gcc-8,gcc-16,clang-22 debian:13-compilers
 	printf '# %s\n' "${lines[@]}" >&3

@@ -77,7 +77,7 @@ install_dm() {
 
 	[ "$1" = amd64 ] || target=aarch64-linux-gnu
 	mkdir -p "$dir/build" staged
-	podman --runtime runc run --rm --network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 \
+	podman_runs run --rm --network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 \
 		--security-opt label=disable -v "$TOP:/dm:ro" -v "$dir:/ws" -v "$PWD/staged:/staged" \
 		-e PKG_CONFIG_SYSROOT_DIR=/ws/root \
 		-e "PKG_CONFIG_LIBDIR=/ws/root/usr/lib/$target/pkgconfig:/ws/root/usr/share/pkgconfig" \
