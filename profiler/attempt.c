@@ -13,7 +13,7 @@
 /* A failure that has become a Skip, for as long as no evidence is lacking. */
 struct excuse {
 	struct result *attempt;
-	need_set needs;
+	struct claim claim;
 	char *failure; /* its reason without the excuse */
 };
 
@@ -67,12 +67,12 @@ static void judge_output(struct watch *watch, struct result *attempt, enum statu
 	struct excuse excuse = { .attempt = attempt };
 	struct result plain = { 0 };
 
-	excuse.needs = test_output__judge(&watch->output, attempt, status, reason,
+	excuse.claim = test_output__judge(&watch->output, attempt, status, reason,
 					  &watch->session->needs, exceptions);
 	/* Tests kill their own workloads, and the shell reports that as it does a crash. */
 	attempt->final =
 		attempt->crashed && !may_crash(exceptions) && !strstr(attempt->reason, " Killed");
-	if (!excuse.needs || watch->session->job->cell->coverage)
+	if (!excuse.claim.needs || watch->session->job->cell->coverage)
 		return;
 	test_output__judge(&watch->output, &plain, status, reason, &(struct needs){ 0 },
 			   exceptions);
@@ -85,13 +85,21 @@ static void confirm_excuse(const struct watch *watch, const struct excuse *excus
 			   const char *const *argv, bool has_filter)
 {
 	g_autoptr(GPtrArray) command = strings__new(argv);
+	g_autofree char *unexplained = NULL;
 	g_autofree char *reason = NULL;
 
 	if (has_filter)
 		g_ptr_array_remove_index(command, command->len - 1);
 	strings__add(command, test_command__filter(excuse->attempt));
-	switch (refusals__confirm(watch->session, strings__strv(command), excuse->needs)) {
+	switch (refusals__confirm(watch->session, strings__strv(command), excuse->claim.needs,
+				  &unexplained)) {
 	case EVIDENCE_SEEN:
+		if (!unexplained || !excuse->claim.is_last)
+			break;
+		reason = g_strconcat(unexplained,
+				     " failed without a word, after an earlier step was refused",
+				     NULL);
+		result__set_verdict(excuse->attempt, STATUS_FAIL, reason);
 		break;
 	case EVIDENCE_NONE:
 		result__set_verdict(excuse->attempt, STATUS_FAIL, excuse->failure);

@@ -27,7 +27,7 @@ static bool show_as_calls(need_set needs)
 }
 
 enum evidence refusals__confirm(struct test_session *session, const char *const *argv,
-				need_set needs)
+				need_set needs, char **unexplained)
 {
 	struct job *job = session->job;
 	g_autoptr(GPtrArray) args = strings__new(STRV(WORK_DIR "/" REFUSALS_PROGRAM));
@@ -44,6 +44,7 @@ enum evidence refusals__confirm(struct test_session *session, const char *const 
 	command.argv = strings__strv(args);
 	sandbox__run(job->sandbox, &command, WATCHED_SLOWDOWN * job->test_timeout, &output);
 	log__section(job->log, LOG_KEEP_TEST);
+	*unexplained = text__capture("^dm-unexplained: (.*)", output);
 	for (size_t i = 0; i < G_N_ELEMENTS(explained); i++) {
 		g_autofree char *line = g_strconcat(MARK, explained[i].kind, "\n", NULL);
 

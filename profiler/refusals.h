@@ -12,6 +12,9 @@ enum evidence {
 	EVIDENCE_UNKNOWN, /* the test could not be watched */
 };
 
-/* Is the test that @argv runs refused a call that one of the missing @needs explains? */
+/*
+ * Is the test that @argv runs refused a call that one of the missing @needs explains? If its last
+ * failure is a program's that no refusal explains, *@unexplained gets that program's name.
+ */
 enum evidence refusals__confirm(struct test_session *session, const char *const *argv,
-				need_set needs);
+				need_set needs, char **unexplained);

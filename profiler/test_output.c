@@ -398,9 +398,9 @@ static void judge_pass(const char *text, struct result *test, const struct needs
 	result__set_verdict(test, tool ? STATUS_SKIP : STATUS_PASS, reason);
 }
 
-static need_set judge_other(const struct test_output *output, struct result *test,
-			    enum status status, const char *reason, const struct needs *needs,
-			    const GPtrArray *exceptions)
+static struct claim judge_other(const struct test_output *output, struct result *test,
+				enum status status, const char *reason, const struct needs *needs,
+				const GPtrArray *exceptions)
 {
 	const char *text = output->text ? output->text->str : "";
 	g_autofree char *pattern = g_strdup_printf("^(.*(?:%s).*)", crash);
@@ -408,10 +408,12 @@ static need_set judge_other(const struct test_output *output, struct result *tes
 	g_auto(GStrv) lines = apply_exceptions(text, exceptions);
 	struct reading reading = { .needs = needs };
 	g_autofree char *words = NULL;
+	struct claim claim = { 0 };
 	bool gave_up;
 
 	for_each_string(line, lines)
 		read_line(&reading, line);
+	claim.is_last = reading.refused;
 	gave_up = reading.refused || reading.tool;
 	end_part(&reading);
 	gave_up |= reading.excused_report && reading.ends_well;
@@ -425,22 +427,22 @@ static need_set judge_other(const struct test_output *output, struct result *tes
 		words = describe_need(&reading);
 		result__set_verdict(test, STATUS_SKIP, words);
 		test->too_slow = !reading.first_tool && (reading.cause & NEED(SPEED));
-		return reading.first_tool || reading.known ? 0 : reading.cause;
+		claim.needs = reading.first_tool || reading.known ? 0 : reading.cause;
 	} else {
 		words = failure_reason(&reading);
 		result__set_verdict(test, STATUS_FAIL, reason ?: words);
 	}
-	return 0;
+	return claim;
 }
 
-need_set test_output__judge(const struct test_output *output, struct result *test,
-			    enum status status, const char *reason, const struct needs *needs,
-			    const GPtrArray *exceptions)
+struct claim test_output__judge(const struct test_output *output, struct result *test,
+				enum status status, const char *reason, const struct needs *needs,
+				const GPtrArray *exceptions)
 {
 	if (status != STATUS_PASS)
 		return judge_other(output, test, status, reason, needs, exceptions);
 	judge_pass(output->text ? output->text->str : "", test, needs);
-	return 0;
+	return (struct claim){ 0 };
 }
 
 bool test_output__shows_fault(const struct test_output *output, const struct needs *needs)

@@ -13,6 +13,12 @@ struct test_output {
 	char *crash; /* how the test died, or NULL */
 };
 
+/* What it takes for a Skip to stand, if only a message of the test's has excused its failure. */
+struct claim {
+	need_set needs; /* that the message stands for; 0 if there is no claim */
+	bool is_last; /* the test said nothing of any later step */
+};
+
 /* How the reason of a test starts if it printed nothing of use. */
 #define NO_REASON "perf gave no reason"
 
@@ -21,12 +27,11 @@ void test_output__clear(struct test_output *output);
 
 /*
  * Give @test its verdict. perf has given it @status, and perhaps a @reason. @exceptions are the
- * test's own. If only a message of the test's has excused its failure, this returns the needs that
- * the message stands for.
+ * test's own.
  */
-need_set test_output__judge(const struct test_output *output, struct result *test,
-			    enum status status, const char *reason, const struct needs *needs,
-			    const GPtrArray *exceptions);
+struct claim test_output__judge(const struct test_output *output, struct result *test,
+				enum status status, const char *reason, const struct needs *needs,
+				const GPtrArray *exceptions);
 
 /* Did a test that dm has killed show a crash, a wrong value or a failed step before that? */
 bool test_output__shows_fault(const struct test_output *output, const struct needs *needs);

@@ -48,6 +48,16 @@ script() {
 	same "$(json '.cells[0].tests[0].reason')" "sorting entries: Operation not permitted"
 }
 
+@test "a refused step excuses what reads its output, but not another program that fails without a word" {
+	refusal='cat /sys/kernel/tracing/trace'
+	plant suite "1|Unrelated|$refusal; grep -q absent plant.h" "2|Discards|$refusal; ls /none 2>/dev/null" \
+		"3|Reads a file|$refusal >out; sort out >sorted; grep -q event sorted" \
+		"4|Reads a pipe|$refusal | grep -q event" "5|Asks first|grep -q absent plant.h || $refusal"
+	run -1 one_cell
+	same "$(statuses)" "fail fail skip skip skip"
+	has "$(reasons)" "grep failed without a word, after an earlier step was refused"
+}
+
 # The image has no bc and no bash, and BusyBox's grep and mktemp.
 with_poor_tools() {
 	mkdir tools
