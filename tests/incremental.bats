@@ -382,9 +382,22 @@ ADDRESSES=(/tmp/socket '$(O)/socket' @abstract 7000 any-port)
 		$cc "-DCALL_NAMES=$names" /src/tracer.c /src/paths.c /src/sockets.c -o tracer
 		$cc /src/socketcall.c -o one; cp one make
 		for parent in one make; do
-			./tracer ./$parent; echo "$parent: $(tr "\0" "\n" <events | sed -n "s/^?[0-9]* //p")."
+			./tracer 1 ./$parent; echo "$parent: $(tr "\0" "\n" <events | sed -n "s/^?[0-9]* //p")."
 		done' >said
 	same "$(paste -sd ' ' said)" "one: . make: has a server that works for another command."
+}
+
+@test "a build of many jobs is traced by several threads, which give each read to its own command" {
+	for n in $(seq 24); do
+		plant "unit$n.c" "#include \"unit$n.h\""
+		plant "unit$n.h" "int unit$n;"
+		plant Build "objects += unit$n.o"
+	done
+	with_strace one_cell --no-tests -j 17
+	has "$(dm log debian:13/gcc/default)" " s in 3 threads"
+	run -0 "$TOP/tests/tools/compare-trace" traced/calls traced/events
+	plant unit7.h 'int edited;'
+	same "$(built)" "CC unit7 LINK"
 }
 
 @test "every path that strace sees a recipe touch is in its trace" {

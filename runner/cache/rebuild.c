@@ -295,7 +295,7 @@ GPtrArray *rebuild__command(struct rebuild *rebuild, struct sandbox *sandbox,
 			    const char *const *make, unsigned int slots)
 {
 	g_autofree char *problem = NULL;
-	g_autoptr(GPtrArray) args = tracing__prepare(sandbox, rebuild->work, &problem);
+	g_autoptr(GPtrArray) args = tracing__prepare(sandbox, rebuild->work, slots, &problem);
 
 	note_command(rebuild, make);
 	if (!args) {

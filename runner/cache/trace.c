@@ -27,7 +27,8 @@ static const char build_script[] =
 	"cat tracer.c paths.c sockets.c | $cc \"-DCALL_NAMES=$names\" - -pthread -o " PROGRAM " & "
 	"cat preload.c restore.c share.c | $cc -fPIC -shared - -ldl -o " TRACER_LIBRARY
 	" && wait $! || exit; "
-	"said=$(LD_PRELOAD=" TRACER_LIBRARY " " PROGRAM " sh -c 'make -v && :' 2>&1 >/dev/null) && "
+	"said=$(LD_PRELOAD=" TRACER_LIBRARY " " PROGRAM
+	" 1 sh -c 'make -v && :' 2>&1 >/dev/null) && "
 	"[ -z \"$said\" ] && [ ! -e " NOT_LOADED_FILE " ] && rm " EVENTS_FILE " " TIMES_FILE
 	" || { echo \"$said\"; false; }";
 
@@ -45,7 +46,8 @@ static bool stage_tracer(const char *work, GError **error)
 	return true;
 }
 
-GPtrArray *tracing__prepare(struct sandbox *sandbox, const char *work, char **problem)
+GPtrArray *tracing__prepare(struct sandbox *sandbox, const char *work, unsigned int jobs,
+			    char **problem)
 {
 	const struct command command = {
 		.argv = STRV("sh", "-c", build_script),
@@ -54,6 +56,7 @@ GPtrArray *tracing__prepare(struct sandbox *sandbox, const char *work, char **pr
 	};
 	g_autofree char *messages = NULL;
 	g_autoptr(GError) error = NULL;
+	GPtrArray *words;
 
 	if (!stage_tracer(work, &error) ||
 	    sandbox__run(sandbox, &command, BUILD_SECONDS, &messages)) {
@@ -63,8 +66,10 @@ GPtrArray *tracing__prepare(struct sandbox *sandbox, const char *work, char **pr
 		return NULL;
 	}
 	/* A build may run a program that it made with ASan, which would insist on being first. */
-	return strings__new(STRV("env", "LD_PRELOAD=" TRACER_LIBRARY,
-				 "ASAN_OPTIONS=verify_asan_link_order=0", PROGRAM));
+	words = strings__new(STRV("env", "LD_PRELOAD=" TRACER_LIBRARY,
+				  "ASAN_OPTIONS=verify_asan_link_order=0", PROGRAM));
+	strings__printf(words, "%u", jobs);
+	return words;
 }
 
 char *tracing__events(const char *work)

@@ -79,10 +79,11 @@ bool action__is_reusable(const struct action *action);
 
 /*
  * Compile the tracer in @sandbox, which has @work mounted, and return the words to put before a
- * command to trace it. If the image cannot build it or the host cannot run it, this returns NULL,
- * and *@problem says why.
+ * command of @jobs jobs to trace it. If the image cannot build it or the host cannot run it, this
+ * returns NULL, and *@problem says why.
  */
-GPtrArray *tracing__prepare(struct sandbox *sandbox, const char *work, char **problem);
+GPtrArray *tracing__prepare(struct sandbox *sandbox, const char *work, unsigned int jobs,
+			    char **problem);
 
 /* The file of events that such a command has left in @work, or NULL. */
 char *tracing__events(const char *work);

@@ -55,7 +55,7 @@ static bool is_image_path(const char *path)
 /* A compiler tries each header in a dozen folders, so what cannot change is remembered. */
 static mode_t find_type(const char *path)
 {
-	static struct {
+	static __thread struct {
 		uint64_t sum;
 		mode_t type;
 	} cache[CACHE_SLOTS];

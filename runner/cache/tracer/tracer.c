@@ -1,10 +1,15 @@
 /*
- * Usage: tracer MAKE [ARGUMENT...]
- * Runs a build, and writes to EVENTS_FILE what each of its actions does to files.
+ * Usage: tracer JOBS MAKE [ARGUMENT...]
+ * Runs a build of so many jobs at once, and writes to EVENTS_FILE what each of its actions does to
+ * files.
  *
  * A seccomp filter has the kernel stop each system call here, but for those that are known to be
  * harmless. So nothing escapes by being static, dropping its environment or going round libc, and
  * a call that this file does not know makes the trace say that it is incomplete.
+ *
+ * Several threads serve a build of many jobs. A call proceeds only once its events are written, so
+ * they come before those of any call that it leads to, whichever thread serves that. The lock of
+ * the events' stream guards all that the threads share.
  */
 #include <elf.h>
 #include <errno.h>
@@ -52,10 +57,14 @@ struct response {
 #define RETURN_NOTIFY 0x7fc00000
 #define IOCTL_RECEIVE _IOWR('!', 0, struct request)
 #define IOCTL_SEND _IOWR('!', 1, struct response)
+#define IOCTL_IS_WAITING _IOR('!', 2, uint64_t)
 #define IOCTL_SET_FLAGS _IOW('!', 4, uint64_t)
 #define RESPONSE_CONTINUE 1
 #define SYNC_WAKE_UP 1 /* a hint, from Linux 6.6, that makes each stop several times as quick */
 
+#define JOBS_PER_SERVER 8 /* docs/cache.md has the measurement */
+#define SERVER_STACK_BYTES (4 << 20)
+#define CALLER_LOCKS 256
 #define NUMBERS_MAX 8192
 #define TOLD_SLOTS 16384
 #define EVENT_BYTES_MAX (16 << 20)
@@ -146,6 +155,8 @@ static unsigned int actions_begun;
 static int listener;
 static uint32_t build_thread;
 static sem_t listening;
+static long servers_count;
+static pthread_mutex_t caller_locks[CALLER_LOCKS];
 
 static bool is_among(const char *names, int number)
 {
@@ -162,16 +173,21 @@ static bool is_among(const char *names, int number)
 void emit(const struct caller *caller, enum event event, const char *text)
 {
 	static uint64_t told[TOLD_SLOTS];
+	bool repeated = false;
 
+	flockfile(events);
 	if (event == EVENT_READ || event == EVENT_NAME) {
 		uint64_t seed = (uint64_t)caller->action << 40 | (uint64_t)actions_begun << 8;
 		uint64_t sum = hash(HASH_START ^ seed, text);
 
-		if (told[(sum >> 40) % TOLD_SLOTS] == sum)
-			return;
+		repeated = told[(sum >> 40) % TOLD_SLOTS] == sum;
 		told[(sum >> 40) % TOLD_SLOTS] = sum;
 	}
-	fprintf(events, "%c%d %s%c", event, caller->action, text, '\0');
+	if (event == EVENT_BEGIN)
+		actions_begun++;
+	if (!repeated)
+		fprintf(events, "%c%d %s%c", event, caller->action, text, '\0');
+	funlockfile(events);
 }
 
 static void save_action(const struct caller *caller)
@@ -204,24 +220,33 @@ static struct loader **find_loader(int thread)
 
 static void begin_loading(int thread)
 {
-	struct loader **link = find_loader(thread);
+	struct loader loader = { .thread = thread }, **link;
 	char path[64];
 
-	*link = *link ?: calloc(1, sizeof(**link));
-	if (!*link)
-		abort();
-	(*link)->thread = thread;
 	sprintf(path, "/proc/%d/exe", thread);
-	if (readlink(path, (*link)->program, sizeof((*link)->program) - 1) < 0)
-		stpcpy((*link)->program, "a program");
+	if (readlink(path, loader.program, sizeof(loader.program) - 1) < 0)
+		stpcpy(loader.program, "a program");
+	flockfile(events);
+	link = find_loader(thread);
+	if (!*link) {
+		*link = malloc(sizeof(loader));
+		if (!*link)
+			abort();
+		**link = loader;
+	}
+	funlockfile(events);
 }
 
 static void end_loading(int thread)
 {
-	struct loader **link = find_loader(thread), *loader = *link;
+	struct loader **link, *loader;
 
+	flockfile(events);
+	link = find_loader(thread);
+	loader = *link;
 	if (loader)
 		*link = loader->next;
+	funlockfile(events);
 	free(loader);
 }
 
@@ -239,15 +264,17 @@ static void report_not_loaded(const char *program)
 /* An action's number is the id of its first process. */
 void start_program(struct caller *caller, bool is_make)
 {
-	const struct loader *loader = *find_loader(caller->thread);
 	bool begins = caller->role == ROLE_MAKE;
+	const struct loader *loader;
 
+	flockfile(events);
+	loader = *find_loader(caller->thread);
 	if (loader)
 		report_not_loaded(loader->program);
+	funlockfile(events);
 	caller->role = is_make ? ROLE_MAKE : begins ? ROLE_FIRST : ROLE_LATER;
 	if (begins) {
 		caller->action = caller->thread;
-		actions_begun++;
 		emit(caller, EVENT_BEGIN, "");
 	}
 	if (is_make)
@@ -341,6 +368,13 @@ static void emit_unknown(const struct caller *caller, int number)
 	emit(caller, EVENT_UNKNOWN, text);
 }
 
+static void take_socket(struct caller *caller, enum use use, const uint64_t *arguments)
+{
+	flockfile(events);
+	use_socket(caller, use, arguments);
+	funlockfile(events);
+}
+
 /* On i386 and s390x, this one call stands for all those on sockets. */
 static void take_socketcall(struct caller *caller, const uint64_t *arguments)
 {
@@ -354,7 +388,7 @@ static void take_socketcall(struct caller *caller, const uint64_t *arguments)
 	if (call >= sizeof(uses) / sizeof(*uses) || !uses[call])
 		return;
 	read_memory(caller, arguments[1], words, sizeof(words));
-	use_socket(caller, uses[call], (uint64_t[]){ words[0], words[1], words[2] });
+	take_socket(caller, uses[call], (uint64_t[]){ words[0], words[1], words[2] });
 }
 
 static void take_call(struct caller *caller, int number, const uint64_t *arguments)
@@ -376,7 +410,7 @@ static void take_call(struct caller *caller, int number, const uint64_t *argumen
 		case USE_CONNECT:
 		case USE_LISTEN:
 		case USE_ACCEPT:
-			use_socket(caller, (enum use) * uses, arguments);
+			take_socket(caller, (enum use) * uses, arguments);
 			break;
 		case USE_FOLDER:
 			folder = (int)*arguments;
@@ -453,21 +487,25 @@ static void report_times(void)
 	FILE *out = fopen(TRACER_DIR "/" TIMES_FILE, "we");
 
 	if (out) {
-		fprintf(out, "the commands took %.2f s of CPU time, and the tracer %.2f s\n",
-			cpu_seconds(RUSAGE_CHILDREN), cpu_seconds(RUSAGE_THREAD));
+		fprintf(out,
+			"the commands took %.2f s of CPU time, and the tracer %.2f s in %ld %s\n",
+			cpu_seconds(RUSAGE_CHILDREN), cpu_seconds(RUSAGE_SELF), servers_count,
+			servers_count == 1 ? "thread" : "threads");
 		fclose(out);
 	}
 }
 
 /*
- * The serving thread writes the last event too. If the build's thread locked the file for that, a
+ * A serving thread writes the last event too. If the build's thread locked the file for that, a
  * process that the build had left running could block this one, which must answer the other's exit.
  */
 static void finish(int status)
 {
 	const struct caller self = { .action = getpid() };
-	const char *problem = check_sockets();
+	const char *problem;
 
+	flockfile(events);
+	problem = check_sockets();
 	if (problem)
 		emit(&self, EVENT_UNKNOWN, problem);
 	if (!ferror(events))
@@ -479,10 +517,24 @@ static void finish(int status)
 	_exit(status);
 }
 
-/* Record each call, and let it proceed unchanged. A signal may have cancelled it meanwhile. */
-static void serve(void)
+/*
+ * A signal can cancel a call while it is being served, and its caller then makes the next. The
+ * events of the first must not come after those of the second, which another thread may have.
+ */
+static void take_in_order(const struct request *request)
 {
-	ioctl(listener, IOCTL_SET_FLAGS, SYNC_WAKE_UP);
+	pthread_mutex_t *lock = &caller_locks[request->thread % CALLER_LOCKS];
+
+	pthread_mutex_lock(lock);
+	if (servers_count == 1 || !ioctl(listener, IOCTL_IS_WAITING, &request->id) ||
+	    errno != ENOENT)
+		take_request(request);
+	pthread_mutex_unlock(lock);
+}
+
+/* Record each call, and let it proceed unchanged. */
+static void *serve(void *unused __attribute__((unused)))
+{
 	for (;;) {
 		struct request request = { 0 };
 
@@ -490,7 +542,7 @@ static void serve(void)
 			continue;
 		if (request.thread == build_thread && request.number == SYS_exit_group)
 			finish((int)request.arguments[0]);
-		take_request(&request);
+		take_in_order(&request);
 		if (ioctl(listener, IOCTL_SEND,
 			  &(struct response){ .id = request.id, .flags = RESPONSE_CONTINUE }) &&
 		    errno != ENOENT)
@@ -571,10 +623,11 @@ static void *run_build(void *command)
 int main(int argc, char **argv)
 {
 	const struct caller self = { .thread = getpid(), .action = getpid(), .role = ROLE_MAKE };
+	pthread_attr_t attributes;
 	pthread_t thread;
 
 	events = fopen(TRACER_DIR "/" EVENTS_FILE, "we");
-	if (argc < 2 || !events)
+	if (argc < 3 || !events)
 		return EXIT_FAILURE;
 	for (int number = 0; number < NUMBERS_MAX; number++) {
 		for (size_t i = 0; call_names[number] && i < sizeof(traced) / sizeof(*traced);
@@ -583,12 +636,22 @@ int main(int argc, char **argv)
 				uses_by_number[number] = traced[i].uses;
 		}
 	}
+	servers_count = 1 + (strtol(argv[1], NULL, 10) - 1) / JOBS_PER_SERVER;
+	for (int i = 0; i < CALLER_LOCKS; i++)
+		pthread_mutex_init(&caller_locks[i], NULL);
 	/* Yama lets a process read the memory of its descendants alone, so orphans must stay so. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 	emit(&self, EVENT_BEGIN, "");
 	save_action(&self);
-	if (sem_init(&listening, 0, 0) || pthread_create(&thread, NULL, run_build, argv + 1))
+	if (sem_init(&listening, 0, 0) || pthread_create(&thread, NULL, run_build, argv + 2))
 		return EXIT_FAILURE;
 	sem_wait(&listening);
-	serve();
+	ioctl(listener, IOCTL_SET_FLAGS, SYNC_WAKE_UP);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, SERVER_STACK_BYTES); /* musl's is too small */
+	for (long i = 1; i < servers_count; i++) {
+		if (pthread_create(&thread, &attributes, serve, NULL))
+			break;
+	}
+	serve(NULL);
 }

@@ -88,7 +88,7 @@ void use_path(struct caller *caller, enum use use, int folder, const char *name)
 /* Put the real path of @name in @path, which has PATH_MAX bytes. */
 void resolve_path(const struct caller *caller, const char *name, char *path);
 
-/* sockets.c */
+/* sockets.c, for one thread at a time */
 void use_socket(struct caller *caller, enum use use, const uint64_t *arguments);
 
 /* Once the build has ended: what it did with sockets that no trace can account for, or NULL. */
