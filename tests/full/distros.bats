@@ -1,0 +1,68 @@
+#!/usr/bin/env bats
+# The newest perf in images that resemble today's distros.
+load ../helpers
+load real
+load distros
+
+setup_file() {
+	BATS_TEST_TMPDIR=$BATS_FILE_TMPDIR common_setup
+	"$TOP/scripts/perf-tree" "$(kernel_source debian:13)" "$BATS_FILE_TMPDIR/perf"
+}
+
+setup() {
+	common_setup
+	rm -rf src
+	cp -R "$BATS_FILE_TMPDIR/perf" src
+}
+
+teardown() { podman rmi --ignore localhost/dm/{like-alpine:3,like-rhel:8,python:3.14,newest:1}; }
+
+# builds_incrementally IMAGE OPTION...: an edit of one file compiles that file alone.
+builds_incrementally() {
+	local cell
+
+	run -0 dm -s src -p quick --no-tests "$@"
+	printf '# %s\n' "${lines[@]}" >&3
+	same "$(json '[.cells[] | .status, .no_reuse] | unique[]')" "null pass"
+	dm log "$(json '.cells[0].name')" | grep '^=== dm: the commands took' | tee cpu-times | sed 's/^/# /' >&3
+	plant builtin-top.c 'int dm_edit;'
+	run -0 dm -s src -p quick --no-tests "$@"
+	for cell in $(json '.cells[].name'); do
+		run -0 dm log "$cell"
+		has "$output" "only the commands that the change affects are run"
+		same "$(grep -c '^  CC ' <<<"$output")" 1
+	done
+	same "$(json '[.cells[].incremental] | unique[]')" true
+}
+
+# The tracer is set up for 64 jobs, but make runs only as many as this host has CPUs for.
+@test "with Python 3.14, whose process pool is a server, an edit is incremental; and the tracer can serve 64 jobs" {
+	conda_image python:3.14 python=3.14 setuptools <<<"ENV EXTRA_MAKE_ARGS=JOBS=$(nproc)"
+	builds_incrementally python:3.14 --cc gcc -j 64
+	has "$(json '.images[0].facts.python3')" 3.14.
+	read -r commands tracer threads < <(grep -o '[0-9][0-9.]*' cpu-times | paste -sd ' ')
+	jq -en "$commands / $tracer * $threads >= 64"
+}
+
+@test "with musl and BusyBox, the suite raises no false alarm, and the table says why nothing is reused" {
+	alpine_image
+	run -0 dm -s src -p quick --cc gcc like-alpine:3
+	printf '# %s\n' "${lines[@]}" >&3
+	has "$output" "cannot load dm's library"
+	same "$(json '.images[0].facts.libc')" musl
+	has "$(json '.cells[0].tests[] | select(.name == "perf list tests") | .reason')" "needs a mktemp"
+	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -gt 150 ]
+}
+
+@test "with RHEL 8's gcc, make and Python, only jevents fails, and the cause is its own" {
+	rhel8_image
+	run -1 dm -s src -p quick --cc gcc like-rhel:8
+	printf '# %s\n' "${lines[@]}" >&3
+	same "$(json '.images[0].facts | .gcc, .make, .python3[:3]')" "8.5.0 4.2.1 3.6"
+	same "$(json '.cells[0] | .build_status, .no_reuse')" "fail null"
+}
+
+@test "the newest gcc, clang and Python build it, and then an edit incrementally" {
+	conda_image newest:1 gcc_impl_linux-64 gxx_impl_linux-64 clang clangxx python setuptools </dev/null
+	builds_incrementally newest:1
+}
