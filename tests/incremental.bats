@@ -310,14 +310,14 @@ unharmed() {
 	unharmed '$(O)/small' /tmp/build/perf/small
 }
 
+# musl loads the library all the same, so this program stands for one that it harms.
 @test "nor does a program of another libc" {
 	cp "$(XDG_CACHE_HOME=$KEPT "$TOP/scripts/debian-file" dm debian:13 musl \
 		"/usr/lib/$(uname -m)-linux-musl/libc.so")" src/tools/perf/musl.so
 	chmod +x src/tools/perf/musl.so
-	plant other.c '#include <stdlib.h>' '#include <unistd.h>' \
-		'void _start(void) { _exit(!!getenv("LD_PRELOAD")); }'
+	plant other.c '#include <stdlib.h>' 'int main(void) { return !!getenv("LD_PRELOAD"); }'
 	plant Makefile '$(O)/table.h: $(O)/other' '$(O)/other:' \
-		$'\t@$(CC) -nostdlib other.c $(CURDIR)/musl.so -Wl,-dynamic-linker,$(CURDIR)/musl.so -o $@'
+		$'\t@$(CC) -nodefaultlibs other.c $(CURDIR)/musl.so -Wl,-dynamic-linker,$(CURDIR)/musl.so -o $@'
 	unharmed '$(O)/other' /tmp/build/perf/other
 }
 
