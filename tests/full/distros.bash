@@ -31,7 +31,11 @@ conda_image() {
 		[ ! -e "context/conda/bin/$tool" ] ||
 			wrap "$tool" "$tool --no-default-config --target=x86_64-linux-gnu --gcc-toolchain=/usr"
 	done
-	{ printf 'COPY %s\n' 'conda /usr/conda' 'bin /usr/local/bin'; cat; } | make_image "$1"
+	{
+		printf '%s\n' 'COPY conda /usr/conda' 'COPY bin /usr/local/bin' \
+			'RUN ln -s /usr/conda/lib/libpython3*.so.* /usr/local/lib && ldconfig'
+		cat
+	} | make_image "$1"
 }
 
 # wrap NAME COMMAND: of conda-forge's.

@@ -54,12 +54,14 @@ builds_incrementally() {
 	[ "$(json '[.cells[0].tests[] | select(.status == "pass")] | length')" -gt 150 ]
 }
 
-@test "with RHEL 8's gcc, make and Python, only jevents fails, and the cause is its own" {
+@test "with RHEL 8's gcc, make and Python, the build fails, and the cause is jevents' own" {
 	rhel8_image
-	run -1 dm -s src -p quick --cc gcc like-rhel:8
+	run -1 dm -s src -p quick --cc gcc --fail-fast like-rhel:8
 	printf '# %s\n' "${lines[@]}" >&3
 	same "$(json '.images[0].facts | .gcc, .make, .python3[:3]')" "8.5.0 4.2.1 3.6"
 	same "$(json '.cells[0] | .build_status, .no_reuse')" "fail null"
+	has "$(json '.cells[0].causes[0] | .file, .text')" .py
+	has "$(json '.cells[0].causes[0].text')" Error:
 }
 
 @test "the newest gcc, clang and Python build it, and then an edit incrementally" {
