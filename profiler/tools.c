@@ -102,7 +102,7 @@ static void take_answer(struct tools *tools, const char *answer)
 		what = g_strdup_printf("%s (the image has none)", word);
 		add_need(tools, tools->absent, word, what);
 	} else if (g_str_has_prefix(answer, "busybox ")) {
-		what = g_strdup_printf("a %s with more options (the image's is BusyBox's)", word);
+		what = g_strdup_printf("a fuller %s (the image's is BusyBox's)", word);
 		add_need(tools, tools->busybox, word, what);
 	} else if (g_str_has_prefix(answer, "fault ") && index < G_N_ELEMENTS(faults)) {
 		tools->has_fault[index] = true;

@@ -65,7 +65,7 @@ reasons() {
 	run -0 one_cell
 	same "$(statuses)" "skip skip skip skip skip skip skip"
 	bc='needs bc (the image has none)'
-	grep="needs a grep with more options (the image's is BusyBox's)"
+	grep="needs a fuller grep (the image's is BusyBox's)"
 	same "$(reasons)" "$bc|$bc|$bc|needs bash (the image has none)|$grep|needs a mktemp that takes five Xs (BusyBox's wants six)|it passed, but $grep"
 }
 

@@ -37,8 +37,8 @@ builds_incrementally() {
 
 # The tracer is set up for 64 jobs, but make runs only as many as this host has CPUs for.
 @test "with Python 3.14, whose process pool is a server, an edit is incremental; and the tracer can serve 64 jobs" {
-	conda_image python:3.14 python=3.14 setuptools <<<"ENV EXTRA_MAKE_ARGS=JOBS=$(nproc)"
-	builds_incrementally python:3.14 --cc gcc -j 64
+	conda_image python:3.14 python=3.14 setuptools </dev/null
+	builds_incrementally python:3.14 --cc gcc -j 64 --make "JOBS=$(nproc)"
 	has "$(json '.images[0].facts.python3')" 3.14.
 	read -r commands tracer threads < <(grep -o '[0-9][0-9.]*' cpu-times | paste -sd ' ')
 	jq -en "$commands / $tracer * $threads >= 64"
@@ -60,8 +60,8 @@ builds_incrementally() {
 	printf '# %s\n' "${lines[@]}" >&3
 	same "$(json '.images[0].facts | .gcc, .make, .python3[:3]')" "8.5.0 4.2.1 3.6"
 	same "$(json '.cells[0] | .build_status, .no_reuse')" "fail null"
-	has "$(json '.cells[0].causes[0] | .file, .text')" .py
-	has "$(json '.cells[0].causes[0].text')" Error:
+	has "$(json '.cells[0].causes[0].file')" jevents.py
+	has "$(json '.cells[0].causes[0].text')" TypeError:
 }
 
 @test "the newest gcc, clang and Python build it, and then an edit incrementally" {
