@@ -310,14 +310,14 @@ unharmed() {
 	unharmed '$(O)/small' /tmp/build/perf/small
 }
 
+# musl loads the library all the same, so this program stands for one that it harms.
 @test "nor does a program of another libc" {
 	cp "$(XDG_CACHE_HOME=$KEPT "$TOP/scripts/debian-file" dm debian:13 musl \
 		"/usr/lib/$(uname -m)-linux-musl/libc.so")" src/tools/perf/musl.so
 	chmod +x src/tools/perf/musl.so
-	plant other.c '#include <stdlib.h>' '#include <unistd.h>' \
-		'void _start(void) { _exit(!!getenv("LD_PRELOAD")); }'
+	plant other.c '#include <stdlib.h>' 'int main(void) { return !!getenv("LD_PRELOAD"); }'
 	plant Makefile '$(O)/table.h: $(O)/other' '$(O)/other:' \
-		$'\t@$(CC) -nostdlib other.c $(CURDIR)/musl.so -Wl,-dynamic-linker,$(CURDIR)/musl.so -o $@'
+		$'\t@$(CC) -nodefaultlibs other.c $(CURDIR)/musl.so -Wl,-dynamic-linker,$(CURDIR)/musl.so -o $@'
 	unharmed '$(O)/other' /tmp/build/perf/other
 }
 
@@ -382,9 +382,22 @@ ADDRESSES=(/tmp/socket '$(O)/socket' @abstract 7000 any-port)
 		$cc "-DCALL_NAMES=$names" /src/tracer.c /src/paths.c /src/sockets.c -o tracer
 		$cc /src/socketcall.c -o one; cp one make
 		for parent in one make; do
-			./tracer ./$parent; echo "$parent: $(tr "\0" "\n" <events | sed -n "s/^?[0-9]* //p")."
+			./tracer 1 ./$parent; echo "$parent: $(tr "\0" "\n" <events | sed -n "s/^?[0-9]* //p")."
 		done' >said
 	same "$(paste -sd ' ' said)" "one: . make: has a server that works for another command."
+}
+
+@test "a build of many jobs is traced by several threads, which give each read to its own command" {
+	for n in $(seq 24); do
+		plant "unit$n.c" "#include \"unit$n.h\""
+		plant "unit$n.h" "int unit$n;"
+		plant Build "objects += unit$n.o"
+	done
+	with_strace one_cell --no-tests -j 17
+	has "$(dm log debian:13/gcc/default)" " s in 3 threads"
+	run -0 "$TOP/tests/tools/compare-trace" traced/calls traced/events
+	plant unit7.h 'int edited;'
+	same "$(built)" "CC unit7 LINK"
 }
 
 @test "every path that strace sees a recipe touch is in its trace" {
