@@ -148,6 +148,7 @@ void check__autofdo(struct check_run *check)
 	g_autofree char *profgen = NULL;
 
 	if (!check__needs_source(check, "builtin-record.c", NULL, "record command") ||
+	    !check__needs_feature(check, STRV("libelf"), "libelf") ||
 	    !check__needs_program(check, "create_gcov") ||
 	    !check__needs_program(check, "dump_gcov") || !check__needs_events(check))
 		return;
