@@ -60,7 +60,7 @@ alpine_image() {
 				/usr/lib/x86_64-linux-musl/musl-gcc.specs >/usr/local/bin/gcc && \
 			chmod +x /usr/local/bin/gcc && \
 			dpkg -L coreutils dash diffutils findutils gawk grep mawk procps sed util-linux \
-				autofdo bc bsdextrautils file jq shellcheck | grep '^/usr/s\?bin/.' >/tmp/replaced && \
+				bc bsdextrautils file jq shellcheck | grep '^/usr/s\?bin/.' >/tmp/replaced && \
 			busybox sh -c 'busybox rm -f $(cat /tmp/replaced) /tmp/replaced /usr/bin/awk /usr/bin/g++ && \
 				for tool in $(busybox --list); do \
 					[ -e /usr/bin/$tool ] || busybox ln -s busybox /usr/bin/$tool; done'
