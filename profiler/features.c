@@ -220,11 +220,15 @@ static int run_version(struct job *job, const char *option, char **output)
 	return sandbox__run(job->sandbox, &command, VERSION_SECONDS, output);
 }
 
-/* A perf that cannot start is not Ok, even where no test is asked for. */
+/*
+ * A perf that cannot start is not Ok, even where no test is asked for. That is only a cause for
+ * now, since perf__verify() may find a better reason, such as the wrong machine.
+ */
 static bool ask_version(struct job *job, char **listing)
 {
 	int status = run_version(job, "--build-options", listing);
 	g_autofree char *error_line = NULL;
+	g_autofree char *fault = NULL;
 
 	if (status == EXIT_USAGE_OF_PERF) /* it is too old for that option */
 		status = run_version(job, NULL, listing);
@@ -232,17 +236,22 @@ static bool ask_version(struct job *job, char **listing)
 	/* A cross image need not have the loader of the programs that it makes. */
 	if (!status || (status == EXIT_NOT_FOUND && image__has(job->cell->image, "CROSS_COMPILE")))
 		return true;
-	if (exit__is_from_outside(status))
+	if (exit__is_from_outside(status)) {
 		record__set_verdict(job->record, STATUS_ERROR,
 				    "perf version was ended from outside: %s",
 				    g_strsignal(status - 128));
-	else if (status == EXIT_UNKNOWN && sandbox__live(job->sandbox))
-		job__fail(job, "perf version hung");
+		return false;
+	}
+	if (status == EXIT_UNKNOWN)
+		fault = g_strdup("perf version hung");
 	else if (status > EXIT_USAGE_OF_PERF && status < 128 + NSIG)
-		job__fail(job, "perf version crashed: %s", g_strsignal(status - 128));
-	else if (status != EXIT_UNKNOWN)
-		job__fail(job, "perf version exited with status %d: %s", status, error_line);
-	return false;
+		fault = g_strdup_printf("perf version crashed: %s", g_strsignal(status - 128));
+	else
+		fault = g_strdup_printf("perf version exited with status %d: %s", status,
+					error_line);
+	if (sandbox__live(job->sandbox))
+		g_ptr_array_add(job->record->causes, cause__new(fault, NULL, 0));
+	return sandbox__live(job->sandbox);
 }
 
 /*

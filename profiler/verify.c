@@ -221,21 +221,31 @@ static bool source_mentions(const struct job *job, const char *macro)
 	return false;
 }
 
-/* A make variable or a macro that the variant sets, and of which the source knows nothing; or NULL.
- */
+/* The make variable or macro that @word sets, if the source knows nothing of it; or NULL. */
+static char *find_unknown(const struct job *job, const char *word)
+{
+	g_autofree char *variable = g_strndup(word, strcspn(word, "="));
+	g_autofree char *macro = text__capture("[= ]-D(\\w+)", word);
+
+	if (job->record->unknown_options &&
+	    g_strv_contains(const_strv(job->record->unknown_options), variable))
+		return g_steal_pointer(&variable);
+	return macro && !source_mentions(job, macro) ? g_steal_pointer(&macro) : NULL;
+}
+
+/* All that the variant sets, if the source knows none of it; or NULL. */
 static char *find_ignored(const struct job *job)
 {
-	for_each_string(word, job->cell->make_args) {
-		g_autofree char *variable = g_strndup(word, strcspn(word, "="));
-		g_autofree char *macro = text__capture("[= ]-D(\\w+)", word);
+	g_autoptr(GPtrArray) names = strings__new(NULL);
 
-		if (job->record->unknown_options &&
-		    g_strv_contains(const_strv(job->record->unknown_options), variable))
-			return g_steal_pointer(&variable);
-		if (macro && !source_mentions(job, macro))
-			return g_steal_pointer(&macro);
+	for_each_string(word, job->cell->make_args) {
+		g_autofree char *name = find_unknown(job, word);
+
+		if (!name)
+			return NULL;
+		strings__add(names, name);
 	}
-	return NULL;
+	return names->len ? strings__join(names, " and ") : NULL;
 }
 
 static void verify_variant(struct job *job, const struct binary *binary)
@@ -264,7 +274,7 @@ static void verify_variant(struct job *job, const struct binary *binary)
 	}
 }
 
-void perf__verify(struct job *job)
+static void verify_binary(struct job *job)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(binary_t) binary = binary__open(job->output, "perf", &error);
@@ -290,4 +300,14 @@ void perf__verify(struct job *job)
 		job__fail(job, "the perf binary %s", wrong);
 	verify_variant(job, binary);
 	verify_lto(job, binary);
+}
+
+void perf__verify(struct job *job)
+{
+	struct record *record = job->record;
+
+	verify_binary(job);
+	if (record->causes->len && record->status != STATUS_FAIL) /* it did not start */
+		record__set_verdict(record, STATUS_FAIL, "%s",
+				    ((struct cause *)record->causes->pdata[0])->text);
 }

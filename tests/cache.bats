@@ -129,7 +129,7 @@ cached() {
 }
 
 @test "nightly takes nothing from the cache, and reports a verdict that differs from it" {
-	matrix '.profiles.nightly = {compiler: "gcc"}'
+	matrix '.profiles.nightly = {compiler: "gcc", clean: true}'
 	# No key can hold what an engine adds of its own accord.
 	printf '#!/bin/bash\nexec podman "${@/--pull=never/--env=RIPE=$RIPE}"\n' >engine
 	chmod +x engine

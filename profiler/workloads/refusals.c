@@ -62,8 +62,8 @@ enum kind {
 static const char *const kind_names[KINDS] = { "event", "bpf", "ring", "tracefs", "other" };
 
 static struct thread {
-	pid_t id; /* 0 if this entry is free */
 	uint64_t number, arguments[2]; /* of the call that it is in */
+	pid_t id; /* 0 if this entry is free */
 	pid_t parent;
 	char program[32]; /* "" unless it has started one */
 	bool refused[KINDS];

@@ -112,13 +112,16 @@ edit_is_incremental() {
 	workstation amd64 'security=selinux enforcing=0'
 	send_source
 	on root 'restorecon -R /etc /home /usr/local /var; setenforce 1'
+	# Debian's podman has no domain of its own, and a container may use only pipes of this level.
+	DM="runcon -l s0 env $DM"
+	CELL="runcon -l s0 env $CELL"
 	allow_events
 	run -0 on tester "$DM doctor; $CELL"
 	echo "$output" >&3
 	has "$output" "it confines builds"
 	has "$(on tester 'dm log debian:13/gcc/default' | grep '^built as')" ":container_t:"
 	same "$(fourth .status)" pass
-	run -1 on tester 'podman run --rm --network none --security-opt seccomp=unconfined \
+	run -1 on tester 'runcon -l s0 env podman run --rm --network none --security-opt seccomp=unconfined \
 		-v "$(dirname "$(find .cache/dm/builds -name record | head -1 | xargs realpath)"):/out:ro" localhost/dm/debian:13 /out/record 0'
 	has "$output" "perf_event_open: Permission denied"
 	edit_is_incremental
@@ -126,7 +129,9 @@ edit_is_incremental() {
 
 @test "dms that reach one cache through different NFS mounts see each other's lock" {
 	workstation amd64 ''
-	on root 'install -d -o tester /srv/cache /mnt/a /mnt/b
+	# Both mounts are one client's, which could keep its locks to itself under a delegation.
+	on root 'echo 0 >/proc/sys/fs/leases-enable
+		install -d -o tester /srv/cache /mnt/a /mnt/b
 		echo "/srv/cache 127.0.0.1(rw,fsid=0,no_subtree_check)" >/etc/exports
 		printf "[nfsd]\nhost = 127.0.0.1\ngrace-time = 10\nlease-time = 10\n" >/etc/nfs.conf
 		systemctl start nfs-server
