@@ -164,7 +164,7 @@ tests_run() { json '.cells[0].tests[].name'; }
 	git -C src tag -f base
 	matrix '.expect = [{cause: "error: known", reason: "it is old"}]'
 	change sums.c '$a int more;' "Add to it"
-	run -0 gate --no-tests
+	run -3 gate --no-tests
 	has "$output" "debian:13/gcc/default has only the failures that are expected of it."
 	change page.txt s/sound/damaged/ "Damage it"
 	run -1 gate --no-tests

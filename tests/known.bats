@@ -53,7 +53,7 @@ script() {
 	plant suite "1|Unrelated|$refusal; grep -q absent plant.h" "2|Discards|$refusal; ls /none 2>/dev/null" \
 		"3|Reads a file|$refusal >out; sort out >sorted; grep -q event sorted" \
 		"4|Reads a pipe|$refusal | grep -q event" "5|Asks first|grep -q absent plant.h || $refusal"
-	run -1 one_cell
+	run -1 one_cell --cc clang
 	same "$(statuses)" "fail fail skip skip skip"
 	has "$(reasons)" "grep failed without a word, after an earlier step was refused"
 }

@@ -162,7 +162,7 @@ static void read_path(const struct thread *thread, char *path)
 		const struct iovec there = { (void *)(uintptr_t)thread->arguments[i], NAME_MAX };
 
 		memset(path, 0, NAME_MAX + 1);
-		if (syscall(SYS_process_vm_readv, thread->id, &here, 1, &there, 1, 0) > 0)
+		if (syscall(SYS_process_vm_readv, thread->id, &here, 1L, &there, 1L, 0L) > 0)
 			return;
 	}
 }
@@ -281,7 +281,7 @@ static pid_t start(char **command)
 		_exit(127);
 	}
 	if (child < 0 || waitpid(child, NULL, WUNTRACED) < 0 ||
-	    syscall(SYS_ptrace, PTRACE_SEIZE, child, 0, OPTIONS) || kill(child, SIGCONT)) {
+	    syscall(SYS_ptrace, PTRACE_SEIZE, child, 0L, (long)OPTIONS) || kill(child, SIGCONT)) {
 		perror("ptrace");
 		exit(EXIT_FAILURE);
 	}
@@ -314,9 +314,9 @@ int main(int argc, char **argv)
 		if (event == PTRACE_EVENT_EXIT && thread->explained)
 			spoil_outputs(id);
 		if (event == EVENT_STOP && signal != SIGTRAP)
-			syscall(SYS_ptrace, PTRACE_LISTEN, id, 0, 0); /* it stays stopped */
+			syscall(SYS_ptrace, PTRACE_LISTEN, id, 0L, 0L); /* it stays stopped */
 		else
-			syscall(SYS_ptrace, PTRACE_SYSCALL, id, 0, in_call || event ? 0 : signal);
+			syscall(SYS_ptrace, PTRACE_SYSCALL, id, 0L, in_call || event ? 0L : signal);
 	}
 	return EXIT_FAILURE;
 }
