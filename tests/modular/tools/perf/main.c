@@ -4,6 +4,11 @@
 
 int left(void), right(void);
 
+/* The variant "debug" is known by this. */
+void INIT_LIST_HEAD(void)
+{
+}
+
 int main(void)
 {
 	printf("perf version %s: %d %d\n", PERF_VERSION, left(), right());
