@@ -9,7 +9,7 @@ setup() {
 	keep_guests
 }
 
-ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
+ROOT='[ "$(id -u)" = 0 ] || { touch /tmp/own; chown 0 /tmp/own; exit 1; }'
 
 @test "a stock kernel runs what the container skipped or excused, and has what tests expect" {
 	suite '1|Anywhere|true' \
@@ -115,10 +115,9 @@ ROOT='[ "$(id -u)" = 0 ] || { echo must be root; exit 1; }'
 }
 
 @test "without KVM, perf gets longer to read a process's maps, also in the guest of a retry" {
-	suite "1|Patient|$ROOT; grep -q proc-map-timeout ~/.perfconfig && [ -e /tmp/work/once ] || { touch /tmp/work/once; exit 1; }"
-	run -0 one_cell --kernel distro
-	[[ $output != *"with KVM"* ]] || skip "KVM works here, so nothing is emulated"
-	same "$(json '.cells[1].tests[] | .status, .flaky')" "pass true"
+	suite "1|Patient|$ROOT; cat ~/.perfconfig; exit 1"
+	run -1 one_cell --kernel distro
+	same "$(dm log debian:13/gcc/default@distro Patient | grep -c '^proc-map-timeout')" 2
 }
 
 @test "the gate runs a series' own test in a guest, if it skips in a container and a kernel is at hand" {
