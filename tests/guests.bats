@@ -97,14 +97,13 @@ ROOT='[ "$(id -u)" = 0 ] || { touch /tmp/own; chown 0 /tmp/own; exit 1; }'
 }
 
 @test "without KVM, a test that is only slow is a Skip, and one that spins has hung" {
-	suite "1|Slow|$ROOT; while :; do /bin/true; /bin/true & /bin/true; done" \
-		"2|Late once|$ROOT; [ ! -e /tmp/work/late ] || exit 0; touch /tmp/work/late; echo 'PID 1 does not have 2 threads'; exit 1" \
+	suite "1|Slow|$ROOT; touch /tmp/first-guest; while :; do /bin/true; /bin/true & /bin/true; done" \
+		"2|Late once|$ROOT; [ -e /tmp/first-guest ] || exit 0; echo 'PID 1 does not have 2 threads'; exit 1" \
 		"3|Late always|$ROOT; echo 'PID 1 does not have 2 threads'; exit 1" \
 		"4|Spins|$ROOT; while :; do :; done" \
-		"5|Late, then wrong|$ROOT; [ ! -e /tmp/work/wrong ] || { echo expected 1, got 2; exit 1; }; touch /tmp/work/wrong; echo timed out; exit 1"
+		"5|Late, then wrong|$ROOT; [ -e /tmp/first-guest ] || { echo expected 1, got 2; exit 1; }; echo timed out; exit 1"
 	matrix '.test_timeout = 10'
 	run -1 one_cell --kernel distro
-	[[ $output != *"with KVM"* ]] || skip "KVM works here, so nothing is emulated"
 	same "$(under distro Slow)" \
 		"skip it was still at work after 50 s; needs a CPU at full speed (the guest is emulated)"
 	same "$(json '.cells[1].tests[1] | .status, .flaky')" "pass false"
