@@ -94,7 +94,8 @@ static void confirm_excuse(const struct watch *watch, const struct excuse *excus
 	switch (refusals__confirm(watch->session, strings__strv(command), excuse->claim.needs,
 				  &unexplained)) {
 	case EVIDENCE_SEEN:
-		if (!unexplained || !excuse->claim.is_last)
+		excuse->attempt->by_evidence = !unexplained || !excuse->claim.is_last;
+		if (excuse->attempt->by_evidence)
 			break;
 		reason = g_strconcat(unexplained,
 				     " failed without a word, after an earlier step was refused",
@@ -102,6 +103,7 @@ static void confirm_excuse(const struct watch *watch, const struct excuse *excus
 		result__set_verdict(excuse->attempt, STATUS_FAIL, reason);
 		break;
 	case EVIDENCE_NONE:
+		excuse->attempt->by_evidence = true;
 		result__set_verdict(excuse->attempt, STATUS_FAIL, excuse->failure);
 		break;
 	case EVIDENCE_UNKNOWN:

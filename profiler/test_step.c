@@ -114,7 +114,8 @@ static bool is_in_guest(const struct job *job)
 
 /*
  * A retry changes the verdict only if it is the last pass that was needed, or it hangs or crashes,
- * or the try before it was too slow to tell.
+ * or the try before it was too slow to tell, or it brings the evidence that that try lacked: on a
+ * busy machine, a watched program may run out of time before it makes the call that is refused.
  */
 static void add_attempt_to(struct test_runner *runner, struct result *test,
 			   const struct result *result)
@@ -129,7 +130,7 @@ static void add_attempt_to(struct test_runner *runner, struct result *test,
 	result__add_try(test, result->status, result->output[0]);
 	test->flaky = retry && !test->too_slow && result->status == STATUS_PASS &&
 		      has_passed_enough(runner->session->job->cell, test);
-	if (!retry || test->flaky || test->too_slow ||
+	if (!retry || test->flaky || test->too_slow || (test->by_evidence && result->by_evidence) ||
 	    (result->final && result->status == STATUS_FAIL))
 		result__take_verdict(test, result);
 	/* In a container, a test that has timed out may only have wanted a CPU. */
@@ -214,8 +215,7 @@ static void add_to_record(struct test_session *session, struct result *test)
 	g_ptr_array_add(session->job->record->results, test);
 }
 
-/* A try that gives no result, as when QEMU is at fault, does not count; nor does a slow first one.
- */
+/* A try with no result, as when QEMU is at fault, does not count; nor does a slow first one. */
 static void retry(struct test_runner *runner, struct result *test)
 {
 	struct job *job = runner->session->job;

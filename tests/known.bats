@@ -48,6 +48,14 @@ script() {
 	same "$(json '.cells[0].tests[0].reason')" "sorting entries: Operation not permitted"
 }
 
+@test "the retry may bring the evidence of a refusal that the first try lacked" {
+	plant suite '1|Makes the machine busy|touch /tmp/busy' \
+		'2|Refused|echo cannot access tracefs; ! test -e /tmp/busy && cat /sys/kernel/tracing/trace'
+	run -0 one_cell -j 1
+	same "$(statuses)" "pass skip"
+	same "$(json '.cells[0].tests[1].output | length')" 2
+}
+
 @test "a refused step excuses what reads its output, but not another program that fails without a word" {
 	refusal='cat /sys/kernel/tracing/trace'
 	plant suite "1|Unrelated|$refusal; grep -q absent plant.h" "2|Discards|$refusal; ls /none 2>/dev/null" \

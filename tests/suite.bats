@@ -92,7 +92,7 @@ insert() {
 }
 
 @test "a perf that crashes outside any test is not Ok" {
-	plant plant.h 'static void die(void) { if (!system("grep -aqe \"$(cat crash-on)\" /proc/$PPID/cmdline")) abort(); }' \
+	plant plant.h 'static void die(void) { if (!system("test -f crash-on && grep -aqe \"$(cat crash-on)\" /proc/$PPID/cmdline")) abort(); }' \
 		'__attribute__((constructor)) static void arm(void) { atexit(die); }'
 	echo list >src/tools/perf/crash-on
 	run -1 one_cell

@@ -97,6 +97,7 @@ void result__take_verdict(struct result *result, const struct result *try)
 	result->has_perf_status = try->has_perf_status;
 	result->perf_status = try->perf_status;
 	result->too_slow = try->too_slow;
+	result->by_evidence = try->by_evidence;
 }
 
 void result__add_repeat(struct result *result, const struct result *again)

@@ -53,8 +53,8 @@ struct result {
 	unsigned int passes, failures; /* among those */
 	unsigned int telling_try; /* the index of the last that failed, or else of the last */
 	bool too_slow; /* it failed only for want of speed, and so is a Skip */
-	bool final; /* it hung, crashed or took the kernel down, so is not tried again; not stored
-		     */
+	bool final; /* it hung, crashed or took the kernel down, so has no retry; not stored */
+	bool by_evidence; /* its words would excuse it, so its calls decided; not stored */
 	bool crashed; /* in any try; not stored */
 	struct span *output; /* of each try, in the step's log */
 	struct span backtrace; /* likewise, of one more try after a crash; else it is empty */
