@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The installed dm, run by an ordinary user on hosts that are like a maintainer's.
 # shellcheck disable=SC2016 # for other shells
+# shellcheck disable=SC2030,SC2031 # one test changes DM and CELL for itself alone
 load ../helpers
 load workstation
 
