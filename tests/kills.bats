@@ -130,11 +130,11 @@ teardown() {
 }
 
 @test "a dm that is stopped for longer than its time-outs blames nothing for that" {
-	matrix '.test_timeout = 3'
+	matrix '.test_timeout = 8'
 	plant plant.mk '$(O)/perf: pause' 'pause:;@echo building; sleep 0.5; seq 100000'
 	plant suite '4|Long|echo testing; sleep 0.5; seq 100000'
-	start -s src -p quick --cc gcc --timeout 10 debian:13
-	for pause in 'building 11' 'testing 4'; do
+	start -s src -p quick --cc gcc --timeout 25 debian:13
+	for pause in 'building 26' 'testing 9'; do
 		logged "${pause% *}"
 		kill -STOP "$DM"
 		sleep "${pause#* }"

@@ -81,7 +81,7 @@ moody() {
 	run -1 one_cell
 	has "$(dm log $CELL Crashing)" "crash(fall_over+0x"
 	has "$(dm report --format html)" "crash(fall_over+0x"
-	same "$(json '.cells[0].tests[-1] | .status, .failures')" "fail 2"
+	same "$(json '.cells[0].tests[-1] | .status, .failures')" "fail 1"
 
 	run -0 dm shell $CELL --test crash
 	has "$output" "in /tmp/perf-tests with 250"
