@@ -58,7 +58,7 @@ script() {
 
 @test "a refused step excuses what reads its output, but not another program that fails without a word" {
 	refusal='cat /sys/kernel/tracing/trace'
-	plant suite "1|Unrelated|$refusal; grep -q absent plant.h" "2|Discards|$refusal; ls /none 2>/dev/null" \
+	plant suite "1|Unrelated|$refusal; grep -q absent plant.h" "2|Discards|$refusal; head /none 2>/dev/null" \
 		"3|Reads a file|$refusal >out; sort out >sorted; grep -q event sorted" \
 		"4|Reads a pipe|$refusal | grep -q event" "5|Asks first|grep -q absent plant.h || $refusal"
 	run -1 one_cell --cc clang
