@@ -35,9 +35,9 @@ struct watch {
  */
 static bool is_too_slow(const struct watch *watch)
 {
-	const struct job *job = watch->session->job;
+	const struct test_session *session = watch->session;
 
-	return job->emulated && sandbox__made_progress(job->sandbox) &&
+	return session->tests->emulated && sandbox__made_progress(session->job->sandbox) &&
 	       !test_output__shows_fault(&watch->output, &watch->session->needs);
 }
 
@@ -45,7 +45,7 @@ static void skip_as_too_slow(const struct watch *watch, struct result *attempt)
 {
 	g_autofree char *need = needs__describe(&watch->session->needs, NEED(SPEED));
 	g_autofree char *reason = g_strdup_printf("it was still at work after %u s; %s",
-						  watch->session->job->test_timeout, need);
+						  watch->session->tests->timeout, need);
 
 	result__set_verdict(attempt, STATUS_SKIP, reason);
 	attempt->too_slow = true;
@@ -120,7 +120,7 @@ static struct result *add_attempt(struct watch *watch, const struct result *row,
 {
 	struct result *attempt = result__new_test(row->id, row->suite, row->name);
 	g_autofree char *late =
-		g_strdup_printf("timed out after %u s", watch->session->job->test_timeout);
+		g_strdup_printf("timed out after %u s", watch->session->tests->timeout);
 
 	attempt->final = watch->kills || watch->panicked;
 	if (watch->kills && !watch->panicked && is_too_slow(watch))
@@ -184,19 +184,6 @@ static void judge_exit(struct watch *watch, struct testlog *reader, const GPtrAr
 
 #define SETUP_SECONDS 300
 
-/* Shell tests write beside themselves, and reach for their neighbours and for ./perf. */
-static const char set_up[] =
-	"[ ! -d \"$0\" ] || exit 0; mkdir \"$0\" && cd \"$0\" && ln -s \"$2\" perf && for path in \"$1\"/*; do "
-	"case ${path##*/} in perf|'*') ;; tests) cp -R \"$path\" .;; "
-	"*) ln -s \"$path\" .;; esac || exit; done";
-
-GPtrArray *test_dir__command(const struct cell *cell)
-{
-	return strings__new(STRV("sh", "-c", set_up, TEST_DIR,
-				 cell->packaged ? "/nonexistent" : SOURCE_DIR "/" PERF_DIR,
-				 PERF_BINARY));
-}
-
 /* perf gives up on a process's maps after half a second, and then cannot place its samples. */
 static const char be_patient[] = "printf '[core]\\nproc-map-timeout = 60000\\n' >~/.perfconfig";
 
@@ -217,7 +204,7 @@ bool test_session__prepare_dir(struct test_session *session)
 
 	if (session->prepared > sandbox__reboots(job->sandbox))
 		return true;
-	if ((job->emulated && !run_set_up(job, STRV("sh", "-c", be_patient))) ||
+	if ((session->tests->emulated && !run_set_up(job, STRV("sh", "-c", be_patient))) ||
 	    !run_set_up(job, strings__strv(args)))
 		return false;
 	session->prepared = sandbox__reboots(job->sandbox) + 1;
@@ -229,15 +216,14 @@ static const double sample_times[] = { 0.5, 0.9 };
 
 static bool has_sample_due(const struct watch *watch)
 {
-	return watch->session->job->emulated && watch->samples < G_N_ELEMENTS(sample_times);
+	return watch->session->tests->emulated && watch->samples < G_N_ELEMENTS(sample_times);
 }
 
 static gint64 next_deadline(const struct watch *watch)
 {
 	double fraction = has_sample_due(watch) ? sample_times[watch->samples] : 1;
 
-	return watch->since +
-	       (gint64)(fraction * watch->session->job->test_timeout * G_USEC_PER_SEC);
+	return watch->since + (gint64)(fraction * watch->session->tests->timeout * G_USEC_PER_SEC);
 }
 
 /* Returns the next deadline. */

@@ -1,10 +1,7 @@
 /* One call of "perf test", under watch. */
 #pragma once
 
-#include "profiler/test_step.h"
-
-/* The command that makes TEST_DIR. */
-GPtrArray *test_dir__command(const struct cell *cell);
+#include "profiler/test_session.h"
 
 /* Make TEST_DIR, unless it is there: a panic takes it away. If that fails, so does the step. */
 bool test_session__prepare_dir(struct test_session *session);

@@ -23,5 +23,5 @@ void backtrace__log(const struct test_session *session, const char *const *argv,
 					.env = strings__strv(session->env),
 					.dir = dir,
 					.shown = "" },
-		     job->test_timeout, &output);
+		     session->tests->timeout, &output);
 }

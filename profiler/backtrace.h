@@ -1,7 +1,7 @@
 /* Where a test or check has crashed. */
 #pragma once
 
-#include "profiler/test_step.h"
+#include "profiler/test_session.h"
 
 /*
  * Run @argv once more, in @dir, and log the stack of each of its processes that gets a fatal

@@ -186,8 +186,9 @@ static bool keeps_going(const struct job *job)
 }
 
 /* Run make with @options: on the read-only source, or @in_tree on a copy of it. */
-static bool run_make(struct job *job, const GPtrArray *options, bool in_tree)
+static bool run_make(struct build_job *build, const GPtrArray *options, bool in_tree)
 {
+	const struct job *job = build->job;
 	g_autoptr(GPtrArray) make = strings__new(STRV("make", keeps_going(job) ? "-k" : NULL));
 
 	if (in_tree)
@@ -197,27 +198,26 @@ static bool run_make(struct job *job, const GPtrArray *options, bool in_tree)
 	if (keeps_going(job)) /* perf's first Makefile does not pass its flags on */
 		strings__add(make, "MAKE=make -k");
 	strings__extend(make, strings__strv(options));
-	if (!in_tree)
-		return job__make(job, strings__strv(make));
-	job->record->no_reuse = g_strdup(NOT_BUILT_ON "it is made in a copy of the source");
-	return job__build(job, &(struct command){ .argv = strings__strv(make) });
+	return build_job__make(build, strings__strv(make));
 }
 
-static bool build_from_tests_make(struct job *job, GPtrArray *options)
+static bool build_from_tests_make(struct build_job *build, GPtrArray *options)
 {
+	struct job *job = build->job;
 	g_auto(build_test_t) entry = { 0 };
 	bool made;
 
-	if (!build_test__prepare(&entry, job, options) ||
+	if (!build_test__prepare(&entry, build, options) ||
 	    !add_chosen_options(options, job, strings__strv(entry.arguments)) ||
 	    (entry.link_flags && !can_link(job, entry.link_flags)))
 		return false;
-	made = run_make(job, options, entry.in_tree);
+	made = run_make(build, options, entry.in_tree);
 	return !build_test__skip_if_unsupported(&entry, job) && made &&
-	       build_test__verify(&entry, job) && (!entry.makes_perf || features__record(job));
+	       build_test__verify(&entry, job) &&
+	       (!entry.makes_perf || features__record(job, build->make_warnings));
 }
 
-static bool build_variant(struct job *job, GPtrArray *options)
+static bool build_variant(struct build_job *build, GPtrArray *options)
 {
 	/*
 	 * Without optimization, each function and statement keeps counters of its own. With a fixed
@@ -226,39 +226,36 @@ static bool build_variant(struct job *job, GPtrArray *options)
 	const char *const *coverage = STRV(
 		"EXTRA_CFLAGS=--coverage -O0 -fno-inline -fprofile-update=prefer-atomic -frandom-seed=dm",
 		"?LDFLAGS=--coverage", "?DEBUG=1", "?WERROR=0");
+	struct job *job = build->job;
 	const struct cell *cell = job->cell;
 
 	return add_chosen_options(options, job,
 				  cell->coverage ? coverage : const_strv(cell->make_args)) &&
 	       (!cell->link_flags || can_link(job, cell->link_flags)) &&
-	       run_make(job, options, false) && features__record(job);
+	       run_make(build, options, false) && features__record(job, build->make_warnings);
 }
 
 /* It goes where a build's would, so that tests, guests and "dm shell" need not tell them apart. */
-static bool copy_packaged(struct job *job)
+static bool copy_packaged(struct build_job *build)
 {
 	static const char copy[] =
 		"cp " PACKAGED_PROGRAM " " PERF_BINARY " || exit; "
 		"[ ! -d " PACKAGED_DIR "/python ] || cp -R " PACKAGED_DIR "/python " OUTPUT_DIR;
 
-	if (job__build(job, &(struct command){ .argv = STRV("sh", "-c", copy) }))
-		return features__record(job);
-	job->record->status = STATUS_ERROR;
+	if (build_job__run(build, &(struct command){ .argv = STRV("sh", "-c", copy) }))
+		return features__record(build->job, build->make_warnings);
+	build->job->record->status = STATUS_ERROR;
 	return false;
 }
 
-bool perf__build(struct job *job)
+bool perf__build(struct build_job *build)
 {
-	g_autoptr(GPtrArray) options = toolchain_options(job);
-	g_autoptr(GPtrArray) warnings = strings__new(NULL);
-	bool built;
+	const struct cell *cell = build->job->cell;
+	g_autoptr(GPtrArray) options = toolchain_options(build->job);
 
-	job->make_warnings = warnings;
-	if (job->cell->packaged)
-		built = copy_packaged(job);
-	else
-		built = (job->cell->is_build_test ? build_from_tests_make : build_variant)(job,
-											   options);
-	job->make_warnings = NULL;
-	return built;
+	if (cell->packaged)
+		return copy_packaged(build);
+	if (cell->is_build_test)
+		return build_from_tests_make(build, options);
+	return build_variant(build, options);
 }

@@ -209,8 +209,10 @@ static bool run_own(struct job *job, const char *const *argv)
 	return done;
 }
 
-bool build_test__prepare(struct build_test *entry, struct job *job, const GPtrArray *options)
+bool build_test__prepare(struct build_test *entry, struct build_job *build,
+			 const GPtrArray *options)
 {
+	struct job *job = build->job;
 	g_auto(GStrv) values = read_entry(job, options, false);
 	g_autofree char *skip = values ? skip_reason(job, values) : NULL;
 	g_autoptr(GError) error = NULL;
@@ -222,7 +224,9 @@ bool build_test__prepare(struct build_test *entry, struct job *job, const GPtrAr
 	entry->in_tree = writes_in_tree(job, values);
 	if (entry->in_tree) {
 		g_strfreev(values);
-		values = job__copy_source(job) ? read_entry(job, options, true) : NULL;
+		values = build_job__copy_source(build, SOURCE_COPY) ?
+				 read_entry(job, options, true) :
+				 NULL;
 		if (!values)
 			return false;
 	}

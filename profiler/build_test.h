@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "project/job.h"
+#include "project/build_job.h"
 
 struct build_test {
 	GPtrArray *arguments; /* for make */
@@ -25,7 +25,8 @@ GStrv build_test__list(struct sandbox *sandbox, const char *dir, GError **error)
  * Read the entry that the job's cell names, as it is with the make @options of its toolchain.
  * False if there is nothing to build; the job's record then says why.
  */
-bool build_test__prepare(struct build_test *entry, struct job *job, const GPtrArray *options);
+bool build_test__prepare(struct build_test *entry, struct build_job *build,
+			 const GPtrArray *options);
 
 /* After its make: if the image lacks what the entry is about, make the job a Skip and say so. */
 bool build_test__skip_if_unsupported(const struct build_test *entry, struct job *job);

@@ -108,9 +108,9 @@ static const struct feature_test *find_test(const GPtrArray *tests, const char *
 	return related;
 }
 
-static const char *find_warning(const struct job *job, const char *stem)
+static const char *find_warning(const GPtrArray *make_warnings, const char *stem)
 {
-	for_each_string(warning, strings__strv(job->make_warnings)) {
+	for_each_string(warning, strings__strv(make_warnings)) {
 		if (feature__is_named_in(stem, warning))
 			return warning;
 	}
@@ -118,8 +118,8 @@ static const char *find_warning(const struct job *job, const char *stem)
 }
 
 /* @listing has lines such as "libbfd: [ OFF ]  # HAVE_LIBBFD_SUPPORT ( tip: ... )". */
-static char *explain(const struct job *job, const GPtrArray *tests, const char *listing,
-		     const char *feature)
+static char *explain(const struct job *job, const GPtrArray *tests, const GPtrArray *make_warnings,
+		     const char *listing, const char *feature)
 {
 	g_autofree char *macro_pattern =
 		g_strdup_printf("(?i)^ *%s: .*# HAVE_(\\w+?)(?:_SUPPORT)?\\b", feature);
@@ -129,7 +129,7 @@ static char *explain(const struct job *job, const GPtrArray *tests, const char *
 	g_autofree char *stem = feature__stem(feature);
 	g_autofree char *macro_stem = feature__stem(macro ?: feature);
 	const struct feature_test *test = find_test(tests, stem) ?: find_test(tests, macro_stem);
-	const char *warning = find_warning(job, stem);
+	const char *warning = find_warning(make_warnings, stem);
 
 	if (job->cell->packaged)
 		return g_strdup("the package was built without it");
@@ -162,7 +162,7 @@ static void set_reason(json_t *features_off, const char *feature, const char *re
 	json_object_set_new(features_off, feature, json_string(line));
 }
 
-static void record_reasons(struct job *job, const char *listing)
+static void record_reasons(struct job *job, const GPtrArray *make_warnings, const char *listing)
 {
 	g_autoptr(GPtrArray) tests = feature_tests__read(job->output);
 	g_autoptr(GPtrArray) others = strings__new(NULL);
@@ -173,12 +173,13 @@ static void record_reasons(struct job *job, const char *listing)
 
 	json_object_foreach(job->record->features, feature, on) {
 		g_autofree char *reason =
-			json_is_true(on) ? NULL : explain(job, tests, listing, feature);
+			json_is_true(on) ? NULL :
+					   explain(job, tests, make_warnings, listing, feature);
 
 		if (reason)
 			set_reason(off, feature, reason);
 	}
-	for_each_string(warning, strings__strv(job->make_warnings)) {
+	for_each_string(warning, strings__strv(make_warnings)) {
 		if (!names_feature_off(off, warning) &&
 		    !g_strv_contains(strings__strv(others), warning))
 			strings__add(others, warning);
@@ -258,7 +259,7 @@ static bool ask_version(struct job *job, char **listing)
  * Ask the binary if it can be run here. FEATURE-DUMP lists what was found and not what was used, so
  * it is wrong for a variant.
  */
-bool features__record(struct job *job)
+bool features__record(struct job *job, const GPtrArray *make_warnings)
 {
 	const struct cell *cell = job->cell;
 	json_t *features = job->record->features;
@@ -276,6 +277,6 @@ bool features__record(struct job *job)
 		read_features(features, "^CONFIG_(\\w+)=(y)$", config);
 	if (dump && !json_object_size(features) && !cell->make_args && !cell->is_build_test)
 		read_features(features, "^feature-([\\w-]+)=([01])$", dump);
-	record_reasons(job, listing ?: "");
+	record_reasons(job, make_warnings, listing ?: "");
 	return true;
 }

@@ -21,4 +21,4 @@ char *feature__stem(const char *name);
 bool feature__is_named_in(const char *stem, const char *text);
 
 /* Fill in the features of the job's record, once its make has passed. False on an error. */
-bool features__record(struct job *job);
+bool features__record(struct job *job, const GPtrArray *make_warnings);

@@ -34,8 +34,10 @@ static const struct {
 	[NEED_LIBPYTHON] = { "libpython", "a perf with libpython" },
 };
 
-bool needs__measure(struct needs *needs, const struct job *job, const char *cc, GError **error)
+bool needs__measure(struct needs *needs, const struct test_job *tests, const char *cc,
+		    GError **error)
 {
+	const struct job *job = tests->job;
 	const struct command build = {
 		.argv = STRV("sh", "-c", "\"$0\" -o $1 $1.c & \"$0\" -o needs needs.c && wait $!",
 			     cc, REFUSALS_PROGRAM),
@@ -48,7 +50,7 @@ bool needs__measure(struct needs *needs, const struct job *job, const char *cc, 
 	if (!file__put_shipped(job->work, WORKLOADS "/needs.c", error) ||
 	    !file__put_shipped(job->work, WORKLOADS "/" REFUSALS_PROGRAM ".c", error))
 		return false;
-	if (sandbox__run(job->toolchain, &build, PROBE_SECONDS, &messages) ||
+	if (sandbox__run(tests->toolchain, &build, PROBE_SECONDS, &messages) ||
 	    sandbox__run(job->sandbox, &run, PROBE_SECONDS, &answers)) {
 		g_autofree char *error_line = process__error_line(answers ?: messages);
 
@@ -63,7 +65,7 @@ bool needs__measure(struct needs *needs, const struct job *job, const char *cc, 
 			needs->missing[need] =
 				g_strdup_printf("%s (%s)", abilities[need].what, why);
 	}
-	if (job->emulated)
+	if (tests->emulated)
 		needs->missing[NEED_SPEED] =
 			g_strdup_printf("%s (the guest is emulated)", abilities[NEED_SPEED].what);
 	return true;
@@ -120,10 +122,11 @@ char *needs__describe(const struct needs *needs, need_set set)
 GStrv perf__missing_abilities(struct sandbox *sandbox, const struct image *image, const char *work)
 {
 	g_autoptr(GStrvBuilder) missing = g_strv_builder_new();
-	const struct job job = { .sandbox = sandbox, .toolchain = sandbox, .work = work };
+	struct job job = { .sandbox = sandbox, .work = work };
+	const struct test_job tests = { .job = &job, .toolchain = sandbox };
 	struct needs needs = { 0 };
 
-	needs__measure(&needs, &job, image__has(image, "gcc") ? "gcc" : "clang", NULL);
+	needs__measure(&needs, &tests, image__has(image, "gcc") ? "gcc" : "clang", NULL);
 	for (enum need need = 0; need < NEED_COUNT; need++) {
 		if (needs.missing[need])
 			g_strv_builder_add(missing, needs.missing[need]);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profiler/tools.h"
-#include "project/job.h"
+#include "project/test_job.h"
 
 enum need {
 	NEED_EVENTS,
@@ -43,10 +43,11 @@ struct needs {
 #define REFUSALS_PROGRAM "refusals"
 
 /*
- * Build workloads/needs.c with @cc in the toolchain of @job, and run it in the job's sandbox. This
- * also builds REFUSALS_PROGRAM, in WORK_DIR.
+ * Build workloads/needs.c with @cc in the toolchain of @tests, and run it in the job's sandbox.
+ * This also builds REFUSALS_PROGRAM, in WORK_DIR.
  */
-bool needs__measure(struct needs *needs, const struct job *job, const char *cc, GError **error);
+bool needs__measure(struct needs *needs, const struct test_job *tests, const char *cc,
+		    GError **error);
 /* Add the libraries that a build's @features say it was made without. */
 void needs__read_features(struct needs *needs, const json_t *features);
 void needs__clear(struct needs *needs);

@@ -10,14 +10,17 @@
 #define KNOWN_FILE "profiler/known.json"
 #define PERF_BINARY OUTPUT_DIR "/perf"
 
+/* For a build in the tree. It is in the output, so that its actions are cached. */
+#define SOURCE_COPY OUTPUT_DIR "/source"
+
 /* What tests would find missing in @sandbox, a container of @image with @work mounted. */
 GStrv perf__missing_abilities(struct sandbox *sandbox, const struct image *image, const char *work);
 
 /* These implement struct project. */
 char *perf__skip_reason(const struct cell *cell, const char *dir);
-bool perf__build(struct job *job);
+bool perf__build(struct build_job *build);
 void perf__verify(struct job *job);
-bool perf__test(struct job *job);
+bool perf__test(struct test_job *tests);
 GPtrArray *perf__test_command(struct sandbox *sandbox, const struct cell *cell, const char *word,
 			      const char *const *wrapper, GError **error);
 

@@ -42,7 +42,7 @@ enum evidence refusals__confirm(struct test_session *session, const char *const 
 		return EVIDENCE_SEEN;
 	strings__extend(args, argv);
 	command.argv = strings__strv(args);
-	sandbox__run(job->sandbox, &command, WATCHED_SLOWDOWN * job->test_timeout, &output);
+	sandbox__run(job->sandbox, &command, WATCHED_SLOWDOWN * session->tests->timeout, &output);
 	log__section(job->log, LOG_KEEP_TEST);
 	*unexplained = text__capture("^dm-unexplained: (.*)", output);
 	for (size_t i = 0; i < G_N_ELEMENTS(explained); i++) {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profiler/test_step.h"
+#include "profiler/test_session.h"
 
 enum evidence {
 	EVIDENCE_NONE,

@@ -1,12 +1,25 @@
 #include "profiler/test_command.h"
 
 #include "coverage/map.h"
-#include "profiler/attempt.h"
+#include "profiler/test_session.h"
 #include "profiler/testlog.h"
 #include "util/text.h"
 
 #define ASK_SECONDS 60
 #define NAMES_SHOWN 8
+
+/* Shell tests write beside themselves, and reach for their neighbours and for ./perf. */
+static const char make_test_dir[] =
+	"[ ! -d \"$0\" ] || exit 0; mkdir \"$0\" && cd \"$0\" && ln -s \"$2\" perf && for path in \"$1\"/*; do "
+	"case ${path##*/} in perf|'*') ;; tests) cp -R \"$path\" .;; "
+	"*) ln -s \"$path\" .;; esac || exit; done";
+
+GPtrArray *test_dir__command(const struct cell *cell)
+{
+	return strings__new(STRV("sh", "-c", make_test_dir, TEST_DIR,
+				 cell->packaged ? "/nonexistent" : SOURCE_DIR "/" PERF_DIR,
+				 PERF_BINARY));
+}
 
 /*
  * Stable trees carry backports, so go by the help, not the version. The perf that can run tests

@@ -3,6 +3,9 @@
 
 #include "profiler/perf.h"
 
+/* The command that makes TEST_DIR. */
+GPtrArray *test_dir__command(const struct cell *cell);
+
 /* "perf test" and its options, for a perf of which "perf test -h" prints @help. */
 GPtrArray *test_command__new(const char *help);
 

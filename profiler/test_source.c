@@ -52,6 +52,16 @@ static bool defines(const char *path, const char *text, const char *name)
 	       (!script || rest[strspn(rest, " ")] == '\n' || g_str_has_prefix(rest, " (excl"));
 }
 
+GTree *test_session__test_sources(struct test_session *session)
+{
+	const struct job *job = session->job;
+
+	if (!session->test_sources)
+		session->test_sources =
+			test_sources__read(job->cell->packaged ? "/nonexistent" : job->source);
+	return session->test_sources;
+}
+
 const char *test_sources__find(GTree *sources, const struct result *test)
 {
 	for_each_string(name, STRV(test->name, *test->suite ? test->suite : NULL)) {

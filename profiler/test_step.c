@@ -3,11 +3,11 @@
  * one does to perf the others still run. Then it tries the failures again. attempt.c watches each
  * call, test_output.c judges what each test printed, and checks/ has dm's own checks.
  */
-#include "profiler/test_step.h"
+#include "profiler/test_session.h"
 
-#include "coverage/map.h"
 #include "profiler/attempt.h"
 #include "profiler/backtrace.h"
+#include "profiler/checks/check.h"
 #include "profiler/test_command.h"
 #include "profiler/test_output.h"
 #include "profiler/test_source.h"
@@ -51,7 +51,7 @@ static int ask(struct test_session *session, const char *word, char **output)
 		.dir = TEST_DIR,
 	};
 	struct job *job = session->job;
-	int status = sandbox__run(job->sandbox, &command, job->test_timeout, output);
+	int status = sandbox__run(job->sandbox, &command, session->tests->timeout, output);
 
 	if (exit__is_from_outside(status))
 		record__set_verdict(job->record, STATUS_ERROR,
@@ -222,7 +222,8 @@ static void retry(struct test_runner *runner, struct result *test)
 	unsigned int tries = cell__tries(job->cell, test->name);
 	bool began_slow = test->too_slow;
 
-	for (unsigned int calls = 1; calls < tries + (job->emulated ? SPARE_TRIES : 0); calls++) {
+	for (unsigned int calls = 1;
+	     calls < tries + (runner->session->tests->emulated ? SPARE_TRIES : 0); calls++) {
 		if (!test->tries || test->tries >= tries + (began_slow && !test->too_slow) ||
 		    test->final || (test->status != STATUS_FAIL && !test->too_slow))
 			return;
@@ -261,7 +262,7 @@ static void record_tests(struct test_runner *runner, const GPtrArray *tests)
 	struct job *job = runner->session->job;
 
 	for_each(struct result, test, tests) {
-		if (!test->tries && job->stopped)
+		if (!test->tries && runner->session->tests->stopped)
 			result__set_verdict(test, STATUS_SKIP, NOT_REACHED);
 		else if (!test->tries && !sandbox__live(job->sandbox))
 			result__set_verdict(test, STATUS_SKIP, "not run: the step ended first");
@@ -281,14 +282,14 @@ static void settle(struct test_runner *runner, const GPtrArray *tests)
 	struct job *job = runner->session->job;
 
 	for_each(struct result, test, tests) {
-		if (!test->tries && !job->stopped)
+		if (!test->tries && !runner->session->tests->stopped)
 			run_one(runner, test);
 	}
 	for_each(struct result, test, tests) {
 		(job->plan->repeat ? repeat : retry)(runner, test);
 		if (test->crashed && !job->cell->coverage)
 			add_backtrace(runner, test);
-		job__stop_if_failed(job, test);
+		test_job__stop_if_failed(runner->session->tests, test);
 	}
 	sandbox__use_threads(job->sandbox, false);
 }
@@ -329,7 +330,7 @@ static bool is_wanted(struct test_session *session, const struct result *test)
 	test_session__mark_matched(session, test->suite, test->name);
 	for_each_string(name, other_names)
 		test_session__mark_matched(session, NULL, name);
-	if (record__ran(session->job->followed, test))
+	if (record__ran(session->tests->followed, test))
 		return false;
 	return cell__wants(cell, test->suite, test->name) || is_wanted_by_file(session, test) ||
 	       (!cell__leaves_out(cell, test->suite, test->name) &&
@@ -435,8 +436,9 @@ static void run_lane(struct job *job, void *data)
 static unsigned int count_lanes(const struct test_runner *runner)
 {
 	const struct job *job = runner->session->job;
-	unsigned int lanes =
-		is_in_guest(job) ? job->slots / (job->emulated ? 1 : 2) + 1 : job->slots * 2;
+	unsigned int lanes = is_in_guest(job) ?
+				     job->slots / (runner->session->tests->emulated ? 1 : 2) + 1 :
+				     job->slots * 2;
 
 	if (job->cell->on_host || job->plan->repeat)
 		return 1;
@@ -465,7 +467,7 @@ static void queue_suites(struct test_runner *runner)
 	for_each(struct suite, suite, runner->suites) {
 		for_each(const struct result, test, suite->tests) {
 			struct last_result last =
-				last_results__find(runner->session->job->last_results, test);
+				last_results__find(runner->session->tests->last_results, test);
 
 			suite->last.failed |= last.failed;
 			suite->last.seconds += last.seconds;
@@ -487,7 +489,6 @@ static int compare_ids(const void *a, const void *b)
  */
 static bool run_round(struct test_runner *runner)
 {
-	struct job *job = runner->session->job;
 	g_autoptr(GPtrArray) tests = g_ptr_array_new();
 	unsigned int lanes = count_lanes(runner);
 	struct test_runner first_tries = *runner;
@@ -495,7 +496,7 @@ static bool run_round(struct test_runner *runner)
 
 	first_tries.paused = &paused;
 	first_tries.in_company = lanes > 1;
-	job__run_lanes(job, lanes, run_lane, &first_tries);
+	test_job__run_lanes(runner->session->tests, lanes, run_lane, &first_tries);
 	for_each(struct suite, suite, runner->suites) {
 		if (suite->settled || (paused && !suite->taken))
 			continue;
@@ -503,7 +504,7 @@ static bool run_round(struct test_runner *runner)
 		g_ptr_array_extend(tests, suite->tests, NULL, NULL);
 	}
 	settle(runner, tests);
-	return paused && !job->stopped;
+	return paused && !runner->session->tests->stopped;
 }
 
 static void run_suites(struct test_runner *runner)
@@ -542,12 +543,11 @@ static void run_unlisted(struct test_runner *runner)
 /* The same binary has the same tests, so those of the cached step are the list. */
 static void plan_what_is_not_cached(struct test_runner *runner)
 {
-	struct job *job = runner->session->job;
 
-	for_each(const struct result, old, job->cached_tests->results) {
+	for_each(const struct result, old, runner->session->tests->cached->results) {
 		GPtrArray *due;
 
-		if (old->kind != RESULT_TEST || job__reuse_result(job, old))
+		if (old->kind != RESULT_TEST || test_job__reuse_result(runner->session->tests, old))
 			continue;
 		due = g_ptr_array_new();
 		g_ptr_array_add(due, result__new_test(old->id, old->suite, old->name));
@@ -577,38 +577,8 @@ static void run_perf_tests(struct test_session *session)
 		.waiting = waiting,
 	};
 
-	(session->job->cached_tests ? plan_what_is_not_cached : plan_from_list)(&runner);
+	(session->tests->cached ? plan_what_is_not_cached : plan_from_list)(&runner);
 	run_suites(&runner);
-}
-
-GPtrArray *test_session__env(const struct test_session *session, const struct result *result)
-{
-	GPtrArray *env = strings__new(strings__strv(session->env));
-
-	if (session->job->cell->coverage && result) {
-		g_ptr_array_remove_index(env, env->len - 1);
-		coverage__add_environment(env, result);
-	}
-	return env;
-}
-
-GTree *test_session__test_sources(struct test_session *session)
-{
-	session->test_sources =
-		session->test_sources ?:
-			test_sources__read(session->job->cell->packaged ? "/nonexistent" :
-									  session->job->source);
-	return session->test_sources;
-}
-
-void test_session__mark_matched(struct test_session *session, const char *runner, const char *name)
-{
-	for (unsigned int i = session->unmatched->len; i--;) {
-		const char *word = session->unmatched->pdata[i];
-
-		if (test_word__names(word + (*word == '!'), runner, name))
-			g_ptr_array_remove_index(session->unmatched, i);
-	}
 }
 
 static bool ran_every_test(const struct record *record)
@@ -623,11 +593,12 @@ static bool ran_every_test(const struct record *record)
 }
 
 /* A step in which no test or check ran must not pass. */
-static bool has_tested(const struct job *job)
+static bool has_tested(const struct test_job *tests)
 {
+	const struct job *job = tests->job;
 	const struct cell *cell = job->cell;
 	struct record *record = job->record;
-	bool none_left = ran_every_test(job->followed);
+	bool none_left = ran_every_test(tests->followed);
 	g_autofree char *wanted = cell->test_names ? g_strjoinv(",", cell->test_names) : NULL;
 	enum status worst = STATUS_SKIP;
 
@@ -657,8 +628,8 @@ static void test_native(struct test_session *session)
 	g_autofree char *cc = image__program(job->cell->image, job->cell->compiler);
 	g_autoptr(GError) error = NULL;
 
-	needs__read_features(&session->needs, job->built->features);
-	if (!needs__measure(&session->needs, job, cc, &error) ||
+	needs__read_features(&session->needs, session->tests->built->features);
+	if (!needs__measure(&session->needs, session->tests, cc, &error) ||
 	    !known__load(&session->known, job, &session->needs, &error)) {
 		job__set_error(job, error);
 		return;
@@ -672,13 +643,16 @@ static void test_native(struct test_session *session)
 		job->record->unmatched = g_strdupv((char **)session->unmatched->pdata);
 }
 
-bool perf__test(struct job *job)
+bool perf__test(struct test_job *tests)
 {
+	struct job *job = tests->job;
 	const struct cell *cell = job->cell;
 	g_autoptr(GPtrArray) env = test_command__environment(cell);
 	g_autoptr(GPtrArray) unmatched = strings__new(
-		const_strv(job->cached_tests ? job->cached_tests->unmatched : cell->test_names));
-	struct test_session session = { .job = job, .env = env, .unmatched = unmatched };
+		const_strv(tests->cached ? tests->cached->unmatched : cell->test_names));
+	struct test_session session = {
+		.tests = tests, .job = job, .env = env, .unmatched = unmatched
+	};
 	struct record *record = job->record;
 
 	if (cell->is_build_test && !record->binary)
@@ -696,5 +670,5 @@ bool perf__test(struct job *job)
 	needs__clear(&session.needs);
 	known__clear(&session.known);
 	g_clear_pointer(&session.test_sources, g_tree_unref);
-	return !record->has_verdict && sandbox__live(job->sandbox) && has_tested(job);
+	return !record->has_verdict && sandbox__live(job->sandbox) && has_tested(tests);
 }

@@ -1,6 +1,6 @@
 #include "profiler/tools.h"
 
-#include "profiler/test_step.h"
+#include "profiler/test_source.h"
 #include "util/listing.h"
 #include "util/text.h"
 

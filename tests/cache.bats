@@ -47,7 +47,7 @@ cached() {
 	same "$(cached --tests sums) $(json '.cells[0] | .features.zlib, .tests[].id')" "false true 1"
 	same "$(cached --tests last) $(json '.cells[0].build_from != null')" "false true"
 	has "$(cat table)" "Ok 1/0/0 (b)"
-	has "$(cat dm.log/debian:13)" "changed since the last build: tools/perf/plant.h ==="
+	has "$(cat dm.log/debian:13)" "changed since the last good build: tools/perf/plant.h ==="
 	mkdir src/tools/perf/empty
 	same "$(cached)" false
 }
@@ -146,6 +146,21 @@ cached() {
 	run -1 one_cell
 }
 
+@test "a build that is a Skip is cached too" {
+	matrix '.variants.default.links = "-lno-such-library"'
+	same "$(ENDS=3 cached) $(ENDS=3 cached) $(json '.cells[0].status')" "false true skip"
+}
+
+@test "a superseded large file leaves the cache, and small ones stay for going back" {
+	plant plant.mk 'all: $(O)/fat' '$(O)/fat:' $'\thead -c 3000000 /dev/urandom | cat - plant.h >$@'
+	cached
+	dm shell debian:13/gcc/default -- cat /tmp/build/perf/perf >first
+	plant plant.h 'int edited;'
+	cached
+	same "$(find "$XDG_CACHE_HOME/dm/blobs" -size +2M | wc -l)" 1
+	[ -e "$(blob first)" ]
+}
+
 @test "a damaged result is made again" {
 	plant plant.mk 'FLAGS += -DHEAD=$(shell cat ../../HEAD)'
 	cached
@@ -166,7 +181,7 @@ six() {
 	plant plant.mk 'all: $(O)/fat' '$(O)/fat:' $'\thead -c 1000000 /dev/urandom >$@'
 	export DM_CACHE_LIMIT=' 3.9 mb'
 	same "$(six) $(six) $(six)" "0 3 3"
-	[ "$(du -sc "$XDG_CACHE_HOME"/dm/{builds,records,sources} | tail -1 | cut -f1)" -le 3808 ]
+	[ "$(du -sc "$XDG_CACHE_HOME"/dm/{actions,blobs,builds,records,sources} | tail -1 | cut -f1)" -le 3808 ]
 	same "$(six --cache-limit 1G) $(six --cache-limit 1G)" "3 6"
 	refused '--cache-limit: "lots" is no size' dm -s src --cache-limit lots
 	DM_CACHE_LIMIT=-1 refused 'DM_CACHE_LIMIT: "-1" is no size' dm gc
@@ -190,7 +205,7 @@ six() {
 	has "$(dm gc --cache-limit 0 2>&1)" "another dm is running"
 	touch "$(dirname "$XDG_CACHE_HOME"/dm/unfinished/*/work-*/up)/go"
 	ends 0
-	[[ $(dm gc --cache-limit 0) =~ ^Freed\ 3\.[0-9]\ MB\.\ The\ cache\ holds\ 0\ bytes ]]
+	[[ $(dm gc --cache-limit 0) =~ ^Freed\ [1-9].*\ The\ cache\ holds\ 0\ bytes ]]
 	sed -i /Waits/d src/tools/perf/suite
 	same "$(cached) $(json '.cells[0].status')" "false pass"
 }

@@ -7,7 +7,7 @@
 # SHADOW hides <$SHADOWED>; MAKEFILE has the variable FLAGS_NAME; LIST lists objects as LIST_NAME.
 # PRODUCTS are globs in the output folder.
 
-KINDS=(unit same_stamp header input shadow flags new_file delete break revert kill)
+KINDS=(unit same_stamp header input shadow flags new_file delete break revert kill branch rival)
 # shellcheck disable=SC2016 # for the container's shell, which is given PRODUCTS
 SUMS='cd /tmp/build/perf && sha256sum $0'
 
@@ -85,6 +85,23 @@ edit_kill() {
 	rm -rf killed
 }
 
+edit_branch() {
+	mv src left
+	mv branch src
+	mv left branch
+}
+
+# A second dm builds the same cell of the other branch meanwhile, and a third empties the cache.
+edit_rival() {
+	edit_unit "${1}00"
+	start -s branch -p quick --cc gcc --variant debug --no-tests --results rival debian:13
+	dm gc --cache-limit 0 >/dev/null 2>&1 3>&- &
+	dm -s src -p quick --cc gcc --variant debug --no-tests debian:13 >table 2>&1
+	wait $!
+	ends 0
+	edit_header "$1"
+}
+
 compare() {
 	local wanted=fail status=1 got
 
@@ -108,6 +125,7 @@ differential() {
 	add "${UNITS[0]}" 'int same_size = 1000;'
 	dm -s src -p quick --cc gcc --variant debug --no-tests debian:13
 	cp -a src before
+	cp -a src branch
 	for ((step = 1; step <= $2; step++)); do
 		[ ${#left[@]} != 0 ] || left=("${KINDS[@]}")
 		if [ "$VERDICT" = pass ]; then

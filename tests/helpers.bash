@@ -107,6 +107,16 @@ json() {
 	dm report --format json | jq -r "$1" | paste -sd ' '
 }
 
+# made [CELL]: the files of the commands that were not hits in its last build, in their order.
+made() {
+	dm log "${1:-debian:13/gcc/default}" | sed -n 's/^=== dm: .* made a file anew: \(.*\) ===$/\1/p' | tail -1 | tr -d ,
+}
+
+# blob FILE: the path of the cache's copy of it.
+blob() {
+	echo "$XDG_CACHE_HOME/dm/blobs/$(sha256sum <"$1" | cut -d' ' -f1)"
+}
+
 # matrix FILTER: write ./matrix.json, as the shipped one after jq's FILTER.
 matrix() {
 	jq "$1" "$TOP/matrix.json" >matrix.json

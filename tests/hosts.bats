@@ -26,7 +26,7 @@ FOUR=(-s src -p quick --variant 'default,no-libelf' debian:13)
 	run -1 dm "${FOUR[@]}" --results "$HOME/.local/state/dm/results"
 	rm matrix.json
 	same "$(json '.cells[].host')" "$hosts"
-	same "$(find one/cache/dm/builds two/cache/dm/builds -name output | wc -l)" 4
+	same "$(cat {one,two}/cache/dm/builds/* | jq -r .build_key | sort -u | wc -l)" 4
 }
 
 @test "a lost host's steps go to another; with none left they are errors, and are resumed" {

@@ -11,10 +11,10 @@ setup() {
 	cp -R "$TOP/tests/modular" src
 }
 
-# built OPTION...: the recipes that ran, in a build that passes.
+# built OPTION...: the files that were made anew, in a build that passes.
 built() {
 	one_cell --no-tests -j 1 "$@" >table 2>&1
-	dm log debian:13/gcc/default | grep -E '^(CC|GEN|LINK)' | paste -sd ' '
+	made
 }
 
 fails() {
@@ -33,29 +33,121 @@ no_reuse() {
 	UNITS=(left.c right.c main.c) HEADER=first/value.h SHADOW=first/shadowed.h SHADOWED=shadowed.h
 	INPUT=table.txt INPUT_EDIT='s/ .*/ N/' MAKEFILE=Makefile FLAGS_NAME=FLAGS
 	LIST=Build LIST_NAME=objects PRODUCTS=perf
-	differential "${SEED:-1}" 15
+	differential "${SEED:-1}" 30
 }
 
 @test "only what a change reaches is made again, and the table and the log say so" {
-	same "$(built)" "CC main CC left GEN CC right LINK"
+	same "$(built)" "main.o left.o table.h right.o perf"
 	echo 'TABLE 7' >src/tools/perf/table.txt
-	same "$(built) $(says)" "GEN CC right LINK 11 7"
+	same "$(built) $(says)" "table.h right.o perf 11 7"
 	has "$(cat table)" "Ok (i)"
-	has "$(cat dm.log/debian:13)" "warnings of the others are not shown"
+	has "$(cat dm.log/debian:13)" "changed since the last good build: tools/perf/table.txt"
 	same "$(json '.cells[0] | .cached, .incremental')" "false true"
 	echo '#define SHADOWED 3' >src/tools/perf/first/shadowed.h
-	same "$(built) $(says)" "CC left LINK 13 7"
+	same "$(built) $(says)" "left.o perf 13 7"
 	plant Build 'objects += new.o'
 	plant new.c 'int new;'
-	same "$(built)" "CC new LINK"
-	same "$(built --clean) $(json '.cells[0].incremental')" "CC main CC left GEN CC right CC new LINK false"
+	same "$(built)" "new.o perf"
+	same "$(built --clean) $(json '.cells[0].incremental')" "main.o left.o table.h right.o new.o perf false"
+}
+
+@test "a hit does not run, and its log has all that it and make once printed" {
+	stamps() { dm log debian:13/gcc/default | grep -E '^(CC|GEN|LINK)' | sort; }
+
+	sed -i 's/@echo [A-Z]*\( $\*\)\?/& $$(date +%N)/' src/tools/perf/Makefile
+	plant Makefile '$(warning from make)'
+	plant main.c '#pragma GCC diagnostic warning "-Wcpp"' '#warning old'
+	built
+	for edit in left.c Makefile; do
+		stamps >before
+		plant $edit ''
+		plant left.c "int in_${edit%.c};"
+		same "$(built)" "left.o perf"
+		same "$(stamps | diff before - | sed -n 's/^> \(.*\) [0-9]*$/\1/p' | xargs)" "CC left LINK"
+		same "$(dm log debian:13/gcc/default | grep -cE 'warning: #warning old|: from make')" 2
+	done
+	plant left.c '#pragma GCC diagnostic warning "-Wcpp"' '#warning new'
+	built
+	has "$(changes 0 '.kind + " " + .text')" "new-warning left.c"
+	sed -i '/#warning/d' src/tools/perf/main.c
+	built
+	lacks "$(dm log debian:13/gcc/default)" "#warning old"
+}
+
+@test "a large object that a replay leaves in the cache is there for a shell, and for an edit that comes to need it" {
+	head -c 1000000 /dev/urandom >src/tools/perf/random
+	plant Makefile '$(O)/table.h: $(O)/copy' '$(O)/copy:' $'\tcp random $(O)/large.o' $'\twc -c <$(O)/large.o >$@'
+	sed -i 's,GEN; sed .* table.txt,GEN; sh gen.sh,' src/tools/perf/Makefile
+	plant gen.sh 'echo "#define TABLE 1"'
+	built
+	plant left.c 'int edited;'
+	same "$(built)" "left.o perf"
+	dm shell debian:13/gcc/default -- cmp /tmp/build/perf/large.o /src/tools/perf/random
+	plant gen.sh '[ ! -e /tmp/build/perf/large.o ] || printf "#undef TABLE\n#define TABLE 2\n"'
+	built
+	same "$(says)" "11 2"
+}
+
+@test "a replayed command has the variables that differ from run to run" {
+	sed -i 's,GEN; sed .* table.txt,GEN; sh gen.sh,' src/tools/perf/Makefile
+	plant gen.sh 'echo "#define TABLE 1"'
+	built --fail-fast
+	echo 'echo "#define TABLE ${JOBS?}${HOSTNAME:+0}"' >src/tools/perf/gen.sh
+	same "$(built --fail-fast) $(says)" "table.h right.o perf 11 10"
+}
+
+@test "objects of one name in two folders do not keep clang from a replay" {
+	mkdir src/tools/perf/sub
+	plant sub/left.c '#include <value.h>' 'int other = VALUE;'
+	plant Build 'objects += sub/left.o'
+	plant Makefile '$(shell mkdir $(O)/sub)'
+	dm -s src -p quick --cc clang --no-tests -j 1 debian:13
+	sed -i 's/VALUE 1/VALUE 3/' src/tools/perf/first/value.h
+	dm -s src -p quick --cc clang --no-tests -j 1 debian:13
+	same "$(made debian:13/clang/default)" "left.o sub/left.o perf"
+	lacks "$(dm log debian:13/clang/default)" "own make is run"
+}
+
+@test "a command whose inputs come out the same is a hit, even in a replay" {
+	built
+	plant first/value.h '/* no object changes */'
+	same "$(built)" left.o
+}
+
+@test "with --fail-fast, a typo needs no make, unless the build could pass in spite of it" {
+	built --fail-fast
+	cp src/tools/perf/left.c .
+	plant left.c 'int typo = ;'
+	exits 1 one_cell --no-tests --fail-fast
+	has "$(json '.cells[0].reason')" "left.c:8:"
+	same "$(json '.cells[0].causes | length')" 1
+	lacks "$(dm log debian:13/gcc/default)" "own make is run"
+	cp left.c src/tools/perf
+	plant spare.c 'int spare;'
+	plant Makefile '$(O)/perf: | $(O)/spare' '$(O)/spare:' $'\t-$(CC) -c spare.c -o $@'
+	built --fail-fast
+	plant spare.c 'int typo = ;'
+	built --fail-fast
+	has "$(cat dm.log/debian:13)" "own make is run"
+}
+
+@test "an edit that needs a file which is being made again finds it, as it does under make" {
+	sed -i 's/-Isecond -I$(O)/-I$(O) -Isecond/' src/tools/perf/Makefile
+	plant second/table.h '#define TABLE 5'
+	plant Build 'objects += last.o'
+	plant last.c 'int last;'
+	built
+	echo 'TABLE 7' >src/tools/perf/table.txt
+	plant last.c '#include <table.h>' '#if TABLE == 5' 'int wrong;' '#endif'
+	built
+	lacks "$(dm shell debian:13/gcc/default -- nm /tmp/build/perf/perf)" wrong
 }
 
 @test "an edited file is compiled before those that only include a changed header" {
 	built
 	plant first/value.h '/* edited */'
 	plant right.c 'int edited;'
-	same "$(built)" "CC right CC left LINK"
+	same "$(built)" "right.o left.o perf"
 }
 
 @test "a change that the build never read runs no recipe, and a new HEAD no container, unless it is read" {
@@ -65,7 +157,6 @@ no_reuse() {
 	same "$(built)" ""
 	echo 1111 >src/HEAD
 	same "$(built) $(json '.cells[0].cached, .source.head')" " true 1111"
-	has "$(cat dm.log/debian:13)" "warnings of the others are not shown"
 	plant Makefile 'include flags.cmd'
 	plant flags.cmd '# none'
 	built
@@ -127,14 +218,13 @@ no_reuse() {
 		same "$(dm shell debian:13/gcc/default -- tail -1 /src/tools/perf/left.c)" "$typo"
 	done
 	sed 's/VALUE/3/' left.c >src/tools/perf/left.c
-	same "$(built) $(says)" "CC left LINK 31 1"
+	same "$(built) $(says)" "left.o perf 31 1"
 	has "$(cat dm.log/debian:13)" "only the commands that the change affects are run"
 	plant left.c 'int typo = ;'
 	fails
 	sed 's/VALUE/3/' left.c >src/tools/perf/left.c
 	built
 	same "$(json '.cells[0].cached') $(says)" "true 31 1"
-	same "$(find "$XDG_CACHE_HOME/dm" -name good)" ""
 }
 
 @test "the last good build outlasts a broken Makefile, a time-out and a BUILD_CMD" {
@@ -144,20 +234,20 @@ no_reuse() {
 	fails
 	cp Makefile src/tools/perf
 	plant left.c 'int one;'
-	same "$(built)" "CC left LINK"
+	same "$(built)" "left.o perf"
 	BUILD_CMD=true exits 0 one_cell >table 2>&1
 	plant left.c 'int two;'
-	same "$(built)" "CC left LINK"
+	same "$(built)" "left.o perf"
 	sed -i 's/@echo GEN;/& grep -q TABLE table.txt || sleep 100;/' src/tools/perf/Makefile
 	built --timeout 15
 	cp src/tools/perf/table.txt .
 	echo slow >src/tools/perf/table.txt
 	exits 1 one_cell --no-tests -j 1 --timeout 15 >table 2>&1
 	echo 'TABLE 7' >src/tools/perf/table.txt
-	same "$(built --timeout 15) $(says)" "GEN CC right LINK 11 7"
+	same "$(built --timeout 15) $(says)" "table.h right.o perf 11 7"
 }
 
-@test "another dm runs make again, and compiles nothing unless it traces builds differently" {
+@test "another dm checks the build again, and compiles nothing unless it traces builds differently" {
 	built
 	mkdir -p other/bin other/share/dm
 	cp "$(type -P dm)" other/bin
@@ -165,9 +255,8 @@ no_reuse() {
 	echo >>other/share/dm/profiler/known.json
 	PATH=$PWD/other/bin:$PATH
 	same "$(built) $(json '.cells[0].cached') $(says)" " false 11 1"
-	has "$(cat dm.log/debian:13)" "make runs, but skips"
 	echo >>other/share/dm/runner/cache/tracer/tracer.h
-	same "$(built)" "CC main CC left GEN CC right LINK"
+	same "$(built)" "main.o left.o table.h right.o perf"
 }
 
 @test "a recipe that failed, and left its file, is run again" {
@@ -177,7 +266,7 @@ no_reuse() {
 	fails
 	fails
 	echo 'TABLE 12' >src/tools/perf/table.txt
-	same "$(built) $(says)" "GEN CC right LINK 11 12"
+	same "$(built) $(says)" "table.h right.o perf 11 12"
 }
 
 @test "files that two recipes write, that pass outside the output, or that a glob finds, are followed" {
@@ -199,7 +288,8 @@ no_reuse() {
 	ln -s ../real.h src/tools/perf/first/shadowed.h
 	built
 	plant right.c '#include "/tmp/late.h"'
-	same "$(built)" "CC right GEN CC right LINK"
+	same "$(built)" "right.o perf"
+	has "$(cat dm.log/debian:13)" "own make is run"
 	sed -i 's|echo "int late;" >/tmp/late.h;||; /late.h"$/d' src/tools/perf/{Makefile,right.c}
 	built
 	plant hook '#!/bin/sh' 'echo "#define TABLE 8"'
@@ -259,38 +349,49 @@ no_reuse() {
 		sed -i "s,GEN; \(sed .*\) table.txt,GEN; $reader | \1," src/tools/perf/Makefile
 		plant Makefile '$(O)/table.h: $(O)/raw $(O)/spawn' '$(O)/raw $(O)/spawn:' $'\t@$(CC) $(@F).c -o $@'
 		built
-		echo 'TABLE 7' >src/tools/perf/table.txt
-		same "$(built) $(says)" "GEN CC right LINK 11 7"
+		echo "TABLE $((1000 + RANDOM))" >src/tools/perf/table.txt
+		same "$(built) $(says)" "table.h right.o perf 11 $(cut -c7- src/tools/perf/table.txt)"
 	done
 }
 
-@test "a build that makes a system call which the tracer does not know is not built on" {
+@test "a command that the tracer cannot account for is run each time, and the others are hits" {
 	plant odd.c '#include <sys/inotify.h>' 'int main(void) { return inotify_init1(0) < 0; }'
-	sed -i 's|@echo GEN;|& $(CC) odd.c -o $(O)/odd \&\& $(O)/odd \&\&|' src/tools/perf/Makefile
+	sed -i 's|@echo GEN;|& $(CC) odd.c -o $(O)/odd \&\& $(O)/odd \&\& rm $(O)/odd \&\& sed -n p table.txt >/dev/null \&\&|' src/tools/perf/Makefile
+	sed -i 's|@echo GEN|& $$(date +%N)|' src/tools/perf/Makefile
 	built
-	has "$(cat table)" "cannot be built on, since it made the system call"
+	has "$(cat table)" "run in every build, since that command made the system call"
 	built
 	same "$(json '.cells[0].cached')" true
-	has "$(cat table)" "cannot be built on, since it made the system call"
 	has "$(json '.cells[0].no_reuse')" inotify_init1
-	echo 'TABLE 7' >src/tools/perf/table.txt
-	same "$(built) $(says)" "CC main CC left GEN CC right LINK 11 7"
-	cp "$TOP/tests/modular/tools/perf/Makefile" src/tools/perf
-	built
-	same "$(no_reuse)" "this build is from scratch: the last one could not be built on"
+	stamp=$(dm log debian:13/gcc/default | grep ^GEN)
 	plant left.c 'int edited;'
-	same "$(built)/$(no_reuse)" "CC left LINK/"
+	same "$(built)" "left.o perf"
+	lacks "$(dm log debian:13/gcc/default)" "$stamp"
+	cp "$TOP/tests/modular/tools/perf/Makefile" src/tools/perf
+	same "$(built)/$(no_reuse)" "table.h/"
+}
+
+@test "a command that writes after it has ended, or leaves a process behind, is run each time" {
+	for late in '{ (sleep 1; echo "#define TABLE 4") \& } >$@' 'echo >$@; (sleep 1; echo "#define TABLE 4" >$@) \& :' \
+		'sleep 100 \& echo "#define TABLE 4" >$@'; do
+		cp "$TOP/tests/modular/tools/perf/Makefile" src/tools/perf
+		sed -i "s|@echo GEN;.*|$late|; s|^.(O)/right.o: .*|& pause|" src/tools/perf/Makefile
+		plant Makefile 'pause:' $'\tsleep 2'
+		built
+		plant Makefile '# make runs'
+		same "$late: $(built | cut -d' ' -f1) $(says)" "$late: table.h 11 4"
+	done
 }
 
 @test "a build that cannot be traced, or that had a network, says so under the table" {
 	built --network
-	same "$(no_reuse)" "this build cannot be built on, since it had a network"
+	same "$(no_reuse)" "nothing of this build can be reused, since it had a network"
 	built
 	engine_with --env=LD_PRELOAD=libm.so.6
 	built
 	for _ in 1 2; do
 		plant left.c 'int edited;'
-		same "$(built)" "CC main CC left GEN CC right LINK"
+		built
 		same "$(no_reuse)" "this build cannot be traced: the image sets LD_PRELOAD"
 	done
 }
@@ -329,7 +430,7 @@ unharmed() {
 	built
 	has "$(no_reuse)" "cannot load dm's library"
 	echo : >src/tools/perf/hook
-	same "$(built)" "GEN CC right LINK"
+	same "$(built)" "table.h"
 }
 
 # serving ADDRESS: ./server copies table.txt to each client of ADDRESS, and ./client prints that.
@@ -345,21 +446,22 @@ ADDRESSES=(/tmp/socket '$(O)/socket' @abstract 7000 any-port)
 		serving "$address"
 		sed -i 's,GEN; \(sed .*\) table.txt,GEN; { ./server \& ./client; wait; } | \1,' src/tools/perf/Makefile
 		built
-		echo 'TABLE 7' >src/tools/perf/table.txt
-		same "$address: $(built) $(says)" "$address: GEN CC right LINK 11 7"
+		echo "TABLE $((1000 + RANDOM))" >src/tools/perf/table.txt
+		same "$address: $(built) $(says)" "$address: table.h right.o perf 11 $(cut -c7- src/tools/perf/table.txt)"
 	done
 }
 
-@test "a build in which a server works for another command is not built on" {
+@test "a server that works for another command, and its client, are run in every build" {
 	for address in "${ADDRESSES[@]}" @datagrams; do
 		serving "$address"
 		sed -i 's,GEN; \(sed .*\) table.txt,GEN; ./client | \1,' src/tools/perf/Makefile
 		plant Makefile '$(O)/table.h: $(O)/started' '$(O)/started:' $'\t./server & touch $@'
 		built
-		has "$address: $(cat dm.log/debian:13)" "cannot be built on, since it has a server"
+		has "$address: $(cat dm.log/debian:13)" "run in every build, since that command"
+		echo 'TABLE 7' >src/tools/perf/table.txt
+		built
+		same "$address: $(says)" "$address: 11 7"
 	done
-	echo 'TABLE 7' >src/tools/perf/table.txt
-	same "$(built) $(says)" "CC main CC left GEN CC right LINK 11 7"
 }
 
 @test "a server that had no client is started again when another command comes to call it" {
@@ -375,14 +477,14 @@ ADDRESSES=(/tmp/socket '$(O)/socket' @abstract 7000 any-port)
 	[ "$(uname -m)" = x86_64 ] || cannot_run "this host runs no i386 programs"
 	cp "$TOP"/runner/cache/tracer/* "$TOP"/tests/sockets/socketcall.c src
 	dm shell -s src debian:13 -- sh -ec '
-		mkdir -p /tmp/work; cd /tmp/work
+		mkdir -p /tmp/work/dm; cd /tmp/work/dm
 		cc="gcc -m32 -static -D_GNU_SOURCE"
 		names=$(echo "#include <sys/syscall.h>" | $cc -dM -E - |
 			sed -n "s/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1]=\"\1\",/p" | tr -d "\n")
-		$cc "-DCALL_NAMES=$names" /src/tracer.c /src/paths.c /src/sockets.c -o tracer
+		$cc "-DCALL_NAMES=$names" /src/tracer.c /src/actions.c /src/paths.c /src/sockets.c -o tracer
 		$cc /src/socketcall.c -o one; cp one make
 		for parent in one make; do
-			./tracer 1 ./$parent; echo "$parent: $(tr "\0" "\n" <events | sed -n "s/^?[0-9]* //p")."
+			: >events; ./tracer 1 ./$parent; echo "$parent: $(tr "\0" "\n" <events | sed -n "s/^?[0-9]* //p" | head -1)."
 		done' >said
 	same "$(paste -sd ' ' said)" "one: . make: has a server that works for another command."
 }
@@ -397,7 +499,7 @@ ADDRESSES=(/tmp/socket '$(O)/socket' @abstract 7000 any-port)
 	has "$(dm log debian:13/gcc/default)" " s in 3 threads"
 	run -0 "$TOP/tests/tools/compare-trace" traced/calls traced/events
 	plant unit7.h 'int edited;'
-	same "$(built)" "CC unit7 LINK"
+	same "$(built)" "unit7.o perf"
 }
 
 @test "every path that strace sees a recipe touch is in its trace" {
@@ -408,33 +510,48 @@ ADDRESSES=(/tmp/socket '$(O)/socket' @abstract 7000 any-port)
 	has "$output" /src/tools/perf/table.txt
 }
 
-@test "a kept build that has been changed, or whose trace is cut, is not built on" {
+@test "a damaged entry of the cache is never used, whichever it is" {
+	built
+	cp -a "$XDG_CACHE_HOME/dm" healthy
+	dm shell debian:13/gcc/default -- cat /tmp/build/perf/left.o >left.o
+	# The same object with one other byte, and its old time.
+	perl -0777 -pe 's/\xb8\x0b/\xb8\x0c/ or die' left.o | zstd -q >damaged
+	touch -r "$(blob left.o)" damaged
+	mv damaged "$(blob left.o)"
+	plant right.c 'int one;'
+	same "$(built) $(says)" "left.o right.o perf 11 1"
+	for folder in blobs actions builds; do
+		rm -rf "$XDG_CACHE_HOME/dm"
+		cp -a healthy "$XDG_CACHE_HOME/dm"
+		find "$XDG_CACHE_HOME/dm/$folder" -type f -exec perl -0777 -pi -e 'substr($_, length() / 2, 1) ^= "\1"' {} +
+		plant Makefile "# $folder"
+		built
+		same "$folder: $(says)" "$folder: 11 1"
+	done
+}
+
+@test "what a shell does to its copy of a build reaches no later build" {
 	built
 	dm shell debian:13/gcc/default -- sh -c 'echo "#define TABLE 9" >/tmp/build/perf/table.h'
 	plant right.c 'int one;'
-	same "$(built) $(says)" "CC main CC left GEN CC right LINK 11 1"
-	has "$(cat table)" "from scratch: the last one has been changed since"
-	truncate -s -4 "$XDG_CACHE_HOME"/dm/builds/*/trace
-	plant right.c 'int two;'
-	same "$(built)" "CC main CC left GEN CC right LINK"
+	same "$(built) $(says)" "right.o perf 11 1"
 }
 
 @test "--untrusted starts from the kept build, and leaves the cache as it was" {
-	state() { (cd "$XDG_CACHE_HOME/dm" && find builds records sources -type f -exec cksum {} + | sort); }
+	state() { (cd "$XDG_CACHE_HOME/dm" && find actions blobs builds records sources -type f -exec cksum {} + | sort); }
 	built
 	before=$(state)
 	plant Makefile '$(shell chmod -R u+w /tmp/build; for o in /tmp/build/*/left.o; do echo >$$o; done; rm $(O)/left.o)'
 	plant right.c 'int one;'
-	same "$(built --untrusted)" "CC right LINK"
+	same "$(built --untrusted)" "right.o perf"
 	cp "$TOP/tests/modular/tools/perf/Makefile" src/tools/perf
-	same "$(built --untrusted)" "CC right LINK"
+	same "$(built --untrusted)" "right.o perf"
 	same "$(state)" "$before"
-	same "$(built) $(says)" "CC right LINK 11 1"
+	same "$(built) $(says)" "right.o perf 11 1"
 }
 
-@test "the last build's source is checked before anything is told from it" {
+@test "a change is found though the cache's copy of the last source has it too" {
 	built
 	echo 'TABLE 7' | tee src/tools/perf/table.txt "$XDG_CACHE_HOME"/dm/sources/*/tools/perf/table.txt
-	same "$(built) $(says)" "CC main CC left GEN CC right LINK 11 7"
-	has "$(cat table)" "was of a source that is gone or damaged"
+	same "$(built) $(says)" "table.h right.o perf 11 7"
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Cells that take files from each other's builds. The variant "other" lacks the macro HAVE_EXTRA.
+# Cells whose actions are hits for each other. The variant "other" lacks the macro HAVE_EXTRA.
 # shellcheck disable=SC2016 # make's "$"
 load helpers
 load hosts
@@ -14,14 +14,18 @@ setup() {
 
 teardown() { stop_hosts; }
 
-# both OPTION...: build both variants.
+# Build both variants, with gcc or $COMPILER, and from scratch if $CLEAN is set.
 both() {
-	one_cell --no-tests --variant default,other "$@" >table 2>&1
+	dm -s src -p quick --cc "${COMPILER:-gcc}" --no-tests -j 1 --variant default,other debian:13 ${CLEAN:+--clean}
 }
 
-# How many commands "other" took from a donor.
-taken() {
-	dm log "${1:-debian:13/gcc/other}" | sed -n 's/^=== dm: \([0-9]*\) commands took.*/\1/p' | grep . || echo 0
+other() { made debian:13/gcc/other; }
+
+# fails_alone TEXT: "default" passes, and "other" fails with TEXT, as it does with a plain make.
+fails_alone() {
+	exits 1 both
+	same "$(json '.cells[].status')" "pass fail"
+	has "$(dm log "$(json '.cells[1].name')")" "$1"
 }
 
 says() {
@@ -30,134 +34,179 @@ says() {
 
 # generate RECIPE: what the command prints becomes the second number that the program says.
 generate() {
-	sed -i '/@echo GEN/d' src/tools/perf/Makefile
+	sed -i '/@echo GEN/d; /^$(O).table.h:$/d' src/tools/perf/Makefile
 	plant Makefile '$(O)/table.h:' $'\t@echo GEN; echo "#define TABLE $$('"$1"')" >$@'
 }
 
-@test "a variant takes the objects that never name its macros, and gives the binary of a clean build" {
+@test "a variant takes the objects that its macros do not change, and gives the binary of a clean build" {
 	local sum=(dm shell debian:13/gcc/other -- sha256sum /tmp/build/perf/perf) shared
 
 	plant first/value.h '#ifndef HAVE_EXTRA' '#undef VALUE' '#define VALUE 2' '#endif'
 	both
-	same "$(taken), $(says default), $(says other)" "3, 11 1, 21 1"
+	same "$(other), $(says default), $(says other)" "left.o table.h perf, 11 1, 21 1"
 	same "$(json '.cells[] | .shared, .incremental')" "false false true false"
 	same "$(dm log debian:13/gcc/other | grep -cE '^(CC|GEN|LINK)')" 5
 	shared=$("${sum[@]}")
 	one_cell --no-tests --variant other --clean
-	same "$(taken) $("${sum[@]}")" "0 $shared"
+	same "$(json '.cells[0].shared') $("${sum[@]}")" "false $shared"
 }
 
-@test "cells keep one copy of a large object, which an edit for one leaves alone in the other" {
-	copies() { find "$XDG_CACHE_HOME/dm/builds" -path '*/output/left.o' ! -path '*/previous/*' -printf '%i\n' | sort -u | wc -l; }
-
-	plant left.c 'char large[2 << 20] = { 1 };'
+@test "cells keep one copy of a large object" {
+	plant left.c '__asm__(".pushsection .data; .incbin \"random\"; .popsection");'
+	head -c 3000000 /dev/urandom >src/tools/perf/random
 	both
-	same "$(copies)" 1
-	plant left.c 'int more;'
-	one_cell --no-tests --variant other
-	same "$(copies)" 2
-	one_cell --no-tests
-	same "$(json '.cells[].incremental')" true
+	same "$(find "$XDG_CACHE_HOME/dm/blobs" -size +2M | wc -l)" 2 # with the program
 }
 
 @test "a build that others wait for goes before those that nothing waits for" {
-	both --cc gcc,clang -j1
+	COMPILER=gcc,clang both >table 2>&1
 	same "$(sed -n 's|^\[.*\] debian:13/\(.*\): build.*|\1|p' table | xargs)" "gcc/default clang/default gcc/other clang/other"
 }
 
-@test "the donor is the build whose make had the fewest arguments, and else the run's first" {
-	donors() { zstdcat -f results/*/logs/*.build.log* | sed -n 's|.* from the build of .*/\(.*\) ===|\1|p' | uniq -c | xargs; }
-
-	mkdir src/tools/perf/tests
-	cat >src/tools/perf/tests/make <<-'END'
-		run := make_pure make_a make_b make_c make_d
-		run_O := $(addsuffix _O,$(run))
-		$(foreach entry,a b c d,$(eval make_$(entry) := NO_EXTRA=$(entry)))
-		test_O = test -x $$TMP_O/perf
-	END
-	dm -s src -p build-test --no-tests -j1 debian:13
-	same "$(donors)" "4 make_pure"
-	rm -r results
-	dm -s src -p build-test --no-tests -j1 --clean --variant make_a,make_b,make_c,make_d debian:13
-	same "$(donors)" "3 make_a"
-}
-
-@test "objects that the donor itself took, despite a folder of headers that it lacks, put no build in doubt" {
-	plant Makefile 'ifndef NO_EXTRA' 'FLAGS += -I$(O)/lib' '$(addprefix $(O)/,$(objects)): | $(O)/lib' 'endif' \
-		'$(O)/lib:' $'\tmkdir $@'
-	one_cell --no-tests --make 'FLAGS2=1 FLAGS3=1'
-	one_cell --no-tests --variant other
-	same "$(taken)" 5
-	one_cell --no-tests
-	has "$(dm log debian:13/gcc/default)" "took their files from the build of debian:13/gcc/other"
-}
-
-@test "a link that only one cell makes, as libbpf's fixdep, and a semaphore stop no sharing; a listed folder must be the same" {
-	plant Makefile '$(O)/perf: | $(if $(NO_EXTRA),,$(O)/link)' '$(O)/link: $(O)/table.h' $'\tln -s table.h $@' \
-		'$(O)/table.h: | $(O)/folder/one' '$(O)/folder/one:' $'\tmkdir $(O)/folder; touch $@ $(if $(MORE),$@2)'
-	plant gen.py 'import multiprocessing, os' 'multiprocessing.Lock()' 'print(len(os.listdir("/tmp/build/perf/folder")))'
-	generate 'python3 gen.py'
+@test "a variant takes from any cell that has the same object" {
+	plant left.c '#ifndef HAVE_EXTRA' 'int lean;' '#endif'
+	plant right.c '#ifdef MORE' 'int more;' '#endif'
+	plant Makefile 'FLAGS += $(if $(MORE),-DMORE)'
 	both
-	same "$(taken), $(says other)" "6, 11 1"
-	one_cell --no-tests --variant other,default --clean
-	has "$(dm log debian:13/gcc/default)" "commands took their files"
+	one_cell --no-tests --make MORE=1
+	one_cell --no-tests -j 1 --make 'NO_EXTRA=1 MORE=1'
+	same "$(made debian:13/gcc/custom)" "table.h perf"
+}
+
+@test "builds in a copy of the source take from each other" {
+	mkdir src/tools/perf/tests
+	sed -i '1i O = .' src/tools/perf/Makefile
+	printf '%s\n' 'run := make_pure make_lean' 'make_lean := NO_EXTRA=1' 'test = test -x perf' >src/tools/perf/tests/make
+	dm -s src -p build-test --no-tests -j1 debian:13
+	same "$(made debian:13/gcc/make_lean)" source/tools/perf/table.h
+}
+
+@test "a script is a hit in spite of a semaphore, but a folder that it lists must be the same" {
+	plant Makefile '$(O)/table.h: | $(O)/folder/one' '$(O)/folder/one:' $'\tmkdir $(O)/folder; touch $@ $(if $(MORE),$@2)'
+	plant gen.py 'import multiprocessing, os' 'multiprocessing.Lock()' 'print("#define TABLE", len(os.listdir("/tmp/build/perf/folder")))'
+	sed -i 's|@echo GEN;.*|python3 gen.py >$@|' src/tools/perf/Makefile
+	both
+	same "$(other), $(says other)" "folder/one, 11 1"
 	one_cell --no-tests --make 'NO_EXTRA=1 MORE=1'
 	same "$(says custom)" "11 2"
 }
 
 @test "a macro counts if it is pasted together, split over lines, or used by another option" {
-	plant left.c '#define PASTE(a, b) a##b' '#if !PASTE(HAVE_, EXTRA)' 'int pasted;' '#endif'
+	plant left.c '#define PASTE(a, b, c, d, e, f, g) a##b##c##d##e##f##g' '#if !PASTE(H, A, V, E, _, EX, TRA)' 'int pasted;' '#endif'
 	plant right.c "#ifndef HAVE_EX\\" 'TRA' 'int split;' '#endif'
 	plant main.c '#if !INDIRECT' 'int indirect;' '#endif'
 	plant Makefile '$(O)/main.o: FLAGS += -DINDIRECT=HAVE_EXTRA'
 	both
 	same "$(dm shell debian:13/gcc/other -- nm /tmp/build/perf/perf | grep -cE ' (pasted|split|indirect)$')" 3
-	same "$(taken)" 1
 }
 
-@test "any other option, or another generated header, makes a cell compile for itself" {
+@test "an option that only the preprocessor objects to fails the variant that has it" {
+	plant Makefile 'FLAGS += $(WRONG)'
+	for wrong in '-DLEVEL=2 $(if $(NO_EXTRA),-DLEVEL=1)' '$(if $(NO_EXTRA),-D__STDC_VERSION__=1)' \
+		'-Wmissing-include-dirs $(if $(NO_EXTRA),-Inowhere)'; do
+		plant Makefile "WRONG = $wrong"
+		CLEAN=1 fails_alone "all warnings being treated as errors"
+	done
+}
+
+@test "a macro that only silences a warning counts, and so does a comment" {
+	plant left.c 'int same(int x) { return x == x; }'
+	plant Makefile 'FLAGS += -Wtautological-compare $(if $(NO_EXTRA),,-Dx=x)'
+	COMPILER=clang fails_alone "self-comparison"
+	sed -i 's/ $(if $(NO_EXTRA),,-Dx=x)//' src/tools/perf/Makefile
+	sed -i '1i #ifdef HAVE_EXTRA\n#define x x\n#endif' src/tools/perf/left.c
+	COMPILER=clang fails_alone "self-comparison"
+	cp "$TOP/tests/modular/tools/perf/left.c" src/tools/perf
+	plant left.c 'int fall(int n) { switch (n) { case 1: n++;' '/* fall through */' 'case 2: n++; } return n; }'
+	plant Makefile 'FLAGS += -Wimplicit-fallthrough'
+	both
+	sed -i 's/fall through/fell forward/' src/tools/perf/left.c
+	exits 1 both
+}
+
+@test "an -I that finds nothing new changes nothing, but other options and generated headers count" {
 	plant Makefile '$(O)/left.o: FLAGS += $(if $(NO_EXTRA),-Ithird)' \
 		'$(O)/main.o: FLAGS += $(if $(NO_EXTRA),-O1)'
 	mkdir src/tools/perf/third
 	generate 'echo 1$(NO_EXTRA)'
 	both
-	same "$(taken), $(says other)" "0, 11 11"
+	same "$(other), $(says other)" "main.o table.h right.o perf, 11 11"
 }
 
-@test "a command that can see a variable in which the cells differ is run in each" {
-	local recipe
+@test "an object that lists its macros or options, or includes a binary file by -I, is a plain make's" {
+	local sum=(dm shell debian:13/gcc/other -- sha256sum /tmp/build/perf/perf) shared
 
-	plant gen.sh 'echo 1$NO_EXTRA'
-	plant gen.py 'import os' 'print(1 + 10 * ("_".join(["NO", "EXTRA"]) in os.environ))'
-	plant gen.pl 'print 1, $ENV{"NO_" . "EXTRA"}'
-	for recipe in 'echo 1$$NO_EXTRA' 'sh gen.sh' 'python3 gen.py' 'perl gen.pl' \
-		'echo 1$$(env | sed -n s/^NO_EX.RA=//p)'; do
-		sed -i '/^$(O).table.h:$/d' src/tools/perf/Makefile
-		generate "$recipe"
-		both --clean
-		same "$recipe: $(says default), $(says other)" "$recipe: 11 1, 11 11"
+	mkdir src/tools/perf/{full,lean}
+	plant full/data full
+	plant lean/data lean
+	plant right.c '__asm__(".pushsection .data; .incbin \"data\"; .popsection");'
+	plant Makefile '$(O)/left.o: FLAGS += -g3' '$(O)/right.o: FLAGS += -I$(if $(NO_EXTRA),lean,full)'
+	both
+	shared=$("${sum[@]}")
+	one_cell --no-tests --variant other --clean
+	same "$("${sum[@]}")" "$shared"
+}
+
+@test "a command that can see a variable in which the cells differ is run in each, however it looks" {
+	local name='"NO_" + "EXTRA"' python=(
+		'os.getenv(NAME)' 'os.environb.get((NAME).encode())' 'dict(os.environ).get(NAME)' 'posix.environ.get((NAME).encode())'
+		'os.path.expandvars("$" + NAME) == "1"' 'os.popen("echo $" + NAME).read().strip()'
+		'NAME in open("/proc/self/environ").read()' 'NAME in repr(os.environ)'
+		'__import__("ctypes").CDLL("libc.so.6").getenv((NAME).encode())'
+	)
+	local recipes=('echo $$NO_EXTRA' 'sh gen.sh' 'perl gen.pl' 'set | grep ^NO_EX.RA=' 'env | grep ^NO_EX.RA='
+		'echo $$MAKEFLAGS | grep -o NO_EX.RA' './tool' 'python3 -S gen0.py' 'python3 -E gen0.py')
+
+	plant gen.sh 'echo $NO_EXTRA'
+	plant gen.pl 'print $ENV{"NO_" . "EXTRA"}'
+	plant tool '#!/bin/bash' 'name=NO_; name+=EXTRA; echo ${!name}'
+	chmod +x src/tools/perf/tool
+	for n in "${!python[@]}"; do
+		plant "gen$n.py" 'import os, posix' "print('x' if ${python[n]//NAME/$name} else '', end='')"
+		recipes+=("python3 gen$n.py")
 	done
+	for n in "${!recipes[@]}"; do
+		plant Makefile "\$(O)/perf: | \$(O)/saw$n" "\$(O)/saw$n:" $'\t'"${recipes[n]} >\$@ || :"
+	done
+	both
+	for variant in default other; do
+		dm shell debian:13/gcc/$variant -- sh -c 'cd /tmp/build/perf; grep -l . saw* | wc -l'
+	done >counts
+	same "$(xargs <counts)" "0 ${#recipes[@]}"
+}
+
+@test "a tool is a hit unless a variable that it read differs, or it has other input" {
+	plant gen.py 'import os, sys' 'print("#define TABLE", os.getenv("LEVEL") or sys.stdin.read() or 1)'
+	sed -i 's|@echo GEN;.*|$(BEFORE) python3 gen.py >$@|' src/tools/perf/Makefile
+	both
+	same "$(other)" ""
+	one_cell --no-tests --make LEVEL=3
+	same "$(says custom)" "11 3"
+	for level in 4 5; do
+		one_cell --no-tests --make "'BEFORE=echo $level |'"
+		same "$(says custom)" "11 $level"
+	done
+}
+
+@test "the source's own sitecustomize runs, and is watched too" {
+	mkdir src/tools/perf/site
+	plant site/sitecustomize.py 'import builtins, os' 'builtins.LEVEL = 2 if os.getenv("NO_EXTRA") else 1'
+	plant gen.py 'import os' 'assert os.environ["PYTHONPATH"] == "site"' 'print("#define TABLE", LEVEL)'
+	sed -i 's|@echo GEN;.*|PYTHONPATH=site python3 gen.py >$@|' src/tools/perf/Makefile
+	both
+	same "$(says default), $(says other)" "11 1, 11 2"
 }
 
 @test "each cell shows the warnings of the commands whose files it takes" {
 	plant left.c '#pragma GCC diagnostic warning "-Wcpp"' '#warning from the compiler'
-	generate 'echo "table.txt:1: warning: from a generator" >&2; echo 1'
+	plant gen.py 'import sys' 'print("table.txt:1: warning: from a generator", file=sys.stderr)' 'print("#define TABLE 1")'
+	sed -i 's|@echo GEN;.*|python3 gen.py >$@|' src/tools/perf/Makefile
+	plant main.c '#pragma GCC diagnostic warning "-Wunused-variable"' 'static int unused;'
 	both
-	same "$(taken)" 4
+	same "$(other)" left.o
+	has "$(dm log debian:13/gcc/other)" "defined but not used"
 	has "$(dm log debian:13/gcc/other)" "warning: #warning from the compiler"
 	has "$(dm log debian:13/gcc/other)" "warning: from a generator"
-}
-
-@test "a program that the build makes is looked at for the variables that it names" {
-	plant tool.c '#include <stdio.h>' '#include <stdlib.h>' \
-		'int main(void) { printf("1%s", getenv("UNSET") ?: ""); }'
-	plant Makefile '$(O)/table.h: $(O)/tool' '$(O)/tool:' $'\t$(CC) tool.c -o $@'
-	generate '$(O)/tool'
-	both
-	same "$(taken), $(says other)" "6, 11 1"
-	sed -i s/UNSET/NO_EXTRA/ src/tools/perf/tool.c
-	both --clean
-	same "$(says other)" "11 11"
 }
 
 @test "an object that its recipe changes, or whose source it makes, is not taken" {
@@ -175,7 +224,6 @@ generate() {
 		'$(O)/value.h:' $'\techo "#define VALUE 5" >$@'
 	both
 	same "$(says default), $(says other)" "11 1, 51 1"
-	has "$(dm log debian:13/gcc/other)" "is in doubt, so it is made here: the two differ in value.h"
 }
 
 @test "such a header counts in each folder of the output that is searched, and in no other" {
@@ -186,45 +234,38 @@ generate() {
 	plant first/value.h '#include <sub/more.h>'
 	one_cell --no-tests
 	one_cell --no-tests --make WHERE=c
-	lacks "$(dm log debian:13/gcc/custom)" "in doubt"
+	lacks "$(made debian:13/gcc/custom)" left.o
 	one_cell --no-tests --make WHERE=b
-	has "$(dm log debian:13/gcc/custom)" "the two differ in b/sub/more.h"
 	same "$(says custom)" "21 1"
 }
 
 @test "a new variant draws on the cache, but not on what an edit has changed, nor in a clean run" {
 	one_cell --no-tests
 	echo '#define SHADOWED 3' >src/tools/perf/first/shadowed.h
-	one_cell --no-tests --variant other
-	same "$(taken), $(says other)" "3, 13 1"
+	one_cell --no-tests -j 1 --variant other
+	same "$(other), $(says other)" "left.o table.h perf, 13 1"
 	echo 'TABLE 7' >src/tools/perf/table.txt
 	one_cell --no-tests --variant other
 	same "$(says other)" "13 7"
-	one_cell --no-tests --variant other --clean
-	same "$(taken)" 0
+	one_cell --no-tests -j 1 --variant other --clean
+	same "$(other)" "main.o left.o table.h right.o perf"
 }
 
-@test "going back to a commit or a branch finds its objects, and gives its binary" {
-	local sum=(dm shell debian:13/gcc/default -- sha256sum /tmp/build/perf/perf) first
+@test "going back to any commit or branch finds its objects, and gives its binary" {
+	local sum=(dm shell debian:13/gcc/default -- sha256sum /tmp/build/perf/perf) sums=()
 
-	plant left.c 'char ballast[2000000] = { 1 };'
-	one_cell --no-tests
-	first=$("${sum[@]}")
-	cp -R src before
-	sed -i 's/VALUE 1/VALUE 3/' src/tools/perf/first/value.h
-	one_cell --no-tests
-	same "$(taken debian:13/gcc/default), $(says default)" "0, 31 1"
-	one_cell --no-tests -s before
-	same "$(taken debian:13/gcc/default) $("${sum[@]}")" "1 $first"
-
-	# With a new file, make runs. Then an earlier build that is damaged is not used.
-	plant new.txt
-	plant right.c 'int more;'
-	one_cell --no-tests
-	same "$(taken debian:13/gcc/default), $(says default)" "1, 31 1"
-	echo changed >>"$(echo "$XDG_CACHE_HOME"/dm/builds/*/previous/output/left.o)"
-	one_cell --no-tests -s before
-	same "$(taken debian:13/gcc/default) $("${sum[@]}")" "0 $first"
+	for n in 1 2 3 4; do
+		sed -i "s/VALUE ./VALUE $n/" src/tools/perf/first/value.h
+		[ $n != 3 ] || plant new.txt
+		cp -R src branch$n
+		one_cell --no-tests
+		sums[n]=$("${sum[@]}")
+	done
+	rm -r "$XDG_CACHE_HOME/dm/records"
+	for n in 1 3 2 4; do
+		one_cell --no-tests -s branch$n
+		same "$(made)/$("${sum[@]}")" "/${sums[n]}"
+	done
 }
 
 @test "the edit that mends a build takes what the failed one had compiled" {
@@ -234,21 +275,26 @@ generate() {
 	exits 1 one_cell --no-tests
 	sed -i '$d' src/tools/perf/right.c
 	one_cell --no-tests
-	same "$(taken debian:13/gcc/default)" 2
+	same "$(made)" "right.o perf"
 }
 
-@test "an unattended clean run builds one cell again with no donor, and compares the programs" {
+# No trace sees the clock.
+read_clock() {
+	plant gen.py 'import time' 'print("#define TABLE", time.time_ns() % 1000000007)'
+	sed -i 's|@echo GEN;.*|python3 gen.py >$@|' src/tools/perf/Makefile
+}
+
+@test "an unattended clean run builds one cell again with no hits, and compares the programs" {
 	dm -s src -p audited --cc gcc debian:13
 	has "$(dm log debian:13/gcc/other)" "the audit has found the same program"
-	# No scan for names can see this one.
-	generate 'set | grep -c ^NO_EX.RA='
+	read_clock
 	run -3 dm -s src -p audited --cc gcc debian:13
 	has "$output" "its program differs when it shares work with other cells"
 }
 
 @test "on another host, a clean run's cells share too, and one is audited" {
 	serve_ssh one
-	generate 'set | grep -c ^NO_EX.RA='
+	read_clock
 	run -3 dm -s src -p audited --cc gcc --host one:1 debian:13
 	has "$output" "its program differs when it shares work with other cells"
 }

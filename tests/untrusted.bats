@@ -23,9 +23,10 @@ teardown() { stop_server; }
 @test "a link or FIFO, left where dm reads or writes, is not followed" {
 	echo private >victim
 	one_cell
-	cp "$XDG_CACHE_HOME"/dm/builds/*/output/perf real-perf
+	dm shell debian:13/gcc/default -- cat /tmp/build/perf/perf >real-perf
+	chmod +x real-perf
 	for maker in "ln -s $PWD/real-perf" mkfifo; do
-		printf 'all:;%s $(O)/perf; %s $(O)/FEATURE-DUMP; for f in /tmp/work/*; do ln -sf %s $$f; done\n' \
+		printf 'all:;%s $(O)/perf; %s $(O)/FEATURE-DUMP; for f in /tmp/work/dm/[0-9eqa]*[^c] /tmp/work/*; do ln -sfn %s $$f || :; done\n' \
 			"$maker" "${maker/real-perf/victim}" "$PWD/victim" >src/tools/perf/Makefile
 		run -1 one_cell
 		has "$output" "no perf binary"

@@ -102,7 +102,7 @@ void check__bpf_branch(struct check_run *check)
 		check__set_verdict(check, STATUS_SKIP, "a package has no source of BPF programs");
 		return;
 	}
-	if (!check->job->headers) {
+	if (!check->session->tests->headers) {
 		check__set_verdict(check, STATUS_SKIP,
 				   "dm did not build this kernel, so has no headers");
 		return;

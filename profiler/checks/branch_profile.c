@@ -13,7 +13,7 @@ struct counters {
 
 bool check__profiles_branches(const struct check_run *check)
 {
-	const char *headers = check->job->headers;
+	const char *headers = check->session->tests->headers;
 	g_autofree char *config = headers ? file__read_beneath(headers, ".config") : NULL;
 
 	return config && strstr(config, "\nCONFIG_PROFILE_ALL_BRANCHES=y\n");

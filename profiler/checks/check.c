@@ -1,8 +1,7 @@
-/* What checks are written with, which checks there are, and which of them a cell gets. */
+/* What checks are written with. */
 #include "profiler/checks/check.h"
 
 #include "profiler/backtrace.h"
-#include "util/clock.h"
 #include "util/file.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -41,7 +40,7 @@ bool check__needs_feature(struct check_run *check, const char *const *any_of, co
 	bool listed = false;
 
 	for_each_string(name, any_of) {
-		json_t *feature = json_object_get(check->job->built->features, name);
+		json_t *feature = json_object_get(check->session->tests->built->features, name);
 
 		if (json_is_true(feature))
 			return true;
@@ -85,7 +84,7 @@ int check__try(struct check_run *check, const char *const *argv, char **output)
 		.dir = WORK_DIR,
 	};
 
-	return sandbox__run(check->job->sandbox, &command, check->job->test_timeout, output);
+	return sandbox__run(check->job->sandbox, &command, check->session->tests->timeout, output);
 }
 
 bool check__report_exit(struct check_run *check, const char *const *argv, int status,
@@ -147,8 +146,8 @@ static char *compile(struct check_run *check, const char *const *argv)
 {
 	const struct command command = { .argv = argv, .dir = WORK_DIR };
 	g_autofree char *output = NULL;
-	int status =
-		sandbox__run(check->job->toolchain, &command, check->job->test_timeout, &output);
+	int status = sandbox__run(check->session->tests->toolchain, &command,
+				  check->session->tests->timeout, &output);
 
 	return !status || check__report_exit(check, argv, status, output) ?
 		       g_steal_pointer(&output) :
@@ -193,119 +192,4 @@ bool check__record(struct check_run *check, const char *program, const char *dat
 	strings__printf(args, "./%s", program);
 	output = check__run(check, strings__strv(args));
 	return output;
-}
-
-/* Which cells run a check when --tests does not name it. */
-enum scope {
-	SCOPE_FULL_SUITE, /* cells that run all tests */
-	SCOPE_SMOKE, /* cells that run only the smoke test */
-	SCOPE_FOREIGN, /* cross-built cells in a container, which run nothing else */
-	SCOPE_GUEST, /* kernel cells that run all tests */
-};
-
-static const struct check {
-	const char *name;
-	void (*run)(struct check_run *check);
-	enum scope scope;
-} checks[] = {
-	{ "smoke", check__smoke, SCOPE_SMOKE },
-	{ "smoke", check__foreign_smoke, SCOPE_FOREIGN },
-	{ "data-symbol", check__data_symbol, SCOPE_FULL_SUITE },
-	{ "data-type", check__data_type, SCOPE_FULL_SUITE },
-	{ "call-graph", check__call_graph, SCOPE_FULL_SUITE },
-	{ "lbr-stitch", check__lbr_stitch, SCOPE_FULL_SUITE },
-	{ "autofdo", check__autofdo, SCOPE_FULL_SUITE },
-	{ "branch-profile", check__branch_profile, SCOPE_GUEST },
-	{ "bpf-branch", check__bpf_branch, SCOPE_GUEST },
-};
-
-/* A check that --tests names always gives a result, even if that is a Skip. */
-static bool is_wanted(const struct cell *cell, const char *name, enum scope scope)
-{
-	if (scope == SCOPE_FOREIGN || !cell__runs_natively(cell))
-		return scope == SCOPE_FOREIGN && !cell__runs_natively(cell);
-	if (cell->tests == TESTS_SOME)
-		return cell__wants(cell, NULL, name);
-	if (scope == SCOPE_SMOKE)
-		return cell->tests == TESTS_SMOKE;
-	return cell->tests == TESTS_ALL && (scope == SCOPE_FULL_SUITE || cell->kernel);
-}
-
-/* One try. Returns NULL if the sandbox has ended. */
-static struct result *try_check(struct test_session *session, const struct check *kind)
-{
-	struct job *job = session->job;
-	struct result *result = result__new_check(kind->name);
-	struct check_run check = { .session = session, .job = job, .result = result };
-	g_autofree char *panic = NULL;
-	g_autofree char *line = NULL;
-
-	job__report_panic(job);
-	log__section(job->log, LOG_KEEP_TEST);
-	if (job->stopped)
-		check__set_verdict(&check, STATUS_SKIP, NOT_REACHED);
-	else if (kind->scope == SCOPE_GUEST && !job->cell->kernel)
-		check__set_verdict(&check, STATUS_SKIP, "it runs only in kernel cells");
-	else
-		kind->run(&check);
-	panic = sandbox__take_panic(job->sandbox);
-	if (panic)
-		check__set_verdict(&check, STATUS_FAIL, "%s", panic);
-	if (!sandbox__live(job->sandbox)) {
-		result__free(result);
-		return NULL;
-	}
-	line = g_strdup_printf("check %s: %s (%s)", result->name, status__name(result->status),
-			       result->reason);
-	log__line(job->log, line);
-	result__add_try(result, result->status, log__section(job->log, LOG_KEEP_TEST));
-	return result;
-}
-
-static void run_check(struct test_session *session, const struct check *kind)
-{
-	struct job *job = session->job;
-	gint64 start = clock__now();
-	struct result *result = try_check(session, kind), *again;
-
-	if (!result)
-		return;
-	result->seconds = seconds_since(start);
-	while (result->tries < job->plan->repeat && (again = try_check(session, kind))) {
-		result__add_repeat(result, again);
-		result__free(again);
-	}
-	result__state_rate(result);
-	g_ptr_array_add(job->record->results, result);
-	job__stop_if_failed(job, result);
-}
-
-static bool reuse_check(struct job *job, const char *name)
-{
-	if (!job->cached_tests)
-		return false;
-	for_each(const struct result, result, job->cached_tests->results) {
-		if (result->kind == RESULT_CHECK && !strcmp(result->name, name))
-			return job__reuse_result(job, result);
-	}
-	return false;
-}
-
-/* A cross-built perf's smoke test in the container is not the one that a guest would run. */
-static bool ran_before(const struct job *job, const char *name)
-{
-	const struct result like = { .kind = RESULT_CHECK, .id = "", .name = (char *)name };
-
-	return image__is_native(job->cell->image) && record__ran(job->followed, &like);
-}
-
-void checks__run(struct test_session *session)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
-		test_session__mark_matched(session, NULL, checks[i].name);
-		if (is_wanted(session->job->cell, checks[i].name, checks[i].scope) &&
-		    !ran_before(session->job, checks[i].name) &&
-		    !reuse_check(session->job, checks[i].name))
-			run_check(session, &checks[i]);
-	}
 }

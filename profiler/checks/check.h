@@ -1,8 +1,8 @@
-/* dm's own checks of a built perf. A new one is a file here, a line below and a row in check.c. */
+/* dm's own checks of a built perf. A new one is a file here, a line below and a row in list.c. */
 #pragma once
 
 #include "profiler/binary.h"
-#include "profiler/test_step.h"
+#include "profiler/test_session.h"
 
 /* A check under way. It must end with check__set_verdict(), as the helpers do when they fail. */
 struct check_run {
@@ -10,6 +10,9 @@ struct check_run {
 	struct job *job;
 	struct result *result;
 };
+
+/* Run those that the cell wants, and add them to the record. */
+void checks__run(struct test_session *session);
 
 void check__smoke(struct check_run *check);
 void check__foreign_smoke(struct check_run *check);

@@ -1,91 +1,100 @@
 #include "cache/build_store.h"
 
+#include <unistd.h>
+
 #include "cache/cache.h"
-#include "util/process.h"
+#include "util/digest.h"
+#include "util/file.h"
 
-#define NOTES_FILE "build.json"
+static const struct {
+	const char *name;
+	size_t offset;
+} texts[] = {
+	{ "image", offsetof(struct build_info, image_id) },
+	{ "snapshot", offsetof(struct build_info, snapshot) },
+	{ "origin", offsetof(struct build_info, origin) },
+	{ "result", offsetof(struct build_info, result) },
+	{ "binary", offsetof(struct build_info, binary) },
+	{ "output", offsetof(struct build_info, output) },
+	{ "entries", offsetof(struct build_info, entries) },
+	{ "source", offsetof(struct build_info, source) },
+	{ "commands", offsetof(struct build_info, commands) },
+	{ "build_key", offsetof(struct build_info, build_key) },
+	{ "make", offsetof(struct build_info, make) },
+};
 
-bool build_info__read(struct build_info *info, const char *dir)
+#define TEXT(info, i) G_STRUCT_MEMBER(char *, info, texts[i].offset)
+
+bool build_info__read(struct build_info *info, const char *path)
 {
-	g_autofree char *path = g_build_filename(dir, NOTES_FILE, NULL);
 	g_autoptr(json_t) json = json__load(path, NULL);
 
-	*info = (struct build_info){
-		.image_id = g_strdup(json__string(json, "image")),
-		.snapshot = g_strdup(json__string(json, "snapshot")),
-		.build_key = g_strdup(json__string(json, "recipe")),
-		.result = g_strdup(json__string(json, "result")),
-		.dm_digest = g_strdup(json__string(json, "dm")),
-		.cell = g_strdup(json__string(json, "cell")),
-		.share_key = g_strdup(json__string(json, "share")),
-		.toolchain = g_strdup(json__string(json, "toolchain")),
-		.arguments = json_integer_value(json_object_get(json, "arguments")),
-		.stamp = g_strdup(json__string(json, "stamp")),
-		.origin = g_strdup(json__string(json, "origin")),
-		.command = g_strdup(json__string(json, "command")),
-		.record = json_incref(json_object_get(json, "record")),
-		.bytes = json_integer_value(json_object_get(json, "bytes")),
-	};
-	return info->image_id && info->snapshot;
+	if (!json__string(json, "image") || !json__string(json, "snapshot"))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		TEXT(info, i) = g_strdup(json__string(json, texts[i].name));
+	info->uid = (int)json_integer_value(json_object_get(json, "uid"));
+	info->gid = (int)json_integer_value(json_object_get(json, "gid"));
+	return true;
 }
 
-bool build_info__write(const struct build_info *info, const char *dir)
+bool build_info__write(const struct build_info *info, const char *path)
 {
-	g_autofree char *path = g_build_filename(dir, NOTES_FILE, NULL);
-	g_autoptr(json_t) json = json_pack(
-		"{ss ss ss* ss* ss* ss* ss* ss* sO* sI ss* ss* ss* si}", "image", info->image_id,
-		"snapshot", info->snapshot, "recipe", info->build_key, "result", info->result, "dm",
-		info->dm_digest, "stamp", info->stamp, "origin", info->origin, "command",
-		info->command, "record", info->record, "bytes", (json_int_t)info->bytes, "cell",
-		info->cell, "share", info->share_key, "toolchain", info->toolchain, "arguments",
-		info->arguments);
+	g_autoptr(json_t) json = json_pack("{si si}", "uid", info->uid, "gid", info->gid);
+	g_autofree char *dir = g_path_get_dirname(path);
 
-	return json__save(json, path, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		json_object_set_new(json, texts[i].name, json_string(TEXT(info, i)));
+	return file__make_dir(dir, NULL) && json__save(json, path, NULL);
 }
 
 void build_info__clear(struct build_info *info)
 {
-	g_free(info->image_id);
-	g_free(info->snapshot);
-	g_free(info->build_key);
-	g_free(info->result);
-	g_free(info->dm_digest);
-	g_free(info->cell);
-	g_free(info->share_key);
-	g_free(info->toolchain);
-	g_free(info->stamp);
-	g_free(info->origin);
-	g_free(info->command);
-	json_decref(info->record);
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		g_clear_pointer(&TEXT(info, i), g_free);
 }
 
-char *build_store__dir(const char *cache, const char *name)
+char *build_store__path(const char *cache, const char *name, enum kept_build which)
 {
 	g_autofree char *lower = g_ascii_strdown(name, -1);
-	g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, lower, -1);
+	g_autofree char *key = digest__of(STRV(lower, which == BUILD_GOOD ? "good" : "latest"));
 
 	return g_build_filename(cache, CACHE_BUILDS, key, NULL);
 }
 
-bool build_store__take(const char *cache, const char *name, const char *dir, bool copy)
+bool build_store__read(struct build_info *info, const struct disk_cache *disk, const char *name,
+		       enum kept_build which)
 {
-	g_autofree char *kept = build_store__dir(cache, name);
-	g_autofree char *said = NULL;
+	for_each_string(cache, STRV(disk->dir, disk->trusted)) {
+		g_autofree char *path = build_store__path(cache, name, which);
 
-	if (!copy)
-		return !rename(kept, dir);
-	said = process__output(STRV("cp", "-a", "--reflink=auto", "--", kept, dir), NULL);
-	return said;
+		if (build_info__read(info, path))
+			return true;
+	}
+	return false;
 }
 
-void build_store__keep(const char *cache, const char *name, const char *dir)
+/* No result depends on this. */
+void build_store__write(const struct build_info *info, const struct disk_cache *disk,
+			const char *name, enum kept_build which)
 {
-	g_autofree char *kept = build_store__dir(cache, name);
-	g_autofree char *parent = g_path_get_dirname(kept);
+	g_autofree char *path = build_store__path(disk->dir, name, which);
 
-	/* The parent is private: a build may have left a set-uid program. */
-	if (g_mkdir_with_parents(parent, 0700))
-		return;
-	cache__touch(dir);
-	rename(dir, kept);
+	if (build_info__write(info, path))
+		cache__touch(path);
+	else
+		unlink(path);
+}
+
+bool build_store__restore(const struct build_info *info, const struct disk_cache *disk,
+			  const char *dir)
+{
+	g_autoptr(GTree) manifest = manifest__load(disk, info->output);
+	g_autoptr(folder_t) folder = NULL;
+
+	if (!manifest || !file__make_dir(dir, NULL) ||
+	    (!geteuid() && chown(dir, info->uid, info->gid)))
+		return false;
+	folder = folder__open(dir);
+	return folder__restore(folder, disk, manifest, NULL);
 }

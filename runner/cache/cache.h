@@ -3,6 +3,8 @@
 
 #include "model/plan.h"
 
+#define CACHE_ACTIONS "actions"
+#define CACHE_BLOBS "blobs"
 #define CACHE_BUILDS "builds"
 #define CACHE_COVERAGE "coverage"
 #define CACHE_DOWNLOADS "downloads"
@@ -14,6 +16,13 @@
 #define CACHE_ROOTS "roots"
 #define CACHE_SOURCES "sources"
 #define CACHE_UNFINISHED "unfinished"
+
+/* In each unfinished run's folder: the name of its snapshot, which gc then keeps. */
+#define UNFINISHED_SOURCE "source"
+
+/* A line of "=" and the bytes of actions and blobs at the last scan, then one for each gain. */
+#define CACHE_SIZES "dm-sizes"
+#define CACHE_ENTRY_BYTES_MAX (1 << 30)
 
 /* The folder of the snapshot called @snapshot. */
 char *cache__source_dir(const char *cache, const char *snapshot);

@@ -3,7 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "cache/trace.h"
+#include "cache/tracing.h"
 #include "sandbox/container.h"
 #include "sandbox/kvm.h"
 #include "util/digest.h"
@@ -27,7 +27,7 @@ static const char *const abilities[] = {
 	NULL,
 };
 
-static void add_file(GChecksum *sum, const char *path)
+static void add_file(struct digest *sum, const char *path)
 {
 	g_autofree char *text = NULL;
 
@@ -36,7 +36,7 @@ static void add_file(GChecksum *sum, const char *path)
 }
 
 /* Containers inherit these from dm. */
-static void add_own_status(GChecksum *sum)
+static void add_own_status(struct digest *sum)
 {
 	g_autofree char *text = NULL;
 
@@ -51,7 +51,7 @@ static void add_own_status(GChecksum *sum)
 /* @program may be NULL. */
 static char *digest_files(const char *program, const char *const *shipped)
 {
-	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(digest_t) sum = digest__new();
 
 	if (program)
 		listing__digest(sum, program);
@@ -60,12 +60,12 @@ static char *digest_files(const char *program, const char *const *shipped)
 
 		listing__digest(sum, path);
 	}
-	return g_strdup(g_checksum_get_string(sum));
+	return digest__finish(sum);
 }
 
 static char *measure_for_tests(const struct engine *engine)
 {
-	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(digest_t) sum = digest__new();
 	g_autofree char *no_kvm = kvm__problem(machine__of_host());
 	g_auto(GStrv) pmus = file__list("/sys/bus/event_source/devices");
 
@@ -77,7 +77,7 @@ static char *measure_for_tests(const struct engine *engine)
 	add_file(sum, engine->seccomp ?: "");
 	digest__text(sum, engine->version ?: "");
 	digest__text(sum, no_kvm ? "" : "kvm");
-	return g_strdup(g_checksum_get_string(sum));
+	return digest__finish(sum);
 }
 
 void key_base__measure(struct key_base *key_base, const struct engine *engine,
@@ -125,9 +125,9 @@ char *key__build(const struct key_base *key_base, const struct plan *plan, const
 		STRV(key_base->builds, cell->image->id, text, limit, plan->project ?: ""));
 }
 
-char *key__share(const struct key_base *key_base, const struct plan *plan, const struct cell *cell)
+char *key__actions(const struct key_base *key_base, const struct cell *cell)
 {
-	return digest__of(STRV(key_base->builds, cell->image->id, plan->project ?: ""));
+	return digest__of(STRV(key_base->builds, cell->image->id));
 }
 
 char *key__step(const struct key_base *key_base, const struct plan *plan, const struct step *step,

@@ -23,8 +23,8 @@ void key_base__clear(struct key_base *key_base);
  */
 char *key__build(const struct key_base *key_base, const struct plan *plan, const struct cell *cell);
 
-/* The key that all builds have in common which can take files from one another. */
-char *key__share(const struct key_base *key_base, const struct plan *plan, const struct cell *cell);
+/* What the keys of all actions in the image of @cell have in common. */
+char *key__actions(const struct key_base *key_base, const struct cell *cell);
 
 /*
  * The key of @step's result. @source_id identifies the source, as in struct record. @binary is the

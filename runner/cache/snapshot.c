@@ -15,8 +15,8 @@
  * is not hashed must not reach a build, so modes and time stamps are made uniform. @shape gets the
  * paths alone, but those of HEAD and of empty folders too. If @now is 0, they are only read.
  */
-static bool hash_and_normalize(GChecksum *sum, GChecksum *shape, const char *top, const char *name,
-			       time_t now, GError **error)
+static bool hash_and_normalize(struct digest *sum, struct digest *shape, const char *top,
+			       const char *name, time_t now, GError **error)
 {
 	const struct timespec times[2] = { { now, 0 }, { now, 0 } };
 	g_autofree char *path = g_build_filename(top, name, NULL);
@@ -56,22 +56,24 @@ static bool hash_and_normalize(GChecksum *sum, GChecksum *shape, const char *top
 }
 
 /* A build may embed HEAD, so the same files with another HEAD are another snapshot. */
-static void name_snapshot(struct source *source, const char *dir, GChecksum *sum, GChecksum *shape)
+static void name_snapshot(struct source *source, const char *dir, struct digest *sum,
+			  struct digest *shape)
 {
 	g_autofree char *head = file__read_beneath(dir, HEAD_FILE);
-	g_autofree char *head_sum =
-		g_compute_checksum_for_string(G_CHECKSUM_SHA256, head ?: "", -1);
+	g_autofree char *head_sum = digest__of_bytes(head, head ? strlen(head) : 0);
+	g_autofree char *shape_sum = NULL;
 
-	source->sha256 = g_strdup(g_checksum_get_string(sum));
+	source->sha256 = digest__finish(sum);
 	digest__text(shape, source->sha256);
-	source->snapshot = g_strdup_printf("%s-%.16s", g_checksum_get_string(shape), head_sum);
+	shape_sum = digest__finish(shape);
+	source->snapshot = g_strdup_printf("%s-%.16s", shape_sum, head_sum);
 	source->head = head ? text__one_line(head) : NULL;
 }
 
 static bool is_named(const char *dir, const char *snapshot, time_t now)
 {
-	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-	g_autoptr(GChecksum) shape = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(digest_t) sum = digest__new();
+	g_autoptr(digest_t) shape = digest__new();
 	g_auto(source_t) source = { 0 };
 
 	if (!hash_and_normalize(sum, shape, dir, "", now, NULL))
@@ -111,8 +113,8 @@ bool snapshot__adopt(const char *dir, const char *cache, const char *snapshot, G
 
 bool snapshot__add(struct source *source, const char *dir, const char *cache, GError **error)
 {
-	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-	g_autoptr(GChecksum) shape = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(digest_t) sum = digest__new();
+	g_autoptr(digest_t) shape = digest__new();
 
 	if (!hash_and_normalize(sum, shape, dir, "", time(NULL), error))
 		return false;

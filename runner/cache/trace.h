@@ -1,96 +1,109 @@
-/* What each command of a build read and wrote, from the tracer's events. Paths are a container's.
- */
+/* What each action of a build has read and written so far. Paths are a container's. */
 #pragma once
 
-#include "sandbox/sandbox.h"
-#include "util/base.h"
+#include "cache/folder.h"
+#include "cache/tracer/events.h"
 
-/* A file or folder that some action touched. */
+/* A path that some action has used. One that ends in a slash stands for the names in a folder. */
 struct traced {
-	struct action *writer; /* the last one; NULL for a file of the source */
-	GPtrArray *readers;
-	bool removed;
+	struct traced *folder; /* that has it, or that it lists; NULL for the root */
+	const char *in_source, *in_output; /* the rest of the path, if it is there; else NULL */
+	struct action *writer; /* the last one */
+	GPtrArray *readers; /* not kept for the source, which cannot change */
+	guint64 changed_at; /* by the trace's clock */
+	bool is_folder, removed;
 	char path[];
 };
 
-/* One program that make started, with all that it started in turn, short of another make. */
+/* How a process was started. */
+struct spawn {
+	GStrv words; /* by enum spawn_word */
+	char **environment; /* its arguments end here */
+};
+
+/* Returns false unless @text, which may be NULL, is that of an EVENT_SPAWN. */
+bool spawn__parse(struct spawn *spawn, const char *text);
+void spawn__clear(struct spawn *spawn);
+typedef struct spawn spawn_t;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(spawn_t, spawn__clear)
+
+/* Is @text that of a recipe's command, rather than of a feature test, whose output is discarded? */
+bool spawn__is_recipe(const char *text);
+
+/* events.h says what an action is. A command has all the events of its tools too. */
 struct action {
-	unsigned int index; /* in the order of their starts */
-	char *key; /* the same for the same command, folder and environment; "" if it is no command
-		    */
-	char *script; /* NULL unless it is a command whose output goes to the log, or nowhere */
-	GPtrArray *reads, *writes; /* files */
-	GString *names; /* what it looked for, as "/x.h/y.h/" */
-	bool passed;
-	bool steers; /* it is a make */
-	bool pinned; /* its files are not its work alone, or it read one that changed after */
-	bool silent; /* its output is discarded */
-	bool restored, shared; /* it has copied files from the old build, or from the donor */
-	bool stale;
-	bool edited; /* it read a changed C file, and so is the likeliest to fail */
-	/* For other cells. events.h says what these are. */
-	char *share_key, *account; /* either may be NULL */
-	const struct traced *object; /* what the account is of; may be NULL */
+	unsigned int number;
+	struct action *command; /* the one that a tool runs in; NULL for a command */
+	gint64 pid;
+	guint64 began_at, ended_at; /* the second is 0 while it runs */
+	char *spawn; /* the text of its EVENT_SPAWN; NULL if it had none */
 	GString *printed;
-	bool compiling, private;
+	/* These sets map each member to the time at which it was added. */
+	GHashTable *reads, *writes; /* struct traced; the reads include folders and listings */
+	GHashTable *absent; /* struct traced */
+	GHashTable *header_names, *searched; /* of EVENT_NO_HEADER: strings, and struct traced */
+	GHashTable *variables; /* strings */
+	int unwatched; /* how many of a tool's programs may have read any variable */
+	int batching; /* how many of its compilers have events that they have not yet sent */
+	bool is_make, is_tool;
+	bool has_tool; /* it is one, or has started one */
+	bool passed, hit;
+	bool uncacheable; /* its record would be wrong, or a hit would not have its effect */
+	bool entangled; /* it shares a file with another command, other than by reading it later */
+
+	/* action_cache.c keeps the rest. */
+	char *key, *compile_key; /* the folders of its entries; NULL if it has none */
+	guint64 preprocessed_at, preprocessor_milliseconds;
+	GPtrArray *outputs; /* once it has passed: each path, and then its state */
+	GPtrArray *entries; /* the names of those that a hit needs, for it or for its tools */
+	bool tool_ran; /* one of its tools was not a hit */
 };
 
 struct trace {
-	GPtrArray *actions;
+	GTree *source; /* its manifest */
+	struct folder *output;
+	GPtrArray *actions; /* by number, less one */
 	GHashTable *files; /* by path */
-	GHashTable *by_key, *by_share_key;
+	GHashTable *by_name; /* a last name: each path with it that exists, or once did */
+	GStringChunk *strings;
+	guint64 clock;
+	GPtrArray *unaccounted; /* the actions that may be changing the output unseen */
+	bool scanned; /* by_name has all that was in the output before them */
+	/* Each of these is the text of the first such event, or NULL. */
+	const char *unknown, *void_reason, *not_loaded, *times;
 };
 
-/*
- * Read the events at @path, which a build wrote and dm does not trust. An action that copied its
- * files is taken to have looked at what it did in @old or @donor, which may be NULL. It fails
- * unless the events account for all that the build did.
- */
-struct trace *trace__read(const char *path, const struct trace *old, const struct trace *donor,
-			  GError **error);
-
-/* Write it as events, for trace__read(). */
-bool trace__save(const struct trace *trace, const char *path);
-
+/* Both folders are borrowed. */
+struct trace *trace__new(GTree *source, struct folder *output);
 void trace__free(struct trace *trace);
 typedef struct trace trace_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(trace_t, trace__free)
 
-/* The file at @folder + @below, or NULL if no action touched it. */
-struct traced *trace__file(const struct trace *trace, const char *folder, const char *below);
+/* Take one of the tracer's events, which dm does not trust. A damaged one makes the trace void. */
+void trace__add_line(struct trace *trace, const char *line);
 
-/* Give @action the reads, lookups and output of @again, which is the same command in another trace.
- */
-void trace__update(struct trace *trace, struct action *action, const struct action *again);
+/* The same for an event that dm itself tells, for an action that was a hit. */
+bool trace__add_event(struct trace *trace, struct action *action, enum event event,
+		      const char *text);
 
-/* The rest of the path of @file, such as "/util/x.o", if it is in the output folder; else NULL. */
-const char *traced__in_output(const struct traced *file);
+/* Add the @name of a header that @action missed, or a @folder that it searched, or both. */
+void trace__add_search(struct trace *trace, struct action *action, const char *name,
+		       struct traced *folder);
 
-/* Did @action look anywhere for a file with the base name of @path? */
-bool action__looked_up(const struct action *action, const char *path);
+/* NULL if there is no such action. */
+struct action *trace__action(const struct trace *trace, guint64 number);
+void trace__end_action(struct trace *trace, struct action *action, bool passed);
 
-/* May it have looked for @path, which starts with OUTPUT_DIR? */
-bool action__sought_in_output(const struct action *action, const char *path);
+/* NULL if @path is not a real path. */
+struct traced *trace__file(struct trace *trace, const char *path);
 
-/* If its inputs are unchanged, can its old files be copied instead of running it? */
-bool action__is_reusable(const struct action *action);
+/* Before by_name is used: add the files of the output that no event may have told of. */
+void trace__scan_output(struct trace *trace);
 
-#define TRACER_SOURCES "runner/cache/tracer"
+bool traced__is_listing(const struct traced *file);
 
-/*
- * Compile the tracer in @sandbox, which has @work mounted, and return the words to put before a
- * command of @jobs jobs to trace it. If the image cannot build it or the host cannot run it, this
- * returns NULL, and *@problem says why.
- */
-GPtrArray *tracing__prepare(struct sandbox *sandbox, const char *work, unsigned int jobs,
-			    char **problem);
+/* Was @file in its present state before @action began? */
+bool traced__is_settled(const struct traced *file, const struct action *action);
 
-/* The file of events that such a command has left in @work, or NULL. */
-char *tracing__events(const char *work);
-
-/* Which of its programs could not load the tracer's library, and so may have gone wrong; or NULL.
- */
-char *tracing__not_loaded(const char *work);
-
-/* How much CPU time it and the tracer took, in words; or NULL. */
-char *tracing__times(const char *work);
+/* May @action have looked for @file, and not found it? */
+bool action__sought(const struct action *action, const struct traced *file);

@@ -1,5 +1,6 @@
 #include "cmd/cmd.h"
 #include "report/report.h"
+#include "store/outline.h"
 
 static int diff_main(const struct subcommand *self, char **argv, GError **error)
 {

@@ -25,7 +25,7 @@ static int gc_main(const struct subcommand *self, char **argv, GError **error)
 	g_autofree char *limit = NULL;
 	const GOptionEntry options[] = { CACHE_LIMIT_OPTION(&limit), {} };
 	g_auto(invocation_t) call = { 0 };
-	struct cache_gc gc = { .since = g_get_real_time() };
+	struct cache_gc gc = { .since = g_get_real_time(), .thorough = true };
 	unsigned int days, removed;
 
 	if (!invocation__parse(&call, self, argv, options, 0, 0, error) ||

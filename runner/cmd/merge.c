@@ -2,6 +2,7 @@
 #include "report/publish.h"
 #include "run/rules.h"
 #include "run/scheduler.h"
+#include "store/outline.h"
 #include "store/shards.h"
 
 static int merge_main(const struct subcommand *self, char **argv, GError **error)

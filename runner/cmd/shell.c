@@ -76,44 +76,49 @@ static bool stage_run(struct shell_mounts *mounts, GError **error)
 	return true;
 }
 
-static bool make_old_copy(const struct shell_mounts *mounts, const char *final, GError **error)
+/* All files get one time, so that make finds none of them out of date by another. */
+static bool restore_output(const struct shell_mounts *mounts, const char *final, time_t when,
+			   GError **error)
 {
-	static const struct timespec long_ago[2] = { { .tv_sec = 1 }, { .tv_sec = 1 } };
+	const struct timespec times[2] = { { .tv_sec = when }, { .tv_sec = when } };
+	const struct disk_cache disk = { .dir = mounts->call->cache };
 	g_autoptr(scratch_dir) scratch = scratch_dir__new(mounts->call->cache, error);
-	g_autofree char *dir = scratch ? g_build_filename(scratch, "build", NULL) : NULL;
+	g_autofree char *dir = scratch ? g_build_filename(scratch, "output", NULL) : NULL;
 	g_autoptr(GTree) listing = NULL;
 
 	if (!scratch)
 		return false;
-	if (!build_store__take(mounts->call->cache, mounts->cell, dir, true))
-		return bad_machine(error, "the build of %s could not be copied", mounts->cell);
+	if (!build_store__restore(&mounts->kept, &disk, dir))
+		return bad_machine(
+			error,
+			"a part of the build of %s is gone or damaged; run it again with --clean",
+			mounts->cell);
 	listing = listing__new(dir);
 	for_each_listed(node, listing) {
 		g_autofree char *path = g_strconcat(dir, g_tree_node_key(node), NULL);
 
-		utimensat(AT_FDCWD, path, long_ago, AT_SYMLINK_NOFOLLOW);
+		utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW);
 	}
 	return cache__publish(dir, final, error);
 }
 
 /*
- * The stored objects are newer than the user's edits, so make would rebuild nothing. A live tree
- * therefore gets its own copy of the build, with old time stamps. The copy lasts until the cache is
- * trimmed.
+ * The shell gets a copy of the output, which lasts until the cache is trimmed. The copy for a
+ * @live_source has old time stamps, since make would otherwise miss the user's edits.
  */
-static bool stage_live(struct shell_mounts *mounts, const char *kept, const char *live_source,
-		       GError **error)
+static bool stage_output(struct shell_mounts *mounts, const char *live_source, GError **error)
 {
-	g_autofree char *tree = g_canonicalize_filename(live_source, NULL);
-	g_autofree char *key = digest__of(STRV(tree, kept, mounts->kept.stamp));
-	g_autofree char *dir = g_strdup_printf("%s/" SCRATCH_FOLDER "/" SCRATCH_PREFIX "%s",
-					       mounts->call->cache, key);
+	g_autofree char *tree = live_source ? g_canonicalize_filename(live_source, NULL) : NULL;
+	g_autofree char *key = digest__of(
+		STRV(tree ?: "", mounts->cell, mounts->kept.origin, mounts->kept.output));
 
-	mounts->output = g_build_filename(dir, BUILD_OUTPUT, NULL);
-	if (g_file_test(dir, G_FILE_TEST_IS_DIR))
+	mounts->output = g_strdup_printf("%s/" SCRATCH_FOLDER "/" SCRATCH_PREFIX "%s",
+					 mounts->call->cache, key);
+	if (g_file_test(mounts->output, G_FILE_TEST_IS_DIR))
 		return true;
-	say("the output is a new copy of the cell's last build; make brings it up to your tree");
-	return make_old_copy(mounts, dir, error);
+	if (live_source)
+		say("the output is a new copy of the cell's last build; make brings it up to your tree");
+	return restore_output(mounts, mounts->output, live_source ? 1 : time(NULL), error);
 }
 
 static bool no_build(const struct shell_mounts *mounts, GError **error)
@@ -130,10 +135,10 @@ static bool no_build(const struct shell_mounts *mounts, GError **error)
 /* @live_source is a tree of the user's, or NULL. */
 static bool shell_mounts__find(struct shell_mounts *mounts, const char *live_source, GError **error)
 {
-	g_autofree char *dir = build_store__dir(mounts->call->cache, mounts->cell);
+	g_autofree char *path = build_store__path(mounts->call->cache, mounts->cell, BUILD_LATEST);
 	const char *snapshot;
 
-	build_info__read(&mounts->kept, dir);
+	build_info__read(&mounts->kept, path);
 	snapshot = mounts->kept.snapshot;
 	mounts->run = run__latest_with(mounts->call->results, mounts->cell);
 	if (!live_source && was_built_elsewhere(mounts))
@@ -142,7 +147,7 @@ static bool shell_mounts__find(struct shell_mounts *mounts, const char *live_sou
 		return (live_source && mounts->run) || no_build(mounts, error);
 	mounts->image_id = mounts->kept.image_id;
 	if (live_source)
-		return stage_live(mounts, dir, live_source, error);
+		return stage_output(mounts, live_source, error);
 	if (mounts->run &&
 	    strncmp(snapshot, mounts->run->plan->source.snapshot, strcspn(snapshot, "-")) != 0) {
 		say("this build is of another source than run %s: the cache keeps one for each cell, "
@@ -151,8 +156,7 @@ static bool shell_mounts__find(struct shell_mounts *mounts, const char *live_sou
 		g_clear_pointer(&mounts->run, run__free);
 	}
 	mounts->source = cache__source_dir(mounts->call->cache, snapshot);
-	mounts->output = g_build_filename(dir, BUILD_OUTPUT, NULL);
-	return true;
+	return stage_output(mounts, NULL, error);
 }
 
 /* Say how the run built the cell, if its log tells. A log has each command after "+ ". */

@@ -34,34 +34,40 @@ struct preprocessor {
 	bool failed;
 };
 
-static char *run_shell(struct preprocessor *preprocessor, const char *const *argv)
+static char *run(struct preprocessor *preprocessor, const char *const *argv, const char *dir)
 {
 	char *output = NULL;
 
-	sandbox__run(preprocessor->sandbox, &(struct command){ .argv = argv }, ASK_SECONDS,
-		     &output);
+	sandbox__run(preprocessor->sandbox, &(struct command){ .argv = argv, .dir = dir },
+		     ASK_SECONDS, &output);
 	preprocessor->failed |= !sandbox__live(preprocessor->sandbox);
 	return output;
 }
 
-/* What the compilers of @action make of their input, or NULL. */
-static char *preprocess(struct preprocessor *preprocessor, const struct action *action)
+/* What the compilers of @command make of their input, or NULL. */
+static char *preprocess(struct preprocessor *preprocessor, const struct build_command *command)
 {
-	g_autoptr(GString) script = g_string_new(action->script);
-	const struct container *container = preprocessor->container;
+	g_autoptr(GPtrArray) args = strings__new(STRV("env", "-i"));
+	g_auto(spawn_t) spawn = { 0 };
 
 	if (!preprocessor->sandbox && !preprocessor->failed) {
-		preprocessor->sandbox =
-			sandbox__start(preprocessor->engine, container, ASK_SECONDS, NULL, NULL);
+		preprocessor->sandbox = sandbox__start(
+			preprocessor->engine, preprocessor->container, ASK_SECONDS, NULL, NULL);
 		if (preprocessor->sandbox)
-			g_free(run_shell(preprocessor, STRV("sh", "-c", install_shim, shim)));
+			g_free(run(preprocessor, STRV("sh", "-c", install_shim, shim), NULL));
 	}
-	g_string_replace(script, " 'PATH=", " 'PATH=/tmp/shim:", 1);
-	preprocessor->failed |=
-		!preprocessor->sandbox ||
-		!file__put(container->work, "again.sh", script->str, script->len, NULL);
-	return preprocessor->failed ? NULL :
-				      run_shell(preprocessor, STRV("sh", WORK_DIR "/again.sh"));
+	preprocessor->failed |= !preprocessor->sandbox || !spawn__parse(&spawn, command->spawn);
+	if (preprocessor->failed)
+		return NULL;
+	for_each_string(assignment, spawn.environment) {
+		if (g_str_has_prefix(assignment, "PATH="))
+			strings__printf(args, "PATH=/tmp/shim:%s", assignment + strlen("PATH="));
+		else if (!g_str_has_prefix(assignment, "LD_PRELOAD="))
+			strings__add(args, assignment);
+	}
+	for (char **word = spawn.words + SPAWN_ARGV; word < spawn.environment; word++)
+		strings__add(args, *word);
+	return run(preprocessor, strings__strv(args), spawn.words[SPAWN_FOLDER]);
 }
 
 /* Remove from @unseen each branch of @source, the file at @path, of which @output has a line. */
@@ -93,25 +99,22 @@ static void read_output(char *output, const char *path, const struct c_source *s
 }
 
 /* A command that fails in a file has compiled it too, and has said what is wrong. */
-static GPtrArray *find_readers(const struct traced *file)
+static GPtrArray *find_readers(const GPtrArray *commands, const char *path)
 {
 	GPtrArray *readers = g_ptr_array_new();
 
-	for_each(struct action, action, file->readers) {
-		bool makes = !action->passed;
-
-		for_each(const struct traced, written, action->writes)
-			makes |= !!traced__in_output(written);
-		if (makes && action->script && !action->silent && !action->steers)
-			g_ptr_array_add(readers, action);
+	for_each(struct build_command, command, commands) {
+		if (*command->spawn && (!command->passed || command->writes->len) &&
+		    build_command__has_read(command, path))
+			g_ptr_array_add(readers, command);
 	}
 	return readers;
 }
 
-static json_t *find_in_file(struct preprocessor *preprocessor, const struct traced *file,
+static json_t *find_in_file(struct preprocessor *preprocessor, const char *path,
 			    const GPtrArray *readers, const json_t *lines)
 {
-	const char *name = file->path + strlen(SOURCE_DIR "/");
+	const char *name = path + strlen(SOURCE_DIR "/");
 	g_autofree char *text = c_source__is_named(name) ?
 					file__read_beneath(preprocessor->container->source, name) :
 					NULL;
@@ -130,7 +133,7 @@ static json_t *find_in_file(struct preprocessor *preprocessor, const struct trac
 		g_autofree char *output =
 			preprocess(preprocessor, readers->pdata[try * readers->len / tries]);
 
-		read_output(output, file->path, source, unseen);
+		read_output(output, path, source, unseen);
 	}
 	json_array_foreach(lines, i, line) {
 		if (!g_hash_table_contains(unseen,
@@ -140,7 +143,7 @@ static json_t *find_in_file(struct preprocessor *preprocessor, const struct trac
 	return compiled;
 }
 
-json_t *compiled_lines__find(json_t *changed, const struct trace *trace,
+json_t *compiled_lines__find(json_t *changed, const GPtrArray *commands,
 			     const struct engine *engine, const struct container *container)
 {
 	struct preprocessor preprocessor = { .engine = engine, .container = container };
@@ -149,12 +152,12 @@ json_t *compiled_lines__find(json_t *changed, const struct trace *trace,
 	json_t *lines;
 
 	json_object_foreach(changed, name, lines) {
-		const struct traced *file = trace__file(trace, SOURCE_DIR "/", name);
-		g_autoptr(GPtrArray) readers = file ? find_readers(file) : NULL;
+		g_autofree char *path = g_strconcat(SOURCE_DIR "/", name, NULL);
+		g_autoptr(GPtrArray) readers = find_readers(commands, path);
 
-		if (readers && readers->len)
+		if (readers->len)
 			json_object_set_new(compiled, name,
-					    find_in_file(&preprocessor, file, readers, lines));
+					    find_in_file(&preprocessor, path, readers, lines));
 	}
 	if (preprocessor.sandbox)
 		sandbox__stop(preprocessor.sandbox, NULL);

@@ -5,6 +5,7 @@
 #include "coverage/gcov.h"
 #include "coverage/map.h"
 #include "plan/expand.h"
+#include "util/file.h"
 #include "util/text.h"
 
 void choice__clear(struct choice *choice)
@@ -18,18 +19,6 @@ void choice__clear(struct choice *choice)
 	g_free(choice->problem);
 	g_free(choice->why_all);
 	g_free(choice->why_no_map);
-}
-
-bool changed_file__makes_object(const struct changed_file *file)
-{
-	return text__matches_any(STRV("*.[cs]", "*.cpp", "*.cc", "*.rs"), file->path);
-}
-
-enum file_role choice__role(const struct choice *choice, const struct changed_file *file)
-{
-	return choice->rules->role(file->tip.exists ? choice->changes->tip_dir :
-						      choice->changes->base_dir,
-				   file->path);
 }
 
 const struct cell *choice__widened(const struct choice *choice)
@@ -132,14 +121,16 @@ static json_t *probe(struct choice *choice, struct gate_run *gate_run, struct pl
 		gate_run__commit(gate_run, gate_run->series->tip, plan, DEPTH_BUILD, &error);
 	const struct cell *cell = run ? run->plan->cells->pdata[0] : NULL;
 	const struct record *record = run ? run->records[0] : NULL;
-	g_autofree char *dir =
-		cell ? build_store__dir(gate_run->planner.worker.throwaway, cell->name) : NULL;
-	g_autofree char *output = dir ? g_build_filename(dir, BUILD_OUTPUT, NULL) : NULL;
-	json_t *layout =
-		cell && cell->coverage && record && record->status == STATUS_PASS ?
-			coverage_map__read(output, NULL, NULL, run->plan->changed_lines, &error) :
-			NULL;
+	const struct worker *worker = &gate_run->planner.worker;
+	const struct disk_cache disk = { .dir = worker->throwaway, .trusted = worker->cache };
+	g_autoptr(scratch_dir) output = g_build_filename(worker->throwaway, "probed", NULL);
+	g_auto(build_info_t) info = { 0 };
+	json_t *layout = NULL;
 
+	if (cell && cell->coverage && record && record->status == STATUS_PASS &&
+	    build_store__read(&info, &disk, cell->name, BUILD_LATEST) &&
+	    build_store__restore(&info, &disk, output))
+		layout = coverage_map__read(output, NULL, NULL, run->plan->changed_lines, &error);
 	choice->compiled = record ? json_incref(record->compiled_lines) : NULL;
 	if (!layout && !choice->why_no_map)
 		choice->why_no_map = why_it_failed(run, error, "tip");

@@ -3,6 +3,18 @@
 #include "gate/choice.h"
 #include "util/text.h"
 
+bool changed_file__makes_object(const struct changed_file *file)
+{
+	return text__matches_any(STRV("*.[cs]", "*.cpp", "*.cc", "*.rs"), file->path);
+}
+
+enum file_role choice__role(const struct choice *choice, const struct changed_file *file)
+{
+	return choice->rules->role(file->tip.exists ? choice->changes->tip_dir :
+						      choice->changes->base_dir,
+				   file->path);
+}
+
 static void add_word(GPtrArray *words, const char *prefix, const char *text)
 {
 	g_autofree char *word = g_strconcat(prefix, text, NULL);

@@ -117,42 +117,49 @@ static struct planner on_this_host(const struct gate_run *gate_run)
 	return planner;
 }
 
-static bool copy_base_build(const struct gate_run *gate_run, const char *cell, const char *dir)
+static bool find_base_build(const struct gate_run *gate_run, const char *cell,
+			    struct build_info *info)
 {
 	const struct worker *worker = &gate_run->planner.worker;
-	g_auto(build_info_t) info = { 0 };
+	g_autofree char *path = build_store__path(
+		gate_run->trust_base ? worker->cache : worker->throwaway, cell, BUILD_LATEST);
 	g_auto(source_t) base = { 0 };
 	g_autofree char *headless =
 		gate_run__acquire(gate_run, gate_run->series->base, &base, NULL) ?
 			source__headless(&base) :
 			NULL;
 
-	if (headless &&
-	    build_store__take(gate_run->trust_base ? worker->cache : worker->throwaway, cell, dir,
-			      true) &&
-	    build_info__read(&info, dir) && info.record &&
-	    g_str_has_prefix(info.snapshot, headless) &&
-	    !g_strcmp0(info.image_id, plan__cell(gate_run->plan, cell)->image->id))
+	if (headless && build_info__read(info, path) && info->result && info->binary &&
+	    g_str_has_prefix(info->snapshot, headless) &&
+	    !g_strcmp0(info->image_id, plan__cell(gate_run->plan, cell)->image->id))
 		return true;
-	file__remove_tree(dir);
+	build_info__clear(info);
 	return false;
 }
 
 /* The base's verdict may have come from another host, or have outlived its build in the cache. */
-static bool get_base_build(struct gate_run *gate_run, const char *cell, const char *dir,
+static bool get_base_build(struct gate_run *gate_run, const char *cell, struct build_info *info,
 			   GError **error)
 {
 	const struct planner planner = on_this_host(gate_run);
+	g_autofree char *noted = g_build_filename(planner.worker.throwaway, "base", NULL);
 	g_autoptr(run_t) run = NULL;
 	struct plan *plan;
 
-	if (g_file_test(dir, G_FILE_TEST_EXISTS) || copy_base_build(gate_run, cell, dir))
+	if (build_info__read(info, noted))
 		return true;
-	plan = plan__subset(gate_run->plan, STRV(cell), false);
-	plan->clean = true;
-	run = run_plan(gate_run, &planner, gate_run->series->base, plan, DEPTH_BUILD, error);
-	return run && (copy_base_build(gate_run, cell, dir) ||
-		       bad_machine(error, "the base's build was not kept"));
+	if (!find_base_build(gate_run, cell, info)) {
+		plan = plan__subset(gate_run->plan, STRV(cell), false);
+		plan->clean = true;
+		run = run_plan(gate_run, &planner, gate_run->series->base, plan, DEPTH_BUILD,
+			       error);
+		if (!run)
+			return false;
+		if (!find_base_build(gate_run, cell, info))
+			return bad_machine(error, "the base's build was not kept");
+	}
+	build_info__write(info, noted); /* since later builds of the cell will take its place */
+	return true;
 }
 
 struct run *gate_run__commit(struct gate_run *gate_run, const struct commit *commit,
@@ -161,14 +168,13 @@ struct run *gate_run__commit(struct gate_run *gate_run, const struct commit *com
 	struct planner planner = gate_run->run && !(depth & DEPTH_OVER_BASE) ?
 					 gate_run->planner :
 					 on_this_host(gate_run);
-	g_autofree char *old_build = g_build_filename(planner.worker.throwaway, "base", NULL);
+	g_auto(build_info_t) old_build = { 0 };
 
 	if (depth & DEPTH_OVER_BASE) {
 		plan->clean = true;
-		planner.worker.old_build = old_build;
-		planner.worker.throwaway = NULL;
+		planner.worker.old_build = &old_build;
 		if (!get_base_build(gate_run, ((struct cell *)plan->cells->pdata[0])->name,
-				    old_build, error)) {
+				    &old_build, error)) {
 			plan__free(plan);
 			return NULL;
 		}

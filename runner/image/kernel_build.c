@@ -33,7 +33,12 @@ const struct project kernel_project = { .landmark = LANDMARK, .select = select_t
 
 static bool run(struct job *job, const char *const *argv)
 {
-	return job__build(job, &(struct command){ .argv = argv, .dir = WORK_DIR });
+	g_autoptr(GPtrArray) make_warnings = strings__new(NULL);
+	struct build_job build = { .job = job,
+				   .make_warnings = make_warnings,
+				   .printed_error = true };
+
+	return build_job__run(&build, &(struct command){ .argv = argv, .dir = WORK_DIR });
 }
 
 static bool make(struct job *job, const char *target)

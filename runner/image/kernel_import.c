@@ -260,7 +260,7 @@ static bool copy_kernel(const char *from, const char *dir, GError **error)
 	length = GUINT32_FROM_LE(header.size);
 	if (offset > size || length > size - offset)
 		return bad_input(error, "it is a compressed kernel that is cut short");
-	return g_file_set_contents(payload, data + offset, (gssize)length, error) &&
+	return g_file_set_contents(payload, data + offset, length, error) &&
 	       decompress(payload, to, error) && (!unlink(payload) || file__error(payload, error));
 }
 
@@ -286,7 +286,7 @@ static bool store(const struct parts *parts, const char *cache, const char *fina
 /* A build's modules can be gigabytes, so each counts by its size and its time of last change. */
 static char *name_parts(const struct parts *parts, GError **error)
 {
-	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(digest_t) sum = digest__new();
 
 	if (!digest__contents(sum, parts->kernel, error))
 		return NULL;
@@ -300,7 +300,7 @@ static char *name_parts(const struct parts *parts, GError **error)
 					(intmax_t)st.st_ctim.tv_sec, st.st_ctim.tv_nsec);
 		digest__text(sum, stamp);
 	}
-	return g_strdup(g_checksum_get_string(sum));
+	return digest__finish(sum);
 }
 
 static char *import_files(const char *path, const char *cache, GError **error)
@@ -390,16 +390,18 @@ static bool store_packages(const GPtrArray *packages, const char *cache, const c
 
 static char *import_packages(const GPtrArray *packages, const char *cache, GError **error)
 {
-	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(digest_t) sum = digest__new();
+	g_autofree char *id = NULL;
 	g_autofree char *dir = NULL;
 
 	for_each_string(package, strings__strv(packages)) {
 		if (!digest__contents(sum, package, error))
 			return NULL;
 	}
-	dir = cache__kernel_dir(cache, g_checksum_get_string(sum));
+	id = digest__finish(sum);
+	dir = cache__kernel_dir(cache, id);
 	return g_file_test(dir, G_FILE_TEST_IS_DIR) || store_packages(packages, cache, dir, error) ?
-		       g_strdup(g_checksum_get_string(sum)) :
+		       g_steal_pointer(&id) :
 		       NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "util/text.h"
 
 #define VARIABLE "BUILD_CMD"
+#define SOURCE_COPY WORK_DIR "/source"
 
 bool command_project__is_chosen(void)
 {
@@ -65,8 +66,9 @@ static GPtrArray *command_line(struct job *job, const char *cc)
 	return g_steal_pointer(&args);
 }
 
-static bool build(struct job *job)
+static bool build_with_command(struct build_job *build)
 {
+	struct job *job = build->job;
 	g_autofree char *compiler = image__program(job->cell->image, job->cell->compiler);
 	/* Plain gcc is the command's own default, as it was under classic dm. */
 	g_autofree char *cc =
@@ -74,17 +76,17 @@ static bool build(struct job *job)
 	g_autoptr(GPtrArray) args = command_line(job, cc);
 	g_autoptr(GPtrArray) env = strings__new(STRV(cc));
 
-	if (!args || !job__copy_source(job))
+	if (!args || !build_job__copy_source(build, SOURCE_COPY))
 		return false;
 	strings__printf(env, "JOBS=%u", job->slots);
-	return job__build(job, &(struct command){ .argv = strings__strv(args),
-						  .env = strings__strv(env),
-						  .dir = SOURCE_COPY });
+	return build_job__run(build, &(struct command){ .argv = strings__strv(args),
+							.env = strings__strv(env),
+							.dir = SOURCE_COPY });
 }
 
 const struct project command_project = {
 	.select = select_all,
 	.skip_reason = skip_reason,
-	.build = build,
+	.build = build_with_command,
 	.build_uses_perf_events = true,
 };

@@ -6,6 +6,7 @@
 struct lane {
 	struct job job;
 	const struct sandbox *first;
+	unsigned int timeout;
 	lane_work *work;
 	void *data;
 	GThread *thread;
@@ -19,7 +20,7 @@ static void work_to_the_end(struct lane *lane)
 
 	lane->work(job, lane->data);
 	sandbox__run(job->sandbox, &(struct command){ .argv = STRV("true"), .shown = "" },
-		     job->test_timeout, &output);
+		     lane->timeout, &output);
 	job__report_panic(job);
 	job__find_shortage(job, MEGABYTES_TO_PASS);
 }
@@ -29,18 +30,14 @@ static gpointer run_twin(gpointer data)
 	struct lane *lane = data;
 	struct job *job = &lane->job;
 	g_autoptr(GError) error = NULL;
-	g_autofree char *remark = NULL;
 
 	job->sandbox = sandbox__start_twin(lane->first, job->log, &error);
 	if (job->sandbox) {
 		work_to_the_end(lane);
 		sandbox__stop(job->sandbox, &error);
 	}
-	if (error) {
-		remark = g_strdup_printf("=== dm: going on with one sandbox fewer: %s ===",
-					 error->message);
-		log__line(job->log, remark);
-	}
+	if (error)
+		log__remark(job->log, "going on with one sandbox fewer: %s", error->message);
 	return NULL;
 }
 
@@ -56,8 +53,9 @@ static void end_lane(struct job *job, struct lane *lane)
 	log__close(lane->job.log, NULL);
 }
 
-void job__run_lanes(struct job *job, unsigned int count, lane_work *work, void *data)
+void test_job__run_lanes(struct test_job *tests, unsigned int count, lane_work *work, void *data)
 {
+	struct job *job = tests->job;
 	g_autofree struct lane *lanes = g_new(struct lane, count);
 
 	if (count <= 1) {
@@ -68,12 +66,13 @@ void job__run_lanes(struct job *job, unsigned int count, lane_work *work, void *
 	for (unsigned int i = 0; i < count; i++) {
 		struct lane *lane = &lanes[i];
 
-		*lane = (struct lane){
-			.job = *job, .first = job->sandbox, .work = work, .data = data
-		};
+		*lane = (struct lane){ .job = *job,
+				       .first = job->sandbox,
+				       .timeout = tests->timeout,
+				       .work = work,
+				       .data = data };
 		lane->job.log = log__branch(job->log);
 		lane->job.record = record__new(job->record->step);
-		lane->job.toolchain = NULL;
 		lane->job.shortage = NULL;
 		lane->thread = i ? g_thread_new("lane", run_twin, lane) : NULL;
 	}

@@ -1,9 +1,10 @@
 /* All that the runner knows of the program under test. */
 #pragma once
 
+#include "project/build_job.h"
 #include "project/change_rules.h"
-#include "project/job.h"
 #include "project/selection.h"
+#include "project/test_job.h"
 
 struct project {
 	/* A file that marks the top of a source; NULL if any folder will do. */
@@ -26,11 +27,11 @@ struct project {
 	 * Each of these records any fault that it finds in the job's record. A step passes only if
 	 * its function returns true, which means that the work was done, and no fault was recorded.
 	 */
-	bool (*build)(struct job *job);
+	bool (*build)(struct build_job *build);
 	/* After a build that was done, with its container gone. May be NULL. */
 	void (*verify)(struct job *job);
 	/* NULL if it has no tests, and so no variants or LTO either. */
-	bool (*test)(struct job *job);
+	bool (*test)(struct test_job *tests);
 	/*
 	 * The command that runs the one test that @word names, as test() would, in a container that
 	 * is like @sandbox. The words of @wrapper, such as a debugger, come before the program's.

@@ -47,6 +47,10 @@ void run_page__cell_panels(const struct run_page *page);
 /* The opening tag of a link to the cell @name: to its fault of that @key, if it has one. */
 void run_page__link(const struct run_page *page, const char *name, const char *key);
 
+/* The key of @result in test_by_name, and its row there. */
+char *result__page_name(const struct result *result);
+const struct test_row *run_page__test(const struct run_page *page, const struct result *result);
+
 /* The key of the fault that @change is about, or NULL. It belongs to the report. */
 const char *change__fault_key(const struct change *change);
 
@@ -55,6 +59,5 @@ void run_page__cell_badge(const struct run_page *page, const struct cell_verdict
 
 /* html_tests.c */
 void run_page__find_tests(struct run_page *page);
-const struct test_row *run_page__test(const struct run_page *page, const struct result *result);
 void run_page__test_list(const struct run_page *page);
 void run_page__test_panels(const struct run_page *page);

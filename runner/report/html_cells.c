@@ -72,6 +72,18 @@ static unsigned int cell_index(const struct run_page *page, const char *name)
 	return summary__cell(summary, name) - summary__cell_at(summary, 0);
 }
 
+char *result__page_name(const struct result *result)
+{
+	return g_strjoin("\n", result_kind__name(result->kind), result->suite, result->name, NULL);
+}
+
+const struct test_row *run_page__test(const struct run_page *page, const struct result *result)
+{
+	g_autofree char *name = result__page_name(result);
+
+	return g_hash_table_lookup(page->test_by_name, name);
+}
+
 void run_page__link(const struct run_page *page, const char *name, const char *key)
 {
 	unsigned int index = cell_index(page, name);

@@ -3,22 +3,10 @@
 
 #define NAMES_SHOWN 40 /* of the cells with one result */
 
-static char *name_of(const struct result *result)
-{
-	return g_strjoin("\n", result_kind__name(result->kind), result->suite, result->name, NULL);
-}
-
 static void test_row__free(void *row)
 {
 	g_array_unref(((struct test_row *)row)->places);
 	g_free(row);
-}
-
-const struct test_row *run_page__test(const struct run_page *page, const struct result *result)
-{
-	g_autofree char *name = name_of(result);
-
-	return g_hash_table_lookup(page->test_by_name, name);
 }
 
 static void add_place(struct run_page *page, struct test_place place)
@@ -34,7 +22,7 @@ static void add_place(struct run_page *page, struct test_place place)
 			.slowest = place,
 		};
 		g_ptr_array_add(page->tests, row);
-		g_hash_table_insert(page->test_by_name, name_of(place.result), row);
+		g_hash_table_insert(page->test_by_name, result__page_name(place.result), row);
 	}
 	g_array_append_val(row->places, place);
 	row->count[place.result->status]++;

@@ -8,12 +8,13 @@
 #include "util/text.h"
 
 /* Returns whether the sandbox lived to the end. */
-static bool stop_sandbox(struct job *job, enum step_kind kind, unsigned int seconds, GError **error)
+static bool stop_sandbox(struct job *job, enum step_kind kind, unsigned int seconds, bool emulated,
+			 GError **error)
 {
 	enum sandbox_state state = sandbox__stop(g_steal_pointer(&job->sandbox), error);
 
 	/* Each test has a time-out of its own, so here they have only been slow. */
-	if (state == SANDBOX_TIMED_OUT && job->emulated)
+	if (state == SANDBOX_TIMED_OUT && emulated)
 		record__set_verdict(job->record, STATUS_ERROR,
 				    "the guest is emulated, and did not finish in %u s", seconds);
 	else if (state == SANDBOX_TIMED_OUT)
@@ -28,73 +29,103 @@ static bool stop_sandbox(struct job *job, enum step_kind kind, unsigned int seco
 	return state == SANDBOX_LIVE;
 }
 
+static unsigned int container_seconds(const struct job *job, enum step_kind kind)
+{
+	return plan__step_seconds(job->plan, kind, job->plan->timeout);
+}
+
+/* This adds the job's image and folders to @container. Returns whether work can begin in it. */
+static bool start_container(const struct worker *worker, struct job *job, enum step_kind kind,
+			    struct container container)
+{
+	g_autoptr(GError) error = NULL;
+
+	container.image = job->cell->image;
+	container.source = job->source;
+	container.output = job->output;
+	container.work = job->work;
+	if (file__make_dir(job->output, &error) && file__make_dir(job->work, &error))
+		job->sandbox = sandbox__start(worker->engine, &container,
+					      container_seconds(job, kind), job->log, &error);
+	if (error)
+		job__set_error(job, error);
+	return job->sandbox && !job__find_shortage(job, MEGABYTES_TO_PASS);
+}
+
 /*
  * A step that passes in a shortage may have lost a feature, whose test could not be compiled. One
  * that fails may have filled the disk and then removed its files, so it needs more to spare.
+ * Returns whether the container lived to the end.
  */
-static bool work_in_container(const struct worker *worker, enum step_kind kind, struct job *job)
+static bool stop_container(struct job *job, enum step_kind kind)
 {
-	bool done = !job__find_shortage(job, MEGABYTES_TO_PASS) &&
-		    (kind == STEP_TEST ? worker->project->test : worker->project->build)(job);
+	bool failed = record__worst(job->record) == STATUS_FAIL, lived;
+	g_autoptr(GError) error = NULL;
 
-	if (job__find_shortage(job, record__worst(job->record) == STATUS_FAIL ? MEGABYTES_TO_FAIL :
-										MEGABYTES_TO_PASS))
+	if (!job->sandbox)
+		return false;
+	if (job__find_shortage(job, failed ? MEGABYTES_TO_FAIL : MEGABYTES_TO_PASS))
 		record__set_error(job->record, job->shortage);
 	g_clear_pointer(&job->shortage, g_free);
-	return done;
-}
-
-static void run_in_container(const struct worker *worker, const struct step *step, struct job *job)
-{
-	enum step_kind kind = step->kind;
-	const struct project *project = worker->project;
-	bool testing = kind == STEP_TEST;
-	unsigned int seconds = plan__step_seconds(worker->plan, kind, worker->plan->timeout);
-	const struct container container = {
-		.image = job->cell->image,
-		.user = step->place == PLACE_HOST ? USER_ROOT : USER_BUILDER,
-		.privileged = step->place == PLACE_HOST,
-		.network = worker->plan->network && !testing,
-		.perf_events = testing || project->build_uses_perf_events,
-		.source = job->source,
-		.output = job->output,
-		.old_output = !testing && job->rebuild->way == REBUILD_REMAKE ?
-				      job->rebuild->old_output :
-				      NULL,
-		.donor = !testing && job->rebuild->donor ? job->rebuild->donor->output : NULL,
-		.output_read_only = testing,
-		.work = job->work,
-	};
-	g_autoptr(GError) error = NULL;
-	bool done = false;
-
-	if (file__make_dir(job->output, &error) && file__make_dir(job->work, &error))
-		job->sandbox =
-			sandbox__start(worker->engine, &container, seconds, job->log, &error);
-	if (job->sandbox) {
-		job->toolchain = job->sandbox;
-		if (container.privileged)
-			job->record->guest = g_strdup_printf("Linux %s, as root on this host",
-							     worker->key_base.kernel);
-		done = work_in_container(worker, kind, job);
-		done &= stop_sandbox(job, kind, seconds, &error);
-	}
+	lived = stop_sandbox(job, kind, container_seconds(job, kind), false, &error);
 	if (error)
 		job__set_error(job, error);
-	if (done && !testing && project->verify && !job->record->has_verdict)
+	return lived;
+}
+
+void place__build(const struct worker *worker, struct job *job, struct cached_make *make)
+{
+	const struct project *project = worker->project;
+	const struct container container = {
+		.network = worker->plan->network,
+		.perf_events = project->build_uses_perf_events,
+	};
+	g_autoptr(GPtrArray) make_warnings = strings__new(NULL);
+	struct build_job build = {
+		.job = job,
+		.make = make,
+		.make_warnings = make_warnings,
+		.printed_error = worker->old_build, /* its errors are not those of a clean build */
+	};
+	bool done = start_container(worker, job, STEP_BUILD, container) && project->build(&build);
+
+	done &= stop_container(job, STEP_BUILD);
+	make->accounted &= !build.copy;
+	if (done && project->verify && !job->record->has_verdict)
 		project->verify(job);
 	if (done)
 		record__pass(job->record);
 }
 
-/* The guest is asked, so that the record names the kernel that really ran. */
-static void describe_guest(struct job *job, const struct guest *guest)
+static void test_in_container(const struct worker *worker, struct test_job *tests, bool on_host)
 {
+	const struct container container = {
+		.user = on_host ? USER_ROOT : USER_BUILDER,
+		.privileged = on_host,
+		.perf_events = true,
+		.output_read_only = true,
+	};
+	struct job *job = tests->job;
+	bool done = start_container(worker, job, STEP_TEST, container);
+
+	tests->toolchain = job->sandbox;
+	if (job->sandbox && on_host)
+		job->record->guest =
+			g_strdup_printf("Linux %s, as root on this host", worker->key_base.kernel);
+	done = done && worker->project->test(tests);
+	if (stop_container(job, STEP_TEST) && done)
+		record__pass(job->record);
+}
+
+/* The guest is asked, so that the record names the kernel that really ran. */
+static void describe_guest(const struct test_job *tests, const struct guest *guest)
+{
+	struct job *job = tests->job;
 	const struct command command = { .argv = STRV("cat", "/proc/sys/kernel/osrelease") };
 	g_autofree char *output = NULL;
 	g_autofree char *release = NULL;
 
-	sandbox__run(job->sandbox, &command, job->test_timeout, &output);
+	sandbox__run(job->sandbox, &command, tests->timeout, &output);
 	release = text__one_line(output);
 	if (!job->record->guest)
 		job->record->guest =
@@ -103,22 +134,24 @@ static void describe_guest(struct job *job, const struct guest *guest)
 }
 
 /* Workloads are compiled in a container, which is quicker, and has the cell's own compiler. */
-static bool test_with_toolchain(const struct worker *worker, unsigned int seconds, struct job *job,
-				GError **error)
+static bool test_with_toolchain(const struct worker *worker, unsigned int seconds,
+				struct test_job *tests, GError **error)
 {
+	const struct job *job = tests->job;
 	const struct container container = { .image = job->cell->image, .work = job->work };
 	bool done;
 
-	job->toolchain = sandbox__start(worker->engine, &container, seconds, job->log, error);
-	if (!job->toolchain)
+	tests->toolchain = sandbox__start(worker->engine, &container, seconds, job->log, error);
+	if (!tests->toolchain)
 		return false;
-	done = worker->project->test(job);
-	return sandbox__stop(g_steal_pointer(&job->toolchain), error) != SANDBOX_LOST && done;
+	done = worker->project->test(tests);
+	return sandbox__stop(g_steal_pointer(&tests->toolchain), error) != SANDBOX_LOST && done;
 }
 
-static void test_in_guest(const struct worker *worker, struct guest *guest, struct job *job,
+static void test_in_guest(const struct worker *worker, struct guest *guest, struct test_job *tests,
 			  GError **error)
 {
+	struct job *job = tests->job;
 	const struct plan *plan = worker->plan;
 	unsigned int seconds;
 	bool done;
@@ -136,18 +169,18 @@ static void test_in_guest(const struct worker *worker, struct guest *guest, stru
 	}
 	seconds = plan__step_seconds(plan, STEP_TEST,
 				     guest->kvm ? plan->timeout : plan->emulated_timeout);
-	job->test_timeout = guest->kvm ? plan->test_timeout : plan->emulated_test_timeout;
-	job->emulated = !guest->kvm;
-	job->headers = guest->headers;
+	tests->timeout = guest->kvm ? plan->test_timeout : plan->emulated_test_timeout;
+	tests->emulated = !guest->kvm;
+	tests->headers = guest->headers;
 	job->sandbox = sandbox__boot(guest, image__fact(job->cell->image, "path"), seconds,
 				     job->log, error);
 	if (!job->sandbox)
 		return;
-	describe_guest(job, guest);
-	done = test_with_toolchain(worker, seconds, job, error);
-	describe_guest(job, guest); /* to see that the kernel has outlived the last test */
+	describe_guest(tests, guest);
+	done = test_with_toolchain(worker, seconds, tests, error);
+	describe_guest(tests, guest); /* to see that the kernel has outlived the last test */
 	job__report_panic(job);
-	if (stop_sandbox(job, STEP_TEST, seconds, *error ? NULL : error) && done)
+	if (stop_sandbox(job, STEP_TEST, seconds, tests->emulated, *error ? NULL : error) && done)
 		record__pass(job->record);
 }
 
@@ -169,8 +202,9 @@ static bool write_initramfs(const struct guest *guest, const char *modules, GErr
 	return initramfs__write(guest->initramfs, init, modules, error);
 }
 
-static void run_in_guest(const struct worker *worker, struct job *job)
+static void run_in_guest(const struct worker *worker, struct test_job *tests)
 {
+	struct job *job = tests->job;
 	const struct cell *cell = job->cell;
 	g_autofree char *dir = cache__kernel_dir(worker->cache, cell->kernel_id);
 	g_autofree char *kernel = g_build_filename(dir, KERNEL_FILE, NULL);
@@ -205,12 +239,12 @@ static void run_in_guest(const struct worker *worker, struct job *job)
 				  "its kernel or root has left the cache; start a new run");
 	else if (root && file__make_dir(job->work, &error) && file__make_dir(scratch, &error) &&
 		 (!boot_modules || write_initramfs(&guest, boot_modules, &error)))
-		test_in_guest(worker, &guest, job, &error);
+		test_in_guest(worker, &guest, tests, &error);
 	if (error)
 		job__set_error(job, error);
 }
 
-void place__run(const struct worker *worker, const struct step *step, struct job *job)
+void place__test(const struct worker *worker, const struct step *step, struct test_job *tests)
 {
 	/* Probes and counters are the whole machine's, so these steps take turns, among all dms. */
 	g_autoptr(GError) error = NULL;
@@ -218,9 +252,9 @@ void place__run(const struct worker *worker, const struct step *step, struct job
 		step->place == PLACE_HOST ? lease__wait("host-kernel", 1, &error) : NULL;
 
 	if (error)
-		job__set_error(job, error);
+		job__set_error(tests->job, error);
 	else if (step->place == PLACE_GUEST)
-		run_in_guest(worker, job);
+		run_in_guest(worker, tests);
 	else
-		run_in_container(worker, step, job);
+		test_in_container(worker, tests, step->place == PLACE_HOST);
 }

@@ -3,5 +3,6 @@
 
 #include "run/worker.h"
 
-/* The verdict is left in the record of @job. */
-void place__run(const struct worker *worker, const struct step *step, struct job *job);
+/* Each leaves its verdict in the job's record. */
+void place__build(const struct worker *worker, struct job *job, struct cached_make *make);
+void place__test(const struct worker *worker, const struct step *step, struct test_job *tests);

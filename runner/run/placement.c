@@ -41,6 +41,13 @@ void placement__add(struct placement *placement, struct task *task)
 	g_ptr_array_insert(placement->waiting, (int)at, task);
 }
 
+void placement__prefer(struct placement *placement, struct task *task, double cold)
+{
+	task->cold = cold;
+	if (g_ptr_array_remove(placement->waiting, task))
+		placement__add(placement, task);
+}
+
 static bool suits(const struct slot_pool *pool, const struct task *task)
 {
 	return !pool->lost && !g_strcmp0(pool->only_host, task->only_host);

@@ -35,6 +35,9 @@ struct placement {
 /* Add to those that wait. If it had been placed, its slots are freed. */
 void placement__add(struct placement *placement, struct task *task);
 
+/* Raise the estimate of a @task that has not started, which may be waiting already. */
+void placement__prefer(struct placement *placement, struct task *task, double cold);
+
 /* Take a task that should start now, and set its pool and slots. NULL if there is none. */
 struct task *placement__next(struct placement *placement);
 

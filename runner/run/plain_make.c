@@ -37,41 +37,27 @@ static void set_times(const char *source, const char *old_source, const char *ou
 		set_time(output, g_tree_node_key(node), now - 2);
 }
 
-static bool copy(const char *from, const char *to, GError **error)
+void plain_make__run(const struct worker *worker, struct job *job)
 {
-	g_autofree char *said =
-		process__output(STRV("cp", "-a", "--reflink=auto", "--", from, to), error);
-
-	return said;
-}
-
-void plain_make__run(const struct worker *worker, struct job *job, const char *dir)
-{
-	g_autoptr(scratch_dir) source = g_strconcat(dir, ".source", NULL);
-	g_autofree char *old_output = g_build_filename(worker->old_build, BUILD_OUTPUT, NULL);
-	struct rebuild rebuild = { .way = REBUILD_SCRATCH, .unaided = true };
+	g_autoptr(scratch_dir) source = g_strconcat(job->work, ".source", NULL);
+	g_autofree char *old_source = cache__source_dir(worker->cache, worker->old_build->snapshot);
+	const struct disk_cache disk = worker__disk_cache(worker);
+	g_auto(cached_make_t) make = { .way = MAKE_PLAIN, .output_dir = job->output };
 	const char *snapshot = job->source;
-	g_autofree char *old_source = NULL;
-	g_auto(build_info_t) info = { 0 };
 	g_autoptr(GError) error = NULL;
+	g_autofree char *said =
+		process__output(STRV("cp", "-a", "--reflink=auto", "--", snapshot, source), &error);
 
-	file__remove_tree(dir); /* an earlier try's */
-	if (!build_info__read(&info, worker->old_build)) {
-		record__set_error(job->record, "the build to start from is gone");
-		return;
-	}
-	if (!file__make_dir(dir, &error) || !copy(snapshot, source, &error) ||
-	    !copy(old_output, job->output, &error)) {
+	if (!said) {
 		job__set_error(job, error);
-		return;
+	} else if (!build_store__restore(worker->old_build, &disk, job->output)) {
+		record__set_error(job->record, "the build to start from is gone or damaged");
+	} else {
+		set_times(source, old_source, job->output);
+		job->source = source;
+		place__build(worker, job, &make);
+		job->record->incremental = true;
+		job->source = snapshot;
 	}
-	old_source = cache__source_dir(worker->cache, info.snapshot);
-	set_times(source, old_source, job->output);
-	job->source = source;
-	job->rebuild = &rebuild;
-	job->printed_error = true; /* it is no error of a clean build */
-	place__run(worker, job->cell->build, job);
-	job->record->incremental = true;
-	job->rebuild = NULL;
-	job->source = snapshot;
+	worker__check_cache(worker, job);
 }

@@ -3,5 +3,5 @@
 
 #include "run/worker.h"
 
-/* Build in the new folder @dir, over a copy of worker->old_build. */
-void plain_make__run(const struct worker *worker, struct job *job, const char *dir);
+/* Build over a copy of the output of worker->old_build. */
+void plain_make__run(const struct worker *worker, struct job *job);

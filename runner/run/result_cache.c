@@ -183,12 +183,12 @@ static bool add_cached(GPtrArray *records, const struct worker *worker, const st
 static bool stored_build_differs(const struct worker *worker, const struct step *step,
 				 const struct record *record)
 {
-	g_autofree char *dir = build_store__dir(worker->cache, step->cell->name);
+	g_autofree char *path = build_store__path(worker->cache, step->cell->name, BUILD_LATEST);
 	g_autofree char *key =
 		key__step(&worker->key_base, worker->plan, step, record->source_id, NULL);
 	g_auto(build_info_t) info = { 0 };
 
-	return !worker->plan->untrusted && build_info__read(&info, dir) &&
+	return !worker->plan->untrusted && build_info__read(&info, path) &&
 	       g_strcmp0(info.result, key) != 0;
 }
 
@@ -259,15 +259,14 @@ void result_cache__store(const struct worker *worker, const struct step *step,
 	difference = cached ? compare(step, cached, record) : NULL;
 	if (difference)
 		record->differs = g_strdup_printf("in run %s, %s", cached->origin, difference);
-	if (!worker->plan->untrusted && !(cached && record->cached)) {
+	if (!worker->plan->untrusted) {
 		if (key)
 			remove_record(worker->cache, key);
 		text__set(&key, step_key(worker, step, earlier,
 					 (earlier.build ?: record)->source_id, record->binary));
 		remove_record(worker->cache, key); /* there may be one that cannot be read */
 		if (record->status <= STATUS_PASS)
-			write_record(worker->cache, key, record, log_path,
-				     record->origin ?: worker->run_id);
+			write_record(worker->cache, key, record, log_path, worker->run_id);
 	}
 	record__free(cached);
 }

@@ -1,10 +1,11 @@
 #include "run/scheduler.h"
 
 #include "report/progress.h"
+#include "run/leaders.h"
 #include "run/placement.h"
 #include "run/remote_job.h"
 #include "run/result_cache.h"
-#include "run/sharing.h"
+#include "run/step.h"
 #include "store/verdict.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -40,7 +41,7 @@ struct assignment {
 	struct task task;
 	struct scheduler *scheduler;
 	const struct step *step;
-	const struct step *leader; /* a build that this one waits for, to take files from it */
+	const struct step *leader; /* a build that this one waits for */
 	unsigned int failures;
 	bool queued; /* a test step is so once only */
 	bool moved; /* to another host, for a step that was an error */
@@ -53,7 +54,7 @@ struct assignment {
 };
 
 /* From an assignment's thread to the main one, which alone changes the run. */
-struct event {
+struct step_event {
 	enum {
 		CONNECTED,
 		STARTED,
@@ -66,25 +67,25 @@ struct event {
 	struct record *record;
 };
 
-static void post(struct event event)
+static void post(struct step_event event)
 {
 	g_async_queue_push(event.assignment->scheduler->events, g_memdup2(&event, sizeof(event)));
 }
 
 static void connected(void *assignment)
 {
-	post((struct event){ .kind = CONNECTED, .assignment = assignment });
+	post((struct step_event){ .kind = CONNECTED, .assignment = assignment });
 }
 
 static void started(void *assignment, const struct step *step, unsigned int slots)
 {
-	post((struct event){
+	post((struct step_event){
 		.kind = STARTED, .assignment = assignment, .step = step, .slots = slots });
 }
 
 static void finished(void *assignment, const struct step *step, struct record *record)
 {
-	post((struct event){
+	post((struct step_event){
 		.kind = FINISHED, .assignment = assignment, .step = step, .record = record });
 }
 
@@ -101,8 +102,8 @@ static void run_here(struct assignment *assignment)
 	struct record *record;
 
 	started(assignment, step, assignment->task.slots);
-	record = worker__run(&assignment->scheduler->worker, step, run__earlier(run, step),
-			     assignment->task.slots, log);
+	record = step__run(&assignment->scheduler->worker, step, run__earlier(run, step),
+			   assignment->task.slots, log);
 	if (record)
 		finished(assignment, step, record);
 }
@@ -124,7 +125,7 @@ static gpointer run_assignment(gpointer data)
 			    &assignment->error);
 	else
 		run_here(assignment);
-	post((struct event){ .kind = ENDED, .assignment = assignment });
+	post((struct step_event){ .kind = ENDED, .assignment = assignment });
 	return NULL;
 }
 
@@ -284,7 +285,7 @@ static void end(struct scheduler *scheduler, struct assignment *assignment)
  * Retry an error on another host. A broken host fails quickly, and would otherwise turn every
  * waiting step into an error.
  */
-static void take_record(struct scheduler *scheduler, const struct event *event)
+static void take_record(struct scheduler *scheduler, const struct step_event *event)
 {
 	struct assignment *assignment = event->assignment;
 	const struct host *host = host_of(assignment)->host;
@@ -301,7 +302,7 @@ static void take_record(struct scheduler *scheduler, const struct event *event)
 	}
 }
 
-static void handle(struct scheduler *scheduler, const struct event *event)
+static void handle(struct scheduler *scheduler, const struct step_event *event)
 {
 	switch (event->kind) {
 	case CONNECTED:
@@ -342,7 +343,7 @@ static void start(struct scheduler *scheduler, struct assignment *assignment)
 static void run_queue(struct scheduler *scheduler)
 {
 	for (;;) {
-		g_autofree struct event *event = NULL;
+		g_autofree struct step_event *event = NULL;
 		struct task *task;
 
 		while (!interrupted(NULL) && (task = placement__next(&scheduler->placement)))
@@ -376,14 +377,17 @@ static void queue_here(struct scheduler *scheduler, const struct step *build)
 		queue_tests(scheduler, build);
 		return;
 	}
-	leader = sharing__leader(&scheduler->worker, build, pool->slots);
-	if (leader && !run->records[leader->index]) {
+	leader = leaders__find(&scheduler->worker, build, pool->slots);
+	if (leader && run->records[leader->index])
+		leader = NULL;
+	/* Started late, it would run alone on the one slot that it was given. */
+	if (leader)
+		placement__prefer(&scheduler->placement,
+				  &scheduler->assignments[leader->index].task, LEADER_SECONDS);
+	if (leader && leaders__is_worth_waiting(&scheduler->worker, build))
 		assignment->leader = leader;
-		/* Started late, it would run alone on the one slot that it was given. */
-		scheduler->assignments[leader->index].task.cold = LEADER_SECONDS;
-	} else {
+	else
 		placement__add(&scheduler->placement, &assignment->task);
-	}
 }
 
 static void queue_remote(struct scheduler *scheduler, const struct step *build,
@@ -419,7 +423,7 @@ static void queue_all(struct scheduler *scheduler)
 
 		if (build->kind != STEP_BUILD || !next_due(run, build))
 			continue;
-		skipped = worker__skip_step(build);
+		skipped = step__skip(build);
 		if (skipped)
 			store_record(scheduler, build, skipped);
 		else if (scheduler->hosts)
@@ -475,7 +479,7 @@ static void run_steps(struct scheduler *scheduler, const struct planner *planner
 
 	scheduler->worker = planner->worker;
 	if (planner->unattended && scheduler->run->plan->clean)
-		scheduler->worker.audited = sharing__audited(scheduler->run->plan);
+		scheduler->worker.audited = leaders__audited(scheduler->run->plan);
 	scheduler->hosts = hosts;
 	scheduler->placement = (struct placement){ pools, waiting };
 	scheduler->assignments = assignments;

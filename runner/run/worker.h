@@ -1,10 +1,18 @@
-/* Carries out a plan's steps on this host. */
+/* What the steps of a plan share on this host. */
 #pragma once
 
+#include "cache/build_store.h"
 #include "cache/cache_gc.h"
 #include "cache/key.h"
 #include "project/project.h"
 #include "store/run.h"
+
+/* A build, as this worker has it. */
+struct build_state {
+	GMutex lock;
+	int due; /* how many of its test steps have yet to end */
+	bool ready; /* its output is in the scratch folder */
+};
 
 struct worker {
 	/* The same for any number of runs. */
@@ -16,14 +24,14 @@ struct worker {
 	bool verbose;
 	struct key_base key_base; /* worker__measure() sets it */
 	/* The caller may set this for each run. */
-	const struct step *audited; /* a build that is made twice, with a donor and without */
-	const char *old_build; /* the folder of one over which make is to run, unaided */
+	const struct step *audited; /* a build that is made twice, with hits and without */
+	const struct build_info *old_build; /* one over whose output a plain make is to run */
 	/* worker__start() sets the rest. */
 	const struct plan *plan;
 	const char *run_id;
 	char *scratch; /* holds each cell's output until its last step is done */
 	char *stamp; /* of the source, by which a later change to it shows */
-	GHashTable *sound_snapshots; /* the names of earlier ones that have been checked */
+	GTree **source_manifest; /* made at its first use */
 	struct build_state *build_state; /* by the index of a build step */
 };
 
@@ -32,19 +40,18 @@ void worker__measure(struct worker *worker);
 /* Get ready for the steps of @run that have no record. */
 void worker__start(struct worker *worker, const struct run *run);
 
-/* If the run is @resumable, what it has built but not yet tested is left for that. */
+/* If the run is @resumable, its source stays in the cache for that. */
 void worker__stop(struct worker *worker, bool resumable);
 
 /* Where the coverage @cell of @plan keeps its map in @cache. */
 char *worker__map_path(const struct worker *worker, const struct plan *plan,
 		       const struct cell *cell, const char *cache);
 
-/* The record of a step that its plan says cannot be run, or NULL. */
-struct record *worker__skip_step(const struct step *step);
+/* An untrusted run reads the cache, but adds only to a folder that is thrown away. */
+struct disk_cache worker__disk_cache(const struct worker *worker);
 
-/*
- * Run @step, which comes after those that gave the @earlier records, with its log at @log_path.
- * NULL if it was interrupted. Steps may run at once, in threads.
- */
-struct record *worker__run(const struct worker *worker, const struct step *step,
-			   struct earlier earlier, unsigned int slots, const char *log_path);
+/* It belongs to the worker. */
+GTree *worker__source_manifest(const struct worker *worker);
+
+/* If the cache has changed since the run began, or is full, make @job an error and return false. */
+bool worker__check_cache(const struct worker *worker, struct job *job);

@@ -49,7 +49,7 @@ json_t *container__environment(void)
 
 char *container__digest_environment(void)
 {
-	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(digest_t) sum = digest__new();
 
 	for (size_t i = 0; i < G_N_ELEMENTS(user_mounts); i++) {
 		const char *path = g_getenv(user_mounts[i].variable);
@@ -59,7 +59,7 @@ char *container__digest_environment(void)
 		digest__text(sum, user_mounts[i].variable);
 		listing__digest(sum, path);
 	}
-	return g_strdup(g_checksum_get_string(sum));
+	return digest__finish(sum);
 }
 
 static bool add_mount(GPtrArray *args, const char *host, const char *inside, const char *options,
@@ -198,8 +198,6 @@ GPtrArray *container__command(const struct engine *engine, const struct containe
 	    !add_mount(args, container->source, SOURCE_DIR, "ro,z", error) ||
 	    !add_mount(args, container->output, OUTPUT_DIR,
 		       container->output_read_only ? "ro,z" : "z", error) ||
-	    !add_mount(args, container->old_output, OLD_OUTPUT_DIR, "ro,z", error) ||
-	    !add_mount(args, container->donor, DONOR_DIR, "ro,z", error) ||
 	    !add_mount(args, container->work, WORK_DIR, "z", error) ||
 	    !add_user_mounts(args, engine, container, error))
 		return NULL;

@@ -6,8 +6,6 @@
 /* Paths inside every container. */
 #define SOURCE_DIR "/src"
 #define OUTPUT_DIR "/tmp/build/perf"
-#define OLD_OUTPUT_DIR "/tmp/build/old"
-#define DONOR_DIR "/tmp/build/donor"
 #define WORK_DIR "/tmp/work"
 
 /* Shell code that gives a classic image's EXTRA_PATH its effect. */
@@ -27,7 +25,7 @@ struct container {
 	bool perf_events;
 	bool privileged; /* with USER_ROOT, it may do all that the host's root may */
 	/* Folders of dm's own on the host. Each may be NULL. */
-	const char *source, *output, *old_output, *donor, *work;
+	const char *source, *output, *work;
 	bool output_read_only;
 	const char *live_source; /* a tree of the user's, in place of @source */
 };

@@ -647,6 +647,11 @@ void sandbox__restart(struct sandbox *sandbox)
 		sandbox->state = interrupted(NULL) ? SANDBOX_INTERRUPTED : SANDBOX_LOST;
 }
 
+void sandbox__renew(struct sandbox *sandbox, unsigned int seconds)
+{
+	sandbox->deadline = seconds_from_now(seconds);
+}
+
 static void set_lost_error(struct sandbox *sandbox, GError **error)
 {
 	char text[4096] = "";

@@ -77,6 +77,9 @@ char *sandbox__take_panic(struct sandbox *sandbox);
 /* Go on in a new container or guest, which has none of the files and processes of this one. */
 void sandbox__restart(struct sandbox *sandbox);
 
+/* Let it live for @seconds from now. */
+void sandbox__renew(struct sandbox *sandbox, unsigned int seconds);
+
 /* NULL for a guest. */
 const struct engine *sandbox__engine(const struct sandbox *sandbox);
 

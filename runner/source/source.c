@@ -76,7 +76,9 @@ static bool take_archive(struct source *source, const struct source_request *req
 	if (!scratch || !unpack(archive, scratch, error))
 		return false;
 	if (!is_url(request->location) && S_ISREG(before.st_mode) && !stat(archive, &after) &&
-	    before.st_ino == after.st_ino && !stat__same(&before, &after))
+	    before.st_ino == after.st_ino &&
+	    (before.st_size != after.st_size ||
+	     memcmp(&before.st_mtim, &after.st_mtim, sizeof(after.st_mtim)) != 0))
 		return bad_input(error, "it was written to while it was unpacked");
 	top = request->rev ? NULL : find_top(scratch, request->project->landmark, 0);
 	tree.top = top ?: scratch;

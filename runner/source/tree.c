@@ -7,6 +7,7 @@
 #include "cache/snapshot.h"
 #include "source/git.h"
 #include "util/digest.h"
+#include "util/digest.h"
 #include "util/file.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -17,7 +18,7 @@ struct copy {
 	const struct tree *tree;
 	const struct selection *selection;
 	const char *dest; /* NULL if the files are only to be looked at */
-	GChecksum *stamps; /* of each file, from before it was copied */
+	struct digest *stamps; /* of each file, from before it was copied */
 	bool lost_file; /* one was listed, and then was not there */
 };
 
@@ -37,14 +38,14 @@ static bool copy_file(struct copy *copy, const char *from, const char *to, GErro
 }
 
 /* Use ctime, which unlike mtime cannot be set back. */
-static void add_stamp(GChecksum *stamps, const char *name, const struct stat *st)
+static void add_stamp(struct digest *stamps, const char *name, const struct stat *st)
 {
 	const gint64 stamp[] = { (gint64)st->st_ino, st->st_size, st->st_ctim.tv_sec,
 				 st->st_ctim.tv_nsec };
 
 	digest__text(stamps, name);
 	if (!S_ISDIR(st->st_mode))
-		g_checksum_update(stamps, (const guchar *)stamp, sizeof(stamp));
+		digest__bytes(stamps, stamp, sizeof(stamp));
 }
 
 static bool copy_path(struct copy *copy, const char *name, GError **error);
@@ -124,13 +125,14 @@ static bool publish(struct source *source, const struct copy *copy, const char *
 /* If no file has changed since it was copied, the copy is of the tree as it was at one moment. */
 static bool has_changed(const struct copy *copy)
 {
-	g_autoptr(GChecksum) stamps = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(digest_t) stamps = digest__new();
 	struct copy look = { .tree = copy->tree, .selection = copy->selection, .stamps = stamps };
+	g_autofree char *before = digest__finish(copy->stamps);
+	g_autofree char *now = NULL;
 
-	return copy->lost_file ||
-	       (copy_children(&look, "", NULL) &&
-		strcmp(g_checksum_get_string(stamps), g_checksum_get_string(copy->stamps)) != 0) ||
-	       look.lost_file;
+	if (!copy->lost_file && copy_children(&look, "", NULL))
+		now = digest__finish(stamps);
+	return copy->lost_file || look.lost_file || (now && strcmp(now, before) != 0);
 }
 
 /* False with no error if the tree was changed meanwhile. */
@@ -139,7 +141,7 @@ static bool try_snapshot(struct source *source, const struct tree *tree,
 {
 	g_autoptr(scratch_dir) scratch = scratch_dir__new(cache, error);
 	g_autofree char *dest = scratch ? g_build_filename(scratch, "source", NULL) : NULL;
-	g_autoptr(GChecksum) stamps = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(digest_t) stamps = digest__new();
 	g_auto(selection_t) selection = { 0 };
 	struct copy copy = {
 		.tree = tree, .selection = &selection, .dest = dest, .stamps = stamps

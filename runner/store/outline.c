@@ -146,3 +146,52 @@ struct run *run__latest_with(const char *results, const char *cell)
 
 	return dir ? run__read(dir, NULL) : NULL;
 }
+
+static struct run *open_latest(const char *results, GError **error)
+{
+	g_auto(GStrv) ids = runs__list(results);
+
+	for_each_string(id, ids) {
+		g_autofree char *dir = g_build_filename(results, id, NULL);
+		g_autoptr(GError) problem = NULL;
+		struct run *run = run__read(dir, id_at[1] ? &problem : error);
+
+		if (!problem)
+			return run;
+		say("%s; going by the run before it", problem->message);
+	}
+	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no run in %s", results);
+	return NULL;
+}
+
+/* An id may be that of a run inside a "dm check", such as its base's. */
+static char *find_run(const char *results, const char *name)
+{
+	g_autoptr(GPtrArray) dirs = strings__new(NULL);
+	g_auto(GStrv) ids = run__is_id(name) ? runs__list(results) : NULL;
+
+	strings__printf(dirs, "%s/%s", results, name);
+	strings__add(dirs, name);
+	for_each_string(id, ids)
+		strings__printf(dirs, "%s/%s/" RUN_SERIES "/%s", results, id, name);
+	for_each_string(dir, strings__strv(dirs)) {
+		if (run__is_in(dir))
+			return g_strdup(dir);
+	}
+	return NULL;
+}
+
+struct run *run__open(const char *results, const char *name, GError **error)
+{
+	g_autofree char *dir = NULL;
+
+	if (!name)
+		return open_latest(results, error);
+	dir = find_run(results, name) ?: runs__find_label(results, name);
+	if (dir)
+		return run__read(dir, error);
+	g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
+		    "there is no run %s in %s, by id or label; \"dm runs\" lists them", name,
+		    results);
+	return NULL;
+}

@@ -32,3 +32,6 @@ struct run *run__open_label(const char *results, const char *label, GError **err
 
 /* The latest that has the cell called @cell, or NULL. */
 struct run *run__latest_with(const char *results, const char *cell);
+
+/* Open the run with the id, path or label @name, or if that is NULL the latest that can be read. */
+struct run *run__open(const char *results, const char *name, GError **error);

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/outline.h"
 #include "util/file.h"
 #include "util/strings.h"
 #include "util/text.h"
@@ -110,7 +109,6 @@ static bool journal__append(struct run *run, const char *key, json_t *value, boo
 
 #define SEQUENCE_FILE "sequence"
 #define COMPRESSED ".zst"
-#define DISK_BLOCK_BYTES 4096 /* a log that fits in one has nothing to gain from compression */
 
 /* A report takes many excerpts from one log, and then goes on to the next. */
 struct unpacked_log {
@@ -362,7 +360,7 @@ struct run *run__reopen(const char *dir, gint64 started, GError **error)
 	return g_steal_pointer(&run);
 }
 
-static bool is_run(const char *dir)
+bool run__is_in(const char *dir)
 {
 	g_autofree char *path = g_build_filename(dir, PLAN_FILE, NULL);
 
@@ -403,62 +401,13 @@ GStrv runs__list(const char *results)
 		g_autofree char *dir = g_build_filename(results, name, NULL);
 		const struct listed_run run = { .sequence = run__sequence(dir), .name = name };
 
-		if (is_run(dir))
+		if (run__is_in(dir))
 			g_array_append_val(runs, run);
 	}
 	g_array_sort(runs, compare_sequences);
 	for (unsigned int i = 0; i < runs->len; i++)
 		g_strv_builder_add(ids, g_array_index(runs, struct listed_run, i).name);
 	return g_strv_builder_end(ids);
-}
-
-static struct run *open_latest(const char *results, GError **error)
-{
-	g_auto(GStrv) ids = runs__list(results);
-
-	for_each_string(id, ids) {
-		g_autofree char *dir = g_build_filename(results, id, NULL);
-		g_autoptr(GError) problem = NULL;
-		struct run *run = run__read(dir, id_at[1] ? &problem : error);
-
-		if (!problem)
-			return run;
-		say("%s; going by the run before it", problem->message);
-	}
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no run in %s", results);
-	return NULL;
-}
-
-/* An id may be that of a run inside a "dm check", such as its base's. */
-static char *find_run(const char *results, const char *name)
-{
-	g_autoptr(GPtrArray) dirs = strings__new(NULL);
-	g_auto(GStrv) ids = run__is_id(name) ? runs__list(results) : NULL;
-
-	strings__printf(dirs, "%s/%s", results, name);
-	strings__add(dirs, name);
-	for_each_string(id, ids)
-		strings__printf(dirs, "%s/%s/" RUN_SERIES "/%s", results, id, name);
-	for_each_string(dir, strings__strv(dirs)) {
-		if (is_run(dir))
-			return g_strdup(dir);
-	}
-	return NULL;
-}
-
-struct run *run__open(const char *results, const char *name, GError **error)
-{
-	g_autofree char *dir = NULL;
-
-	if (!name)
-		return open_latest(results, error);
-	dir = find_run(results, name) ?: runs__find_label(results, name);
-	if (dir)
-		return run__read(dir, error);
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-		    "there is no run %s in %s, by id or label; \"dm runs\" lists them", name,
-		    results);
-	return NULL;
 }
 
 char *run__log_path(const struct run *run, const struct step *step)

@@ -53,8 +53,8 @@ guint64 run__sequence(const char *dir);
 struct run *run__read(const char *dir, GError **error);
 struct plan *run__read_plan(const char *dir, GError **error);
 
-/* Open the run with the id, path or label @name, or if that is NULL the latest that can be read. */
-struct run *run__open(const char *results, const char *name, GError **error);
+/* Is there a run in @dir? */
+bool run__is_in(const char *dir);
 
 /* The ids of the runs in @results, the latest first. */
 GStrv runs__list(const char *results);

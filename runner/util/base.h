@@ -1,4 +1,4 @@
-/* What every file needs: GLib, dm's error domain and two loops. */
+/* What every file needs: GLib, dm's error domain and some loops. */
 #pragma once
 
 #include <gio/gio.h>
@@ -30,6 +30,18 @@ enum dm_error {
 #define for_each_string(item, strv)                                             \
 	for (const char *const *item##_at = (const char *const *)(strv), *item; \
 	     item##_at && (item = *item##_at); item##_at++)
+
+/* Walk the keys of a GHashTable, which has no NULL among them. */
+#define for_each_key(type, item, table)                                                     \
+	for (GHashTableIter item##_at, *item##_once = hash_table__start(&item##_at, table); \
+	     item##_once; item##_once = NULL)                                               \
+		for (type * item; g_hash_table_iter_next(&item##_at, (void **)&item, NULL);)
+
+static inline GHashTableIter *hash_table__start(GHashTableIter *iter, GHashTable *table)
+{
+	g_hash_table_iter_init(iter, table);
+	return iter;
+}
 
 /* A vector of strings, written in place. */
 #define STRV(...) ((const char *const[]){ __VA_ARGS__, NULL })

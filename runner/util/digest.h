@@ -1,21 +1,30 @@
-/*
- * Checksums of sequences of items, delimited so that different sequences never give the same input.
- */
+/* SHA-256, by OpenSSL, which is several times as fast as GLib's. Digests are in hexadecimal. */
 #pragma once
 
 #include "util/base.h"
 
-void digest__text(GChecksum *sum, const char *text);
-bool digest__contents(GChecksum *sum, const char *path, GError **error);
+struct digest *digest__new(void);
+void digest__free(struct digest *sum);
+typedef struct digest digest_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(digest_t, digest__free)
 
-/* The SHA-256 of @texts. */
+/* Nothing can be added after this. */
+char *digest__finish(struct digest *sum);
+
+void digest__bytes(struct digest *sum, const void *bytes, size_t size);
+
+/* These delimit what they add, so that different sequences never give the same digest. */
+void digest__text(struct digest *sum, const char *text);
+bool digest__contents(struct digest *sum, const char *path, GError **error);
+
 char *digest__of(const char *const *texts);
+char *digest__of_bytes(const void *bytes, size_t size);
 
-/* The same of the contents of the file @path, or NULL if it cannot be read. */
+/* NULL if the file cannot be read. */
 char *digest__of_file(const char *path);
 
 /*
- * The same of what the ELF file @path loads, but for its build id. Debug information is left out.
+ * The digest of what the ELF file @path loads, but for its build id. Debug information is left out.
  * NULL if it has no such sections.
  */
 char *digest__of_program(const char *path);

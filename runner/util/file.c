@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "util/self.h"
+#include "util/strings.h"
 #include "util/text.h"
 
 #define TEXT_FILE_MAX (16 << 20)
@@ -68,11 +69,6 @@ void scratch_dir__remove(scratch_dir *dir)
 	g_free(dir);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv file__list(const char *dir)
 {
 	g_autoptr(GDir) handle = g_dir_open(dir, 0, NULL);
@@ -80,7 +76,7 @@ GStrv file__list(const char *dir)
 
 	for (const char *name; handle && (name = g_dir_read_name(handle));)
 		g_ptr_array_add(names, g_strdup(name));
-	g_ptr_array_sort(names, compare_names);
+	strings__sort(names);
 	g_ptr_array_add(names, NULL);
 	return (GStrv)g_ptr_array_free(names, false);
 }

@@ -17,6 +17,8 @@ typedef FILE file_lock;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_lock, fclose)
 file_lock *file__lock(const char *dir);
 
+#define DISK_BLOCK_BYTES 4096
+
 #define SCRATCH_FOLDER "tmp"
 #define SCRATCH_PREFIX "dm-scratch-"
 

@@ -2,9 +2,7 @@
 
 #include <unistd.h>
 
-#include "util/digest.h"
 #include "util/file.h"
-#include "util/text.h"
 
 static int compare_paths(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
@@ -53,32 +51,21 @@ static struct stamp stamp(const struct stat *st)
 	};
 }
 
-bool stat__same(const struct stat *a, const struct stat *b)
-{
-	struct stamp left, right;
-
-	if (!a || !b)
-		return a == b;
-	left = stamp(a);
-	right = stamp(b);
-	return !memcmp(&left, &right, sizeof(left));
-}
-
 char *listing__stamp(const char *dir)
 {
-	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autoptr(digest_t) sum = digest__new();
 	g_autoptr(GTree) listing = listing__new(dir);
 
 	for_each_listed(node, listing) {
 		struct stamp own = stamp(g_tree_node_value(node));
 
 		digest__text(sum, g_tree_node_key(node));
-		g_checksum_update(sum, (const guchar *)&own, sizeof(own));
+		digest__bytes(sum, &own, sizeof(own));
 	}
-	return g_strdup(g_checksum_get_string(sum));
+	return digest__finish(sum);
 }
 
-void listing__digest(GChecksum *sum, const char *path)
+void listing__digest(struct digest *sum, const char *path)
 {
 	g_autoptr(GTree) listing = listing__new(path);
 
@@ -90,7 +77,7 @@ void listing__digest(GChecksum *sum, const char *path)
 		g_autofree char *target = g_file_read_link(full, NULL);
 
 		digest__text(sum, g_tree_node_key(node));
-		g_checksum_update(sum, (const guchar *)&st->st_mode, sizeof(st->st_mode));
+		digest__bytes(sum, &st->st_mode, sizeof(st->st_mode));
 		if (!S_ISREG(st->st_mode) || !digest__contents(sum, full, NULL))
 			digest__text(sum, target ?: "");
 	}
@@ -115,40 +102,13 @@ bool listing__same_contents(const char *left, const char *right)
 	return g_tree_nnodes(lefts) == g_tree_nnodes(rights);
 }
 
-void listing__link_equal(const char *dir, const char *other, const char *glob, off_t least)
-{
-	g_autoptr(GTree) ours = listing__new(dir);
-	g_autoptr(GTree) theirs = listing__new(other);
-
-	for_each_listed(node, ours) {
-		const char *name = g_tree_node_key(node);
-		const struct stat *a = g_tree_node_value(node), *b = g_tree_lookup(theirs, name);
-		g_autofree char *path = g_strconcat(dir, name, NULL);
-		g_autofree char *twin = g_strconcat(other, name, NULL);
-		g_autofree char *spare = g_strconcat(path, ".link", NULL);
-
-		if (b && S_ISREG(a->st_mode) && a->st_mode == b->st_mode &&
-		    a->st_ino != b->st_ino && a->st_size == b->st_size && a->st_size >= least &&
-		    text__matches(glob, name) && file__same_contents(path, twin) &&
-		    !link(twin, spare) && rename(spare, path))
-			unlink(spare);
-	}
-}
-
 guint64 listing__bytes(const char *path)
 {
 	g_autoptr(GTree) listing = listing__new(path);
-	g_autoptr(GHashTable) linked =
-		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	struct stat top;
 	guint64 blocks = lstat(path, &top) ? 0 : top.st_blocks;
 
-	for_each_listed(node, listing) {
-		const struct stat *st = g_tree_node_value(node);
-
-		if (st->st_nlink < 2 ||
-		    g_hash_table_add(linked, g_memdup2(&(guint64){ st->st_ino }, sizeof(guint64))))
-			blocks += st->st_blocks;
-	}
+	for_each_listed(node, listing)
+		blocks += ((const struct stat *)g_tree_node_value(node))->st_blocks;
 	return blocks * S_BLKSIZE;
 }

@@ -111,3 +111,14 @@ bool log__close(struct log *log, GError **error)
 	g_free(log);
 	return ok;
 }
+
+void log__remark(struct log *log, const char *format, ...)
+{
+	g_autoptr(GString) line = g_string_new("=== dm: ");
+	va_list args;
+
+	va_start(args, format);
+	g_string_append_vprintf(line, format, args);
+	va_end(args);
+	log__line(log, g_string_append(line, " ===")->str);
+}

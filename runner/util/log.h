@@ -25,6 +25,9 @@ bool log__close(struct log *log, GError **error);
 /* @log may be NULL. */
 void log__line(struct log *log, const char *line);
 
+/* The same for a line of dm's own, which is marked as that. */
+void log__remark(struct log *log, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /*
  * End the current section and say where it is. Of the next one, the first and last @keep bytes are
  * kept: a single test of perf's can print 28 MB.

@@ -23,3 +23,13 @@ bool strings__split(GPtrArray *strings, const char *text, GError **error)
 	strings__extend(strings, const_strv(words));
 	return true;
 }
+
+static int compare_strings(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings__sort(GPtrArray *strings)
+{
+	g_ptr_array_sort(strings, compare_strings);
+}

@@ -12,6 +12,8 @@ void strings__extend(GPtrArray *strings, const char *const *words);
 /* Add the words of @text as a shell would split and unquote them, without expanding any. */
 bool strings__split(GPtrArray *strings, const char *text, GError **error);
 
+void strings__sort(GPtrArray *strings);
+
 /* The vector is good until @strings next changes. */
 static inline const char *const *strings__strv(const GPtrArray *strings)
 {

@@ -30,7 +30,7 @@ builds_incrementally() {
 	for cell in $(json '.cells[].name'); do
 		run -0 dm log "$cell"
 		has "$output" "only the commands that the change affects are run"
-		same "$(grep -c '^  CC ' <<<"$output")" 1
+		same "$(made "$cell" | cut -d' ' -f1)" builtin-top.o
 	done
 	same "$(json '[.cells[].incremental] | unique[]')" true
 }
@@ -40,7 +40,7 @@ builds_incrementally() {
 	conda_image python:3.14 python=3.14 setuptools </dev/null
 	builds_incrementally python:3.14 --cc gcc -j 64 --make "JOBS=$(nproc)"
 	has "$(json '.images[0].facts.python3')" 3.14.
-	read -r commands tracer threads < <(grep -o '[0-9][0-9.]*' cpu-times | paste -sd ' ')
+	read -r commands tracer threads _ < <(grep -o '[0-9][0-9.]*' cpu-times | paste -sd ' ')
 	jq -en "$commands / $tracer * $threads >= 64"
 }
 

@@ -1,98 +1,109 @@
 /* What the tracer, its preloaded library and dm say to each other. Paths are a container's. */
 #pragma once
 
-#include <inttypes.h>
+#include <stdint.h>
 
-#define TRACER_DIR "/tmp/work"
 #define TRACER_SOURCE "/src"
 #define TRACER_OUTPUT "/tmp/build/perf"
-#define TRACER_OLD_OUTPUT "/tmp/build/old"
-#define TRACER_DONOR "/tmp/build/donor"
+
+/* The tracer's own folder, whose use is not traced. */
+#define TRACER_DIR "/tmp/work/dm"
+#define TRACER_PROGRAM TRACER_DIR "/tracer"
 #define TRACER_LIBRARY TRACER_DIR "/preload.so"
 
-/* In TRACER_DIR, each with one line. */
-#define NOT_LOADED_FILE "not-loaded" /* only if a program has failed to load the library */
-#define TIMES_FILE "times"
-
-/* In TRACER_DIR. Each event is its letter, its action's number, a space, its text and a NUL. */
+/*
+ * An action is a process with all that it starts. It is either a command, which is what make
+ * starts, or a tool within a command: one of the image's programs that actions.c lists. Actions are
+ * numbered from 1.
+ *
+ * Each event in this file is its letter, its action's number, a space, its text and a NUL.
+ */
 #define EVENTS_FILE "events"
 
 enum event {
-	EVENT_BEGIN = 'B',
-	EVENT_KEY = 'k', /* a hash of its command, folder and environment */
-	EVENT_SCRIPT = 'S', /* a shell script that runs it again */
-	EVENT_SILENT = 'Q', /* its output is discarded, as a feature test's is */
-	EVENT_STEERS = 'M', /* it is a make */
-	EVENT_PINNED = 'P', /* it has done what a copy of its files would not */
-	EVENT_RESTORED = 'U', /* it did not run: its files were copied from the old build */
-	EVENT_SHARE_KEY =
-		'h', /* like its key, but without the variables that only a script can use */
-	EVENT_COMPILING = 'C', /* it has started a compiler */
-	EVENT_COMPILED = 'c', /* that has ended, and this is share.c's account of it */
+	EVENT_BEGIN = 'B', /* its process id, and the number of the command that it is in, or 0 */
+	EVENT_MAKE = 'M', /* it has started make */
+	EVENT_SPAWN = 'c', /* how it was started, as the words of enum spawn_word */
 	EVENT_PRINTED = 'p', /* it has written this to the log */
-	EVENT_PRIVATE = 'X', /* it has done something that keeps other cells from using its work */
-	EVENT_SHARED = 's', /* it has taken the donor's offer of this key */
-	EVENT_PASSED = 'K',
-	EVENT_READ = 'r', /* of a file, a link, or a folder's list; by its real path */
-	EVENT_WRITE = 'w',
+	/* These have a real path. */
+	EVENT_READ = 'r', /* of a file or a link */
+	EVENT_LIST = 'l',
+	EVENT_FOLDER = 'd', /* it has seen that this is one */
+	EVENT_ABSENT = 'n',
+	/*
+	 * A compiler looks for hundreds of headers in dozens of folders, and tells only of the
+	 * first miss of each name and in each folder. So any pair of those counts, and any folder
+	 * of the source.
+	 */
+	EVENT_NO_HEADER = 'h',
+	EVENT_CREATE = 'a',
+	EVENT_CHANGE = 'w',
 	EVENT_REMOVE = 'u',
-	EVENT_NAME = 'n', /* it has asked whether something of this name exists */
-	EVENT_UNKNOWN = '?', /* it has done this, which the trace cannot account for */
-	EVENT_LOADED =
-		'L', /* the library has started in a process; the tracer keeps this to itself */
-	EVENT_END = 'E', /* no event has been lost */
+	/* Of a tool. It depends on its whole environment unless each of its programs is watched. */
+	EVENT_PROGRAM = 'x',
+	EVENT_WATCHED = 'W', /* that program reports each variable that it reads */
+	EVENT_VARIABLE = 'v', /* its name, or EVERY_VARIABLE */
+	/* What the trace cannot account for. The text says what was done. */
+	EVENT_UNCACHEABLE = 'X', /* a copy of the action's files would not have the same effect */
+	EVENT_UNKNOWN = '?', /* the action may have read or written anything */
+	EVENT_VOID = '!', /* nothing that follows can be relied on, in any action */
+	EVENT_NOT_LOADED = 'N', /* a program could not load the library, and may have gone wrong */
+	/* A compiler sends some events in batches. Unless these two pair up, some are lost. */
+	EVENT_BATCHING = '(',
+	EVENT_BATCHED = ')',
+	/* The tracer keeps these two to itself. */
+	EVENT_LOADED = 'L',
+	EVENT_BATCH = '*', /* each of its words is an event's letter and text */
+	EVENT_END = 'E', /* no event has been lost; the text has the CPU time that was used */
 };
 
-/*
- * A lookup in the output folder is reported twice more: as its name after this prefix, and as the
- * hash of its folder's path. Many files there share a name, but few share both.
- */
-#define OUTPUT_MARK "O="
-#define FOLDER_MARK "O@%" PRIx32
+#define EVERY_VARIABLE "*"
 
-/* TRACER_DIR has a file of this prefix and a key for each action that may be restored. */
-#define OFFER_PREFIX "offer-"
-/* The same for the donor's actions, by their share key or the hash of their object's path. */
-#define DONOR_OFFER_PREFIX "donor-"
+/* A text that has several words has this before each but the first. */
+#define SEPARATOR "\1"
 
-/* Each item of an offer is one of these, a text, and a NUL. */
-enum offer_item {
-	/* Only a donor's offers have these. */
-	OFFER_COMMAND = 'c', /* the action's script, or the account of its compilation */
-	OFFER_SCRIPT = 's', /* the path of a file that it read, and that may use its environment */
-	OFFER_PRINT = 'p', /* what it printed; this comes last */
-	/* The text of the others is a path below the output folder. */
-	OFFER_PRESENT = '?', /* must be there */
-	OFFER_INPUT = '=', /* must be as it is in the old build */
-	OFFER_ABSENT = '!', /* must not be there yet */
-	/* These items create something. They come after all the conditions. */
-	OFFER_FOLDER = 'd',
-	OFFER_FILE = 'f',
+/* After these come the arguments, and then the environment. */
+enum spawn_word {
+	SPAWN_FOLDER,
+	SPAWN_UMASK,
+	SPAWN_STDOUT, /* TO_LOG, TO_NOWHERE, or the path of an empty file */
+	SPAWN_STDERR,
+	SPAWN_PROGRAM,
+	SPAWN_ARGC,
+	SPAWN_ARGV,
 };
 
-#define KEY_FORMAT "%016" PRIx64
-#define KEY_SIZE 17
+#define TO_LOG "log"
+#define TO_NOWHERE "null"
 
-#define HASH_START 0xcbf29ce484222325
-#define HASH_PRIME 0x100000001b3
+/* An action waits at some points, while the tracer asks dm through these two FIFOs. */
+#define QUESTIONS_FILE "questions"
+#define ANSWERS_FILE "answers"
 
-/* FNV-1a */
-static inline uint64_t hash(uint64_t sum, const char *text)
-{
-	while (*text)
-		sum = (sum ^ (unsigned char)*text++) * HASH_PRIME;
-	return sum;
-}
+enum question_kind {
+	QUESTION_START = 1,
+	QUESTION_PREPROCESSED, /* PREPROCESSED_FILE has the text that it is about to compile */
+	QUESTION_EXIT,
+};
 
-/* The same for @path as far as its last slash. */
-static inline uint32_t hash_folder(const char *path)
-{
-	uint64_t sum = HASH_START, folder = 0;
+enum answer_kind {
+	ANSWER_RUN = 1,
+	ANSWER_HIT, /* its files are in place, and any PRINTED_FILE is for it to print */
+	ANSWER_PREPROCESS,
+};
 
-	for (; *path; path++) {
-		if (*path == '/')
-			folder = sum;
-		sum = (sum ^ (unsigned char)*path) * HASH_PRIME;
-	}
-	return (uint32_t)(folder ^ folder >> 32);
-}
+/* In TRACER_DIR, by an action's number. */
+#define PREPROCESSED_FILE "%u.i"
+#define PRINTED_FILE "%u.log"
+
+/* These have the same layout in an image of 32 bits. */
+struct question {
+	uint64_t id, kind, action;
+	uint64_t status; /* with which it exits */
+	uint64_t cpu_milliseconds; /* so far */
+};
+
+struct answer {
+	uint64_t id, kind;
+	uint64_t question_kind;
+};

@@ -6,26 +6,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
-#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "tracer.h"
 
 #define LINKS_MAX 40
 #define INTERPRETERS_MAX 5
 #define CACHE_SLOTS 65536
-
-/*
- * These programs of an image read no variables but share.c's system_variables, unless a script
- * tells them to. Any other might read CFLAGS, as Python's setup.py does, or the clock.
- */
-static const char plain_programs[] =
-	" sh dash bash busybox coreutils env python awk mawk gawk sed grep egrep fgrep m bison flex"
-	" gcc g++ cc cc1plus lto collect wrapper clang as ld ld.bfd ld.gold lld ar ranlib nm strip"
-	" objcopy readelf shellcheck cat cp mv rm mkdir install touch chmod echo printf true test ["
-	" basename dirname realpath readlink sort uniq cut tr head tail wc tee expr cmp diff xargs"
-	" mktemp ";
 
 /* Where a path leads. */
 struct place {
@@ -34,10 +21,10 @@ struct place {
 	bool reachable; /* its folder exists */
 };
 
-/* Is this under /proc, /sys or the like, which hold the state of the host or the process? */
-static bool is_kernel_path(const char *path)
+/* Does this hold the state of the host, the process or the tracer, rather than files of a build? */
+static bool is_untraced_path(const char *path)
 {
-	return is_within(path, "/proc") || is_within(path, "/sys") ||
+	return is_within(path, "/proc") || is_within(path, "/sys") || is_within(path, TRACER_DIR) ||
 	       (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
 }
 
@@ -48,8 +35,7 @@ static bool is_kernel_path(const char *path)
 static bool is_image_path(const char *path)
 {
 	return !*path || is_within(path, "/usr") || is_within(path, "/lib") ||
-	       is_within(path, "/bin") || is_within(path, "/etc") ||
-	       is_within(path, TRACER_OLD_OUTPUT) || is_within(path, TRACER_DONOR);
+	       is_within(path, "/bin") || is_within(path, "/etc");
 }
 
 /* A compiler tries each header in a dozen folders, so what cannot change is remembered. */
@@ -59,7 +45,7 @@ static mode_t find_type(const char *path)
 		uint64_t sum;
 		mode_t type;
 	} cache[CACHE_SLOTS];
-	uint64_t sum = hash(HASH_START, path);
+	uint64_t sum = hash(HASH_START, path, strlen(path));
 	bool fixed = is_image_path(path) || is_within(path, TRACER_SOURCE);
 	struct stat st;
 	mode_t type;
@@ -76,29 +62,22 @@ static mode_t find_type(const char *path)
 	return type;
 }
 
-static void tell_read(const struct caller *caller, const char *path)
+static void emit_path(const struct caller *caller, enum event event, const char *path)
 {
-	if (!is_image_path(path) && !is_kernel_path(path))
-		emit(caller, EVENT_READ, path);
+	if (!is_image_path(path) && !is_untraced_path(path))
+		emit(caller->action, event, path);
 }
 
 /*
- * Only the base name is reported, since one header is sought in many folders. make's own lookups
- * are left out, because make is run again whenever a file is added or removed.
+ * A program may go by a file's size or mode, so asking for those counts as reading it. make's own
+ * lookups are left out, because make is run again whenever a file is added or removed.
  */
-static void emit_lookup(const struct caller *caller, const char *path)
+static void emit_stat(const struct caller *caller, const struct place *place)
 {
-	char marked[sizeof(OUTPUT_MARK) + PATH_MAX];
-
-	if (caller->role == ROLE_MAKE || is_image_path(path) || is_kernel_path(path))
-		return;
-	emit(caller, EVENT_NAME, strrchr(path, '/') + 1);
-	if (is_within(path, TRACER_OUTPUT) && strcmp(path, TRACER_OUTPUT) != 0) {
-		stpcpy(stpcpy(marked, OUTPUT_MARK), strrchr(path, '/') + 1);
-		emit(caller, EVENT_NAME, marked);
-		sprintf(marked, FOLDER_MARK, hash_folder(path));
-		emit(caller, EVENT_NAME, marked);
-	}
+	if (place->type && place->type != S_IFDIR)
+		emit_path(caller, EVENT_READ, place->path);
+	else if (caller->role != ROLE_MAKE)
+		emit_path(caller, place->type ? EVENT_FOLDER : EVENT_ABSENT, place->path);
 }
 
 /* /proc/self is the caller, not the tracer. @target has PATH_MAX bytes. */
@@ -137,11 +116,11 @@ static bool walk(const struct caller *caller, struct place *place, const char *n
 		name += length;
 		place->reachable = place->type == S_IFDIR;
 		if (length <= 2 && !strncmp(part, "..", length)) {
-			place->type = place->reachable ? S_IFDIR : 0;
 			if (length == 2) {
-				emit_lookup(caller, place->path);
+				emit_stat(caller, place);
 				go_up(place);
 			}
+			place->type = place->reachable ? S_IFDIR : 0;
 			continue;
 		}
 		if (used + length + 2 > PATH_MAX)
@@ -151,7 +130,7 @@ static bool walk(const struct caller *caller, struct place *place, const char *n
 		place->type = place->reachable ? find_type(place->path) : 0;
 		if (place->type != S_IFLNK || (!follow && !*name))
 			continue;
-		tell_read(caller, place->path);
+		emit_stat(caller, place);
 		place->type = 0;
 		if (++*links > LINKS_MAX || !read_link(caller, place->path, target))
 			continue;
@@ -187,15 +166,6 @@ static bool find_place(const struct caller *caller, int folder, const char *name
 	return walk(caller, place, name, follow, &links);
 }
 
-/* A program may go by a file's size or mode, so asking for those counts as reading it. */
-static void emit_stat(const struct caller *caller, const struct place *place)
-{
-	if (place->type && place->type != S_IFDIR)
-		tell_read(caller, place->path);
-	else
-		emit_lookup(caller, place->path);
-}
-
 /* Python, for one, tries to write beside the modules that it reads. */
 static bool is_writable(const struct place *place)
 {
@@ -208,26 +178,51 @@ static bool is_writable(const struct place *place)
 	return errno != EROFS && !lstat(place->path, &st) && st.st_uid == geteuid();
 }
 
-static void tell_change(const struct caller *caller, enum use use, const struct place *place)
+static bool would_change(enum use use, const struct place *place)
 {
-	bool happens = use == USE_CHANGE || use == USE_REMOVE ? place->type != 0 :
-		       use == USE_CREATE || use == USE_LINK   ? place->reachable && !place->type :
-								place->reachable;
+	if (use == USE_CHANGE || use == USE_REMOVE || use == USE_MOVE)
+		return place->type;
+	if (use == USE_CREATE || use == USE_HARD_LINK)
+		return place->reachable && !place->type;
+	return place->reachable;
+}
 
-	if (!*place->path || is_kernel_path(place->path))
+static void emit_change(const struct caller *caller, enum use use, const struct place *place)
+{
+	enum event event = place->type ? EVENT_CHANGE : EVENT_CREATE;
+
+	if (starts_with(place->path, "/proc/") && strstr(place->path, "/pipe:["))
+		emit(caller->action, EVENT_UNCACHEABLE,
+		     "opened a pipe, such as the log, by its path");
+	if (!*place->path || is_untraced_path(place->path))
 		return;
-	if (!happens || !is_writable(place))
+	if (!would_change(use, place) || !is_writable(place)) {
 		emit_stat(caller, place);
-	else if (is_image_path(place->path))
-		emit(caller, EVENT_UNKNOWN, "changed a file of the image");
-	else
-		emit(caller, use == USE_REMOVE ? EVENT_REMOVE : EVENT_WRITE, place->path);
-	/*
-	 * Copying files cannot reproduce a hard link, or a symbolic link that other actions read
-	 * through. One in /dev/shm, which is how libc makes a semaphore, cannot be to the output.
-	 */
-	if (use == USE_LINK && !is_within(place->path, "/dev/shm"))
-		emit(caller, EVENT_PINNED, "");
+		return;
+	}
+	if (is_image_path(place->path))
+		emit(caller->action, EVENT_VOID, "changed a file of the image");
+	if (place->type == S_IFDIR)
+		emit_path(caller, EVENT_FOLDER, place->path);
+	emit_path(caller, use == USE_REMOVE || use == USE_MOVE ? EVENT_REMOVE : event, place->path);
+	if (use == USE_MOVE && place->type == S_IFDIR)
+		emit(caller->action, EVENT_UNKNOWN, "moved a folder");
+	/* A link in /dev/shm, which is how libc makes a semaphore, cannot be to the output. */
+	if (use == USE_HARD_LINK && !is_within(place->path, "/dev/shm"))
+		emit(caller->action, EVENT_UNCACHEABLE, "made a hard link");
+}
+
+/* Through such a file, or a library of the build, a tool could read its environment unseen. */
+static bool exposes_environment(const char *path)
+{
+	const char *name = strrchr(path, '/') ?: "";
+
+	if (is_within(path, "/proc"))
+		return !strcmp(name, "/environ");
+	if (!strstr(name, ".so") || is_untraced_path(path))
+		return false;
+	return strstr(name, "_ctypes") || strstr(name, "_cffi") || is_within(path, TRACER_SOURCE) ||
+	       is_within(path, "/tmp");
 }
 
 /* The script's or program's interpreter, which the kernel opens with no call of the process's. */
@@ -252,40 +247,20 @@ static bool read_interpreter(const char *path, char *interpreter)
 	return found;
 }
 
-/* Names lose their machine and version, so "x86_64-linux-gnu-gcc-14" is gcc and "m4" is m. */
-static bool is_plain_program(const char *path)
-{
-	const char *name = strrchr(path, '/') + 1, *end = strchr(name, '\0'), *dash;
-	char word[64];
-
-	if (!strncmp(name, "ld-", strlen("ld-"))) /* the loader of a program that the build made */
-		return true;
-	while (end > name && strchr("-.0123456789", end[-1]))
-		end--;
-	dash = memrchr(name, '-', end - name);
-	name = dash ? dash + 1 : name;
-	snprintf(word, sizeof(word), " %.*s ", (int)(end - name), name);
-	return strstr(plain_programs, word);
-}
-
-/* A program that make starts is read by the action that it begins, and so is each link to it. */
+/* A program is read by the action that it begins, and so is each link to it. */
 static bool emit_program(struct caller *caller, int folder, const char *name, struct place *place)
 {
-	const char *last = strrchr(place->path, '/');
 	char interpreter[PATH_MAX] = "";
 
 	if (place->type != S_IFREG || access(place->path, X_OK)) {
 		emit_stat(caller, place);
 		return true;
 	}
-	start_program(caller, !strcmp(last, "/make") || !strcmp(last, "/gmake"));
+	start_program(caller, place->path);
 	for (int depth = 0; depth < INTERPRETERS_MAX; depth++) {
 		if (!find_place(caller, folder, name, true, place))
 			return false;
 		emit_stat(caller, place);
-		if (place->type == S_IFREG && is_image_path(place->path) &&
-		    !is_plain_program(place->path))
-			emit(caller, EVENT_PRIVATE, "");
 		if (place->type != S_IFREG || is_image_path(place->path) ||
 		    !read_interpreter(place->path, interpreter))
 			break;
@@ -297,8 +272,8 @@ static bool emit_program(struct caller *caller, int folder, const char *name, st
 
 void use_path(struct caller *caller, enum use use, int folder, const char *name)
 {
-	bool follow =
-		use != USE_CREATE && use != USE_LINK && use != USE_REPLACE && use != USE_REMOVE;
+	bool follow = use != USE_CREATE && use != USE_HARD_LINK && use != USE_MOVE &&
+		      use != USE_REPLACE && use != USE_REMOVE;
 	struct place place;
 
 	/*
@@ -310,13 +285,16 @@ void use_path(struct caller *caller, enum use use, int folder, const char *name)
 		return;
 	if (!find_place(caller, folder, name, follow, &place) ||
 	    (use == USE_EXECUTE && !emit_program(caller, folder, name, &place)))
-		emit(caller, EVENT_UNKNOWN, "used a path that cannot be followed");
+		emit(caller->action, EVENT_UNKNOWN, "used a path that cannot be followed");
 	else if (use == USE_PROBE || use == USE_READ)
 		emit_stat(caller, &place);
 	else if (use == USE_LIST)
-		tell_read(caller, place.path);
+		emit_path(caller, EVENT_LIST, place.path);
 	else if (use != USE_EXECUTE)
-		tell_change(caller, use, &place);
+		emit_change(caller, use, &place);
+	if (use == USE_READ && is_in_tool(caller->role) && place.type &&
+	    exposes_environment(place.path))
+		emit(caller->action, EVENT_VARIABLE, EVERY_VARIABLE);
 }
 
 void resolve_path(const struct caller *caller, const char *name, char *path)

@@ -1,7 +1,7 @@
 /*
  * A server that only its own action uses, such as Python's fork server, is part of that action. Any
- * other does work that the trace would give to the wrong action, and would be missing from a build
- * that did not run its action again.
+ * other does work that the trace would give to the wrong action, so both it and its client must run
+ * in every build.
  *
  * A client may try an address before its server is up, so the two are matched at the end.
  */
@@ -9,7 +9,6 @@
 #include <limits.h>
 #include <netinet/in.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -20,10 +19,9 @@
 
 struct endpoint {
 	struct endpoint *next;
-	int action;
+	unsigned int action;
 	uint64_t address; /* a port, or the hash of a name; NO_ADDRESS if the kernel chooses it */
 	ino_t socket;
-	bool listens;
 };
 
 static struct endpoint *servers, *clients;
@@ -45,7 +43,7 @@ static struct endpoint *add_endpoint(struct endpoint **list, const struct caller
 
 	if (!endpoint)
 		abort();
-	*endpoint = (struct endpoint){ *list, caller->action, address, socket, false };
+	*endpoint = (struct endpoint){ *list, caller->action, address, socket };
 	return *list = endpoint;
 }
 
@@ -96,15 +94,13 @@ static bool read_unix_address(struct caller *caller, enum use use, const char *n
 {
 	char path[PATH_MAX];
 
-	*address = length ? HASH_START : NO_ADDRESS;
 	if (!*name) { /* an abstract name, which may have more NULs */
-		for (size_t i = 0; i < length; i++)
-			*address = (*address ^ (unsigned char)name[i]) * HASH_PRIME;
+		*address = length ? hash(HASH_START, name, length) : NO_ADDRESS;
 		return true;
 	}
 	use_path(caller, use == USE_BIND ? USE_CREATE : USE_PROBE, AT_FDCWD, name);
 	resolve_path(caller, name, path);
-	*address = hash(HASH_START, path);
+	*address = hash(HASH_START, path, strlen(path));
 	return use == USE_BIND || !is_absent_service(path);
 }
 
@@ -135,60 +131,61 @@ static void use_address(struct caller *caller, enum use use, const uint64_t *arg
 		address = ntohs(given.internet.sin_port);
 		break;
 	default:
-		emit(caller, EVENT_UNKNOWN, "used an unknown kind of socket");
+		emit(caller->action, EVENT_UNKNOWN, "used an unknown kind of socket");
 		return;
 	}
 	add_endpoint(use == USE_BIND ? &servers : &clients, caller, address,
 		     find_socket(caller, (int)arguments[0]));
 }
 
-void use_socket(struct caller *caller, enum use use, const uint64_t *arguments)
+/* A datagram needs no connect(), so the trace would not show where it goes. */
+static void open_socket(const struct caller *caller, int family, int type)
 {
-	struct endpoint *server;
-	ino_t socket;
+	if (family != AF_NETLINK && (type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) == SOCK_DGRAM)
+		emit(caller->action, EVENT_UNKNOWN, "opened a socket for datagrams");
+}
 
-	if (use == USE_BIND || use == USE_CONNECT) {
-		use_address(caller, use, arguments);
-		return;
-	}
-	socket = find_socket(caller, (int)arguments[0]);
-	if (!socket)
-		return;
-	server = find_server(caller, socket);
+static void serve_on(const struct caller *caller, enum use use, ino_t socket)
+{
+	struct endpoint *server = find_server(caller, socket);
+
 	if (use == USE_LISTEN) {
-		server = server ?: add_endpoint(&servers, caller, NO_ADDRESS, socket);
-		server->listens = true;
+		if (!server)
+			add_endpoint(&servers, caller, NO_ADDRESS, socket);
 		return;
 	}
 	/* Only now is a port that the kernel chose sure to be listed. */
 	if (server && server->address == NO_ADDRESS)
 		server->address = find_port(socket);
 	if (!server || server->address == NO_ADDRESS)
-		emit(caller, EVENT_UNKNOWN, "has a server whose clients cannot be told");
+		emit(caller->action, EVENT_UNKNOWN, "has a server whose clients cannot be told");
 }
 
-static const char *check_client(const struct endpoint *client)
+void use_socket(struct caller *caller, enum use use, const uint64_t *arguments)
 {
-	bool served = false;
+	if (use == USE_SOCKET)
+		open_socket(caller, (int)arguments[0], (int)arguments[1]);
+	else if (use == USE_BIND || use == USE_CONNECT)
+		use_address(caller, use, arguments);
+	else if (find_socket(caller, (int)arguments[0]))
+		serve_on(caller, use, find_socket(caller, (int)arguments[0]));
+}
 
-	for (const struct endpoint *server = servers; server; server = server->next) {
-		if (server->address != client->address)
-			continue;
-		if (server->action != client->action)
-			return "has a server that works for another command";
-		served = true;
+void check_sockets(void)
+{
+	for (const struct endpoint *client = clients; client; client = client->next) {
+		bool served = false, foreign = false;
+
+		for (const struct endpoint *server = servers; server; server = server->next) {
+			if (server->address != client->address)
+				continue;
+			served = true;
+			foreign |= server->action != client->action;
+			if (server->action != client->action)
+				emit(server->action, EVENT_UNKNOWN,
+				     "has a server that works for another command");
+		}
+		if (!served || foreign)
+			emit(client->action, EVENT_UNKNOWN, "calls a server that it did not start");
 	}
-	return served ? NULL : "has a command that calls a server which it did not start";
-}
-
-const char *check_sockets(void)
-{
-	const char *problem = NULL;
-
-	for (const struct endpoint *client = clients; client && !problem; client = client->next)
-		problem = check_client(client);
-	/* A datagram needs no connect(), so its sender is not seen. */
-	for (const struct endpoint *server = servers; server && !problem; server = server->next)
-		problem = server->listens ? NULL : "has a server whose clients cannot be told";
-	return problem;
 }

@@ -1,15 +1,17 @@
 /*
  * Usage: tracer JOBS MAKE [ARGUMENT...]
- * Runs a build of so many jobs at once, and writes to EVENTS_FILE what each of its actions does to
- * files.
+ * Runs a build of so many jobs at once, writes to EVENTS_FILE what each of its actions does to
+ * files, and passes their questions on to dm.
+ *
+ * Usage: tracer FILE STAMP
+ * Within such a build, creates STAMP and becomes the process that FILE describes, for a replay.
  *
  * A seccomp filter has the kernel stop each system call here, but for those that are known to be
  * harmless. So nothing escapes by being static, dropping its environment or going round libc, and
  * a call that this file does not know makes the trace say that it is incomplete.
  *
  * Several threads serve a build of many jobs. A call proceeds only once its events are written, so
- * they come before those of any call that it leads to, whichever thread serves that. The lock of
- * the events' stream guards all that the threads share.
+ * they come before those of any call that it leads to, whichever thread serves that.
  */
 #include <elf.h>
 #include <errno.h>
@@ -22,15 +24,12 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "tracer.h"
 
@@ -60,15 +59,14 @@ struct response {
 #define IOCTL_IS_WAITING _IOR('!', 2, uint64_t)
 #define IOCTL_SET_FLAGS _IOW('!', 4, uint64_t)
 #define RESPONSE_CONTINUE 1
-#define SYNC_WAKE_UP 1 /* a hint, from Linux 6.6, that makes each stop several times as quick */
+#define SYNC_WAKE_UP \
+	1 /* a hint, from Linux 6.6, to serve each stop on the CPU that it comes from */
 
 #define JOBS_PER_SERVER 8 /* docs/cache.md has the measurement */
 #define SERVER_STACK_BYTES (4 << 20)
 #define CALLER_LOCKS 256
 #define NUMBERS_MAX 8192
-#define TOLD_SLOTS 16384
 #define EVENT_BYTES_MAX (16 << 20)
-#define PRINTED_BYTES_MAX 4096
 
 /* As in: [__NR_read] = "read", ... dm has the image's compiler list them. */
 #ifndef CALL_NAMES
@@ -83,7 +81,7 @@ static const char harmless[] =
 	" close close_range dup dup2 dup3 pipe pipe2 fcntl fcntl64 ioctl flock fchdir getcwd umask"
 	" fstat fstat64 fstatfs fstatfs64 fgetxattr flistxattr ftruncate ftruncate64 fallocate"
 	" fadvise64 fadvise64_64 arm_fadvise64_64 readahead fsync fdatasync sync syncfs"
-	" sync_file_range sendfile sendfile64 splice tee vmsplice copy_file_range memfd_create"
+	" sync_file_range tee vmsplice copy_file_range memfd_create"
 	" brk mmap mmap2 munmap mremap mprotect madvise msync mincore mlock mlock2 munlock mlockall"
 	" munlockall mseal membarrier mbind get_mempolicy set_mempolicy map_shadow_stack"
 	" pkey_alloc pkey_free pkey_mprotect cacheflush riscv_flush_icache riscv_hwprobe"
@@ -106,7 +104,7 @@ static const char harmless[] =
 	" getuid geteuid getgid getegid getresuid getresgid getgroups getuid32 geteuid32 getgid32"
 	" getegid32 getresuid32 getresgid32 getgroups32 setuid setgid setreuid setregid setresuid"
 	" setresgid setuid32 setgid32 setreuid32 setregid32 setresuid32 setresgid32"
-	" socket socketpair shutdown getsockname getpeername getsockopt setsockopt"
+	" socketpair shutdown getsockname getpeername getsockopt setsockopt"
 	" send sendto sendmsg sendmmsg recv recvfrom recvmsg ";
 
 /*
@@ -135,13 +133,15 @@ static const struct {
 	{ "dn", " mkdirat mknodat " },
 	{ "u", " unlink rmdir " },
 	{ "du", " unlinkat " },
-	{ "um", " rename " },
-	{ "dudm", " renameat renameat2 " },
+	{ "vm", " rename " },
+	{ "dvdm", " renameat renameat2 " },
 	{ "rk", " link " },
 	{ "drdk", " linkat " },
-	{ "-k", " symlink " },
-	{ "-dk", " symlinkat " },
-	{ "e", " exit_group " },
+	{ "-n", " symlink " },
+	{ "-dn", " symlinkat " },
+	{ "P", " sendfile sendfile64 " },
+	{ "--P", " splice " },
+	{ "N", " socket " },
 	{ "B", " bind " },
 	{ "C", " connect " },
 	{ "S", " listen " },
@@ -150,9 +150,7 @@ static const struct {
 };
 
 static const char *uses_by_number[NUMBERS_MAX];
-static FILE *events;
-static unsigned int actions_begun;
-static int listener;
+static int listener, questions, answers;
 static uint32_t build_thread;
 static sem_t listening;
 static long servers_count;
@@ -166,133 +164,6 @@ static bool is_among(const char *names, int number)
 	return strstr(names, word);
 }
 
-/*
- * Write an event. Reads and lookups repeat often, so each is written only once until the next
- * action begins.
- */
-void emit(const struct caller *caller, enum event event, const char *text)
-{
-	static uint64_t told[TOLD_SLOTS];
-	bool repeated = false;
-
-	flockfile(events);
-	if (event == EVENT_READ || event == EVENT_NAME) {
-		uint64_t seed = (uint64_t)caller->action << 40 | (uint64_t)actions_begun << 8;
-		uint64_t sum = hash(HASH_START ^ seed, text);
-
-		repeated = told[(sum >> 40) % TOLD_SLOTS] == sum;
-		told[(sum >> 40) % TOLD_SLOTS] = sum;
-	}
-	if (event == EVENT_BEGIN)
-		actions_begun++;
-	if (!repeated)
-		fprintf(events, "%c%d %s%c", event, caller->action, text, '\0');
-	funlockfile(events);
-}
-
-static void save_action(const struct caller *caller)
-{
-	const struct rlimit limit = { (rlim_t)caller->action * ROLES + caller->role,
-				      RLIM_INFINITY };
-
-	if (prlimit(caller->thread, ACTION_LIMIT, &limit, NULL) && errno != ESRCH)
-		emit(caller, EVENT_UNKNOWN, "has a process that cannot be marked");
-}
-
-/*
- * A loader that cannot use the library may give up, or complain where a Makefile reads it. So each
- * process that opens the library is listed until the library has started in it.
- */
-static struct loader {
-	struct loader *next;
-	int thread;
-	char program[256];
-} * loaders;
-
-static struct loader **find_loader(int thread)
-{
-	struct loader **link = &loaders;
-
-	while (*link && (*link)->thread != thread)
-		link = &(*link)->next;
-	return link;
-}
-
-static void begin_loading(int thread)
-{
-	struct loader loader = { .thread = thread }, **link;
-	char path[64];
-
-	sprintf(path, "/proc/%d/exe", thread);
-	if (readlink(path, loader.program, sizeof(loader.program) - 1) < 0)
-		stpcpy(loader.program, "a program");
-	flockfile(events);
-	link = find_loader(thread);
-	if (!*link) {
-		*link = malloc(sizeof(loader));
-		if (!*link)
-			abort();
-		**link = loader;
-	}
-	funlockfile(events);
-}
-
-static void end_loading(int thread)
-{
-	struct loader **link, *loader;
-
-	flockfile(events);
-	link = find_loader(thread);
-	loader = *link;
-	if (loader)
-		*link = loader->next;
-	funlockfile(events);
-	free(loader);
-}
-
-/* dm then throws this build away, whatever its verdict. */
-static void report_not_loaded(const char *program)
-{
-	FILE *out = fopen(TRACER_DIR "/" NOT_LOADED_FILE, "wxe");
-
-	if (out) {
-		fprintf(out, "%s cannot load dm's library\n", program);
-		fclose(out);
-	}
-}
-
-/* An action's number is the id of its first process. */
-void start_program(struct caller *caller, bool is_make)
-{
-	bool begins = caller->role == ROLE_MAKE;
-	const struct loader *loader;
-
-	flockfile(events);
-	loader = *find_loader(caller->thread);
-	if (loader)
-		report_not_loaded(loader->program);
-	funlockfile(events);
-	caller->role = is_make ? ROLE_MAKE : begins ? ROLE_FIRST : ROLE_LATER;
-	if (begins) {
-		caller->action = caller->thread;
-		emit(caller, EVENT_BEGIN, "");
-	}
-	if (is_make)
-		emit(caller, EVENT_STEERS, "");
-	save_action(caller);
-}
-
-size_t read_memory(const struct caller *caller, uint64_t address, void *bytes, size_t size)
-{
-	const struct iovec here = { bytes, size };
-	const struct iovec there = { (void *)(uintptr_t)address, size }; /* NOLINT(performance-*) */
-	ssize_t got = process_vm_readv(caller->thread, &here, 1, &there, 1, 0);
-
-	if (got < 0 && errno != EFAULT && errno != ESRCH)
-		emit(caller, EVENT_UNKNOWN, "has a process whose memory cannot be read");
-	return got < 0 ? 0 : got;
-}
-
 /* Most paths are short. A null one means the descriptor itself, as an empty one does. */
 static void use_argument(struct caller *caller, enum use use, int folder, uint64_t address)
 {
@@ -304,30 +175,45 @@ static void use_argument(struct caller *caller, enum use use, int folder, uint64
 	if (address && !memchr(path, '\0', size))
 		return;
 	if (address && use == USE_READ && !strcmp(path, TRACER_LIBRARY))
-		begin_loading(caller->thread);
+		begin_loading(caller);
 	use_path(caller, use, folder, address ? path : "");
 }
 
 static enum use use_of_open(uint64_t flags)
 {
-	if ((flags & O_CREAT) && (flags & O_EXCL))
-		return USE_CREATE;
 	if (flags & O_CREAT)
-		return USE_WRITE;
-	return flags & (O_WRONLY | O_RDWR | O_TRUNC) && !(flags & O_DIRECTORY) ? USE_CHANGE :
-										 USE_READ;
+		return flags & O_EXCL ? USE_CREATE : USE_WRITE;
+	if (flags & O_DIRECTORY)
+		return USE_READ;
+	return flags & (O_WRONLY | O_RDWR | O_TRUNC) ? USE_CHANGE : USE_READ;
 }
 
-static void take_library_event(const struct caller *caller, const uint64_t *arguments)
+static void take_batch(const struct caller *caller, char *words)
 {
-	size_t length = arguments[3] < EVENT_BYTES_MAX ? arguments[3] : 0;
-	char *text = calloc(length + 1, 1);
+	for (const char *word; (word = strsep(&words, SEPARATOR));) {
+		if (*word)
+			emit(caller->action, (enum event)word[0], word + 1);
+	}
+}
 
-	if (text && read_memory(caller, arguments[1], text, length) == arguments[3])
-		emit(caller, (enum event)arguments[2], text);
-	else
-		emit(caller, EVENT_UNKNOWN, "has a command that is too long");
-	free(text);
+static void take_library_event(const struct caller *caller, uint64_t address)
+{
+	bool whole = false;
+
+	for (size_t size = 256; !whole && size <= EVENT_BYTES_MAX; size *= 256) {
+		char *text = malloc(size);
+
+		whole = text && memchr(text, '\0', read_memory(caller, address, text, size));
+		if (whole && *text == EVENT_LOADED)
+			end_loading(caller);
+		else if (whole && *text == EVENT_BATCH)
+			take_batch(caller, text + 1);
+		else if (whole && *text)
+			emit(caller->action, (enum event)text[0], text + 1);
+		free(text);
+	}
+	if (!whole)
+		emit(caller->action, EVENT_UNKNOWN, "has a command that is too long");
 }
 
 /* Does the caller's descriptor @fd lead where the tracer's own output or errors go? */
@@ -347,16 +233,34 @@ static bool is_log(const struct caller *caller, int fd)
 	return false;
 }
 
-/* A cell that takes this action's files must show its warnings too. */
+static void emit_printed(const struct caller *caller, uint64_t address, uint64_t size)
+{
+	char *text = size < EVENT_BYTES_MAX ? calloc(size + 1, 1) : NULL;
+
+	if (text)
+		read_memory(caller, address, text, size);
+	if (text && strlen(text) == size)
+		emit(caller->action, EVENT_PRINTED, text);
+	else
+		emit(caller->action, EVENT_UNCACHEABLE, "printed what is not text");
+	free(text);
+}
+
+/* A build that reuses this action must show its warnings too. */
 static void take_output(const struct caller *caller, int number, const uint64_t *arguments)
 {
-	char text[PRINTED_BYTES_MAX + 1] = "";
+	struct iovec part;
 
-	if (caller->role == ROLE_MAKE || !is_log(caller, (int)arguments[0]))
+	if (!is_log(caller, (int)arguments[0]))
 		return;
-	if (number == SYS_write && arguments[2] <= PRINTED_BYTES_MAX)
-		read_memory(caller, arguments[1], text, arguments[2]);
-	emit(caller, strlen(text) == arguments[2] ? EVENT_PRINTED : EVENT_PRIVATE, text);
+	if (number == SYS_write) {
+		emit_printed(caller, arguments[1], arguments[2]);
+		return;
+	}
+	for (uint64_t i = 0; i < arguments[2] && i < IOV_MAX; i++) {
+		if (read_memory(caller, arguments[1] + i * sizeof(part), &part, sizeof(part)))
+			emit_printed(caller, (uintptr_t)part.iov_base, part.iov_len);
+	}
 }
 
 static void emit_unknown(const struct caller *caller, int number)
@@ -365,7 +269,7 @@ static void emit_unknown(const struct caller *caller, int number)
 	char text[128];
 
 	snprintf(text, sizeof(text), "made the system call %d (%s)", number, name ?: "unknown");
-	emit(caller, EVENT_UNKNOWN, text);
+	emit(caller->action, EVENT_UNKNOWN, text);
 }
 
 static void take_socket(struct caller *caller, enum use use, const uint64_t *arguments)
@@ -380,7 +284,7 @@ static void take_socketcall(struct caller *caller, const uint64_t *arguments)
 {
 	static const enum use uses[] = {
 		[SYS_BIND] = USE_BIND,	   [SYS_CONNECT] = USE_CONNECT, [SYS_LISTEN] = USE_LISTEN,
-		[SYS_ACCEPT] = USE_ACCEPT, [SYS_ACCEPT4] = USE_ACCEPT,
+		[SYS_ACCEPT] = USE_ACCEPT, [SYS_ACCEPT4] = USE_ACCEPT,	[SYS_SOCKET] = USE_SOCKET,
 	};
 	unsigned int call = arguments[0];
 	unsigned long words[3] = { 0 };
@@ -406,6 +310,7 @@ static void take_call(struct caller *caller, int number, const uint64_t *argumen
 		case USE_SOCKETCALL:
 			take_socketcall(caller, arguments);
 			break;
+		case USE_SOCKET:
 		case USE_BIND:
 		case USE_CONNECT:
 		case USE_LISTEN:
@@ -428,9 +333,9 @@ static void take_call(struct caller *caller, int number, const uint64_t *argumen
 		case USE_CHANGE_FD:
 			use_path(caller, USE_CHANGE, (int)*arguments, "");
 			break;
-		case USE_EXIT:
-			if (caller->thread == caller->action && !(*arguments & 0xff))
-				emit(caller, EVENT_PASSED, "");
+		case USE_SPLICE_FD:
+			if (is_log(caller, (int)*arguments))
+				emit(caller->action, EVENT_UNCACHEABLE, "printed a file unseen");
 			break;
 		default:
 			use_argument(caller, (enum use) * uses, folder, *arguments);
@@ -448,29 +353,90 @@ static uint32_t own_arch(void)
 	       (header.e_ident[EI_DATA] == ELFDATA2LSB ? __AUDIT_ARCH_LE : 0);
 }
 
-static void take_request(const struct request *request)
+/* That of a process, and of the children that it has waited for. */
+static uint64_t cpu_milliseconds(int process)
+{
+	char path[64], line[1024] = "";
+	FILE *stat_file;
+	char *field;
+	uint64_t ticks = 0;
+
+	sprintf(path, "/proc/%d/stat", process);
+	stat_file = fopen(path, "re");
+	field = stat_file && fgets(line, sizeof(line), stat_file) ? strrchr(line, ')') : NULL;
+	for (int number = 3; field && number <= 17 && (field = strchr(field + 1, ' ')); number++)
+		ticks += number >= 14 ? strtoull(field, NULL, 10) : 0;
+	if (stat_file)
+		fclose(stat_file);
+	return ticks * 1000 / sysconf(_SC_CLK_TCK);
+}
+
+enum reply {
+	REPLY_NOW,
+	REPLY_FROM_DM, /* pass_answers() gives it */
+};
+
+static enum reply ask_dm(const struct caller *caller, const struct request *request,
+			 enum question_kind kind)
+{
+	const struct question question = {
+		.id = request->id,
+		.kind = kind,
+		.action = caller->action,
+		.status = request->arguments[0] & 0xff,
+		.cpu_milliseconds = kind == QUESTION_START ? 0 : cpu_milliseconds(caller->thread),
+	};
+
+	if (fflush(events) || write(questions, &question, sizeof(question)) != sizeof(question)) {
+		emit(caller->action, EVENT_VOID, "could not reach dm");
+		return REPLY_NOW;
+	}
+	return REPLY_FROM_DM;
+}
+
+static void respond(struct response response)
+{
+	if (ioctl(listener, IOCTL_SEND, &response) && errno != ENOENT)
+		_exit(EXIT_FAILURE);
+}
+
+static void *pass_answers(void *unused __attribute__((unused)))
+{
+	for (struct answer answer; read(answers, &answer, sizeof(answer)) == sizeof(answer);) {
+		if (answer.question_kind == QUESTION_EXIT)
+			respond((struct response){ .id = answer.id, .flags = RESPONSE_CONTINUE });
+		else
+			respond((struct response){ .id = answer.id,
+						   .value = (int64_t)answer.kind });
+	}
+	return NULL;
+}
+
+static enum reply take_request(const struct request *request)
 {
 	struct caller caller = { .thread = (int)request->thread };
-	bool from_library =
-		request->number == SYS_readlinkat && (int)request->arguments[0] == AT_EVENT;
-	struct rlimit limit = { 0 };
+	int folder = request->number == SYS_readlinkat ? (int)request->arguments[0] : 0;
 
-	if (prlimit(caller.thread, ACTION_LIMIT, NULL, &limit) && errno == ESRCH)
-		return;
-	caller.action = (int)(limit.rlim_cur / ROLES);
-	caller.role = limit.rlim_cur % ROLES;
-	if (request->arch != own_arch()) {
-		emit(&caller, EVENT_UNKNOWN, "ran a program for another machine");
-		begin_loading(caller.thread); /* its calls cannot be read, so assume the worst */
-	} else if (from_library && request->arguments[2] == EVENT_LOADED) {
-		end_loading(caller.thread);
-	} else if (from_library) {
-		take_library_event(&caller, request->arguments);
+	errno = 0;
+	if (!identify(&caller)) {
+		if (errno != ESRCH)
+			emit(1, EVENT_VOID, "has a process that has lost its mark");
+	} else if (request->arch != own_arch()) {
+		begin_loading(&caller); /* its calls cannot be read, so assume the worst */
+	} else if (folder == AT_EVENT) {
+		take_library_event(&caller, request->arguments[1]);
+	} else if (folder == AT_QUESTION) {
+		return ask_dm(&caller, request, (enum question_kind)request->arguments[1]);
+	} else if (request->number == SYS_exit_group) {
+		check_loaded(&caller);
+		if (is_first_process(&caller))
+			return ask_dm(&caller, request, QUESTION_EXIT);
 	} else if (request->number == SYS_write || request->number == SYS_writev) {
 		take_output(&caller, request->number, request->arguments);
 	} else {
 		take_call(&caller, request->number, request->arguments);
 	}
+	return REPLY_NOW;
 }
 
 static double cpu_seconds(int who)
@@ -482,38 +448,23 @@ static double cpu_seconds(int who)
 	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
-static void report_times(void)
-{
-	FILE *out = fopen(TRACER_DIR "/" TIMES_FILE, "we");
-
-	if (out) {
-		fprintf(out,
-			"the commands took %.2f s of CPU time, and the tracer %.2f s in %ld %s\n",
-			cpu_seconds(RUSAGE_CHILDREN), cpu_seconds(RUSAGE_SELF), servers_count,
-			servers_count == 1 ? "thread" : "threads");
-		fclose(out);
-	}
-}
-
 /*
  * A serving thread writes the last event too. If the build's thread locked the file for that, a
  * process that the build had left running could block this one, which must answer the other's exit.
  */
 static void finish(int status)
 {
-	const struct caller self = { .action = getpid() };
-	const char *problem;
+	char times[128];
 
+	sprintf(times, "the commands took %.2f s of CPU time, and the tracer %.2f s in %ld %s",
+		cpu_seconds(RUSAGE_CHILDREN), cpu_seconds(RUSAGE_SELF), servers_count,
+		servers_count == 1 ? "thread" : "threads");
 	flockfile(events);
-	problem = check_sockets();
-	if (problem)
-		emit(&self, EVENT_UNKNOWN, problem);
+	check_sockets();
+	check_processes();
 	if (!ferror(events))
-		emit(&self, EVENT_END, "");
+		emit(1, EVENT_END, times);
 	fflush(events);
-	if (loaders)
-		report_not_loaded(loaders->program);
-	report_times();
 	_exit(status);
 }
 
@@ -521,15 +472,17 @@ static void finish(int status)
  * A signal can cancel a call while it is being served, and its caller then makes the next. The
  * events of the first must not come after those of the second, which another thread may have.
  */
-static void take_in_order(const struct request *request)
+static enum reply take_in_order(const struct request *request)
 {
 	pthread_mutex_t *lock = &caller_locks[request->thread % CALLER_LOCKS];
+	enum reply reply = REPLY_NOW;
 
 	pthread_mutex_lock(lock);
 	if (servers_count == 1 || !ioctl(listener, IOCTL_IS_WAITING, &request->id) ||
 	    errno != ENOENT)
-		take_request(request);
+		reply = take_request(request);
 	pthread_mutex_unlock(lock);
+	return reply;
 }
 
 /* Record each call, and let it proceed unchanged. */
@@ -542,12 +495,10 @@ static void *serve(void *unused __attribute__((unused)))
 			continue;
 		if (request.thread == build_thread && request.number == SYS_exit_group)
 			finish((int)request.arguments[0]);
-		take_in_order(&request);
-		if (ioctl(listener, IOCTL_SEND,
-			  &(struct response){ .id = request.id, .flags = RESPONSE_CONTINUE }) &&
-		    errno != ENOENT)
-			_exit(EXIT_FAILURE);
+		if (take_in_order(&request) == REPLY_NOW)
+			respond((struct response){ .id = request.id, .flags = RESPONSE_CONTINUE });
 	}
+	return NULL;
 }
 
 #define LOAD(offset) ((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset))
@@ -570,6 +521,7 @@ static int install_filter(void)
 	*next++ = SKIP(own_arch(), 1, 0);
 	*next++ = RETURN(RETURN_NOTIFY);
 	*next++ = LOAD(FIELD(number));
+	*next++ = SKIP(SYS_openat2, 2, 0);
 	*next++ = SKIP(SYS_openat, 1, 0);
 	*next++ = SKIP(SYS_readlinkat, 0, 4);
 	*next++ = LOAD(FIELD(arguments) + LOW_HALF);
@@ -605,7 +557,8 @@ static void *run_build(void *command)
 	build_thread = syscall(SYS_gettid);
 	listener = install_filter();
 	if (listener < 0) {
-		perror("the kernel refuses a seccomp listener");
+		emit(1, EVENT_VOID, "the kernel refuses a seccomp listener");
+		fflush(events);
 		_exit(EXIT_FAILURE);
 	}
 	sem_post(&listening);
@@ -620,15 +573,56 @@ static void *run_build(void *command)
 	_exit(child < 0 ? 126 : WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
+static char **add_word(char **words, size_t *count, char *word)
+{
+	words = realloc(words, (*count + 1) * sizeof(*words));
+	if (!words)
+		abort();
+	words[(*count)++] = word;
+	return words;
+}
+
+/* The variables that the file lacks are this build's own. */
+static int run_again(const char *path, const char *stamp)
+{
+	FILE *file = fopen(path, "re");
+	size_t count = 0, size = 0, end_of_argv = SIZE_MAX;
+	char **words = NULL;
+
+	for (char *word = NULL; file && getdelim(&word, &size, *SEPARATOR, file) > 0; word = NULL) {
+		*strchrnul(word, *SEPARATOR) = '\0';
+		if (count == SPAWN_ARGC)
+			end_of_argv = SPAWN_ARGV + strtoul(word, NULL, 10);
+		words = add_word(words, &count, word);
+		if (count == end_of_argv)
+			words = add_word(words, &count, NULL);
+	}
+	if (count <= end_of_argv || close(creat(stamp, 0666)) || chdir(words[SPAWN_FOLDER]))
+		return EXIT_FAILURE;
+	for (char **set = environ; *set; set++) {
+		if (is_incidental(*set))
+			words = add_word(words, &count, *set);
+	}
+	words = add_word(words, &count, NULL);
+	umask(strtoul(words[SPAWN_UMASK], NULL, 8));
+	execve(words[SPAWN_PROGRAM], words + SPAWN_ARGV, words + end_of_argv + 1);
+	return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
-	const struct caller self = { .thread = getpid(), .action = getpid(), .role = ROLE_MAKE };
 	pthread_attr_t attributes;
 	pthread_t thread;
 
-	events = fopen(TRACER_DIR "/" EVENTS_FILE, "we");
+	if (argc == 3 && *argv[1] == '/')
+		return run_again(argv[1], argv[2]);
+	events = fopen(TRACER_DIR "/" EVENTS_FILE, "ae");
 	if (argc < 3 || !events)
 		return EXIT_FAILURE;
+	/* Opening the first fails unless dm has it open, so no question waits for ever. */
+	questions = open(TRACER_DIR "/" QUESTIONS_FILE, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+	answers = open(TRACER_DIR "/" ANSWERS_FILE, O_RDWR | O_CLOEXEC);
+	fcntl(questions, F_SETFL, 0);
 	for (int number = 0; number < NUMBERS_MAX; number++) {
 		for (size_t i = 0; call_names[number] && i < sizeof(traced) / sizeof(*traced);
 		     i++) {
@@ -641,14 +635,17 @@ int main(int argc, char **argv)
 		pthread_mutex_init(&caller_locks[i], NULL);
 	/* Yama lets a process read the memory of its descendants alone, so orphans must stay so. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-	emit(&self, EVENT_BEGIN, "");
-	save_action(&self);
+	start_program(&(struct caller){ .thread = getpid(), .role = ROLE_MAKE }, TRACER_PROGRAM);
 	if (sem_init(&listening, 0, 0) || pthread_create(&thread, NULL, run_build, argv + 2))
 		return EXIT_FAILURE;
 	sem_wait(&listening);
-	ioctl(listener, IOCTL_SET_FLAGS, SYNC_WAKE_UP);
+	/* With more jobs, the hint would draw them all to one CPU. */
+	if (!strcmp(argv[1], "1"))
+		ioctl(listener, IOCTL_SET_FLAGS, SYNC_WAKE_UP);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, SERVER_STACK_BYTES); /* musl's is too small */
+	if (pthread_create(&thread, &attributes, pass_answers, NULL))
+		return EXIT_FAILURE;
 	for (long i = 1; i < servers_count; i++) {
 		if (pthread_create(&thread, &attributes, serve, NULL))
 			break;

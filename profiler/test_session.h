@@ -11,7 +11,8 @@
 #define TEST_DIR "/tmp/perf-tests"
 
 struct test_session {
-	struct job *job;
+	struct test_job *tests;
+	struct job *job; /* the tests' own, or a lane's copy of it */
 	GPtrArray *env; /* for every command */
 	struct needs needs;
 	struct known known;
@@ -23,11 +24,5 @@ struct test_session {
 /* The environment for the test or check @result, which may be NULL. */
 GPtrArray *test_session__env(const struct test_session *session, const struct result *result);
 
-/* The result of test_sources__read(), which belongs to the session. */
-GTree *test_session__test_sources(struct test_session *session);
-
 /* Remove from session->unmatched the words that name the test or check @name of @suite. */
 void test_session__mark_matched(struct test_session *session, const char *suite, const char *name);
-
-/* Run those of dm's own checks that the cell wants, and add them to the record. */
-void checks__run(struct test_session *session);
