@@ -203,8 +203,8 @@ ssize_t wrap_readlink(const char *path, char *target, size_t size)
 	return syscall(SYS_readlinkat, is_open ? AT_UNTRACED : AT_FDCWD, path, target, size);
 }
 
-/* A machine of 32 bits has several kinds of struct stat. */
-#ifdef __LP64__
+/* With 32 bits there are several kinds of struct stat, and glibc before 2.33 exports no stat(). */
+#if defined(__LP64__) && !defined(_STAT_VER)
 int wrap_stat(const char *path, struct stat *st) __asm__("stat");
 int wrap_stat64(const char *path, struct stat *st) __asm__("stat64") __attribute__((alias("stat")));
 
