@@ -16,7 +16,8 @@ use_store() {
 	# The run root's path must be short.
 	printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrootless_storage_path = "%s"\nrunroot = "%s"\n' \
 		"$1/graph" "$1/graph" \
-		"${XDG_RUNTIME_DIR:-/tmp}/dm-tests-$(cksum <<<"$1" | cut -d' ' -f1)" >"$1/storage.conf"
+		"${XDG_RUNTIME_DIR:-/tmp}/dm-tests-$(cksum <<<"$1" | cut -d' ' -f1)" >"$1/storage.conf.$BASHPID"
+	mv "$1"/storage.conf{".$BASHPID",} # another test's podman may be reading it
 	export CONTAINERS_STORAGE_CONF=$1/storage.conf
 }
 
