@@ -162,10 +162,14 @@ generate() {
 
 @test "an -I of the image counts if only the assembler finds a file there" {
 	plant Makefile 'FLAGS += $(if $(NO_EXTRA),,-I/usr/include/x86_64-linux-gnu/gnu -I/usr/include/aarch64-linux-gnu/gnu)'
-	for directive in '.include' '.INCBIN' '.inc" "bin'; do
-		cp "$TOP/tests/modular/tools/perf/right.c" src/tools/perf
-		plant right.c "__asm__(\".pushsection .data; $directive \\\"stubs.h\\\"\\n.popsection\");"
-		fails_alone stubs.h
+	local spellings=('.include' '.INCBIN' '.inc" "bin' '\056inc\142in' '.macro take how, what; .inc\\how \"\\what\"; .endm; take bin,')
+
+	for COMPILER in gcc clang; do
+		for directive in "${spellings[@]}"; do
+			cp "$TOP/tests/modular/tools/perf/right.c" src/tools/perf
+			plant right.c "__asm__(\".pushsection .data; $directive \\\"stubs.h\\\"\\n.popsection\");"
+			fails_alone stubs.h
+		done
 	done
 }
 
@@ -206,8 +210,8 @@ generate() {
 	exits 1 both
 }
 
-@test "an -I that finds nothing new changes nothing, but other options and generated headers count" {
-	plant Makefile '$(O)/left.o: FLAGS += $(if $(NO_EXTRA),-Ithird)' \
+@test "an -I that found nothing may be left out, but other options and generated headers count" {
+	plant Makefile '$(O)/left.o: FLAGS += $(if $(NO_EXTRA),,-I$(CURDIR)/third)' \
 		'$(O)/main.o: FLAGS += $(if $(NO_EXTRA),-O1)'
 	mkdir src/tools/perf/third
 	generate 'echo 1$(NO_EXTRA)'

@@ -52,6 +52,22 @@ struct traced *option__include_folder(const char *option, struct trace *trace)
 	return folder && (folder->in_source || folder->in_output) ? folder : NULL;
 }
 
+/* A tool spells the path of a file that it finds through an -I with that folder first. */
+static bool is_unused_in_image(const struct action *action, const char *option)
+{
+	size_t length = strlen(option);
+
+	if (!g_str_has_prefix(option, "-I/usr/"))
+		return false;
+	while (option[length - 1] == '/')
+		length--;
+	for_each_key(const char, folder, action->image_folders) {
+		if (!strncmp(folder, option + 2, length - 2))
+			return false;
+	}
+	return true;
+}
+
 GPtrArray *compilation__unused_folders(const struct action *action, struct trace *trace)
 {
 	g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
@@ -70,6 +86,8 @@ GPtrArray *compilation__unused_folders(const struct action *action, struct trace
 		    !g_hash_table_contains(used, folder) &&
 		    !g_hash_table_contains(action->climbed, folder))
 			strings__add(paths, folder->path);
+		else if (!folder && is_unused_in_image(action, option))
+			strings__add(paths, option + 2);
 	}
 	return paths;
 }

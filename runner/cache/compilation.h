@@ -13,8 +13,9 @@ bool option__shows_in_text(const char *option);
 struct traced *option__include_folder(const char *option, struct trace *trace);
 
 /*
- * The paths of those among its -I folders that exist, but through which @action has found no file.
- * That is known from the trace, so it covers __has_include and the assembler too.
+ * The paths of those among its -I folders through which @action has found no file. That is known
+ * from the trace, so it covers the assembler's .include and .incbin. For a folder of the source or
+ * the output it covers __has_include too, but clang does that unseen in a folder of the image.
  */
 GPtrArray *compilation__unused_folders(const struct action *action, struct trace *trace);
 

@@ -284,10 +284,36 @@ static bool lacks_only_unused(const struct compile_search *search,
 	return !*own && !*candidate->record->printed && spawn__is_recipe(search->action->spawn);
 }
 
+/*
+ * The assembler searches each -I too, and what it finds is not in the preprocessor's text. So the
+ * action must have the record's -I options, in their order, less some that found nothing.
+ */
+static bool has_same_folders(const struct compile_search *search, const struct candidate *candidate)
+{
+	const struct action_record *record = candidate->record;
+	g_autoptr(GPtrArray) own = g_ptr_array_new();
+	unsigned int next = 0;
+
+	for_each_string(option, search->action->spawn->arguments) {
+		if (g_str_has_prefix(option, "-I"))
+			g_ptr_array_add(own, (char *)option);
+	}
+	for_each_string(option, candidate->arguments) {
+		if (!g_str_has_prefix(option, "-I"))
+			continue;
+		if (next < own->len && !strcmp(option, own->pdata[next]))
+			next++;
+		else if (!is_unused_folder(search->scope.trace, record, option) &&
+			 !g_strv_contains(strings__strv(record->unused_folders), option + 2))
+			return false;
+	}
+	return next == own->len;
+}
+
 enum likeness {
 	LIKENESS_SAME,
 	LIKENESS_UNSURE,
-	LIKENESS_UNLIKELY, /* not worth the preprocessor's time */
+	LIKENESS_UNLIKELY, /* the preprocessor cannot show it, or is not worth its time */
 };
 
 static enum likeness compare_by_words(const struct compile_search *search,
@@ -300,6 +326,8 @@ static enum likeness compare_by_words(const struct compile_search *search,
 	const struct files files = { all_files, own_files };
 	struct words *words = search->scope.words;
 
+	if (!has_same_folders(search, candidate))
+		return LIKENESS_UNLIKELY;
 	if (!candidate->dependencies || !find_files(words, candidate, &files))
 		return LIKENESS_UNSURE;
 	if (lacks_only_unused(search, candidate, all_files))
@@ -347,18 +375,11 @@ static enum answer_kind preprocess(struct compile_search *search, enum stage sta
 	return set_task(search, stage, words);
 }
 
-/* The assembler searches each -I for .incbin and .include, and what it finds is not in the text. */
 static char *take_text(const struct compile_search *search)
 {
 	g_autoptr(GBytes) text = take_result(search, 0);
-	gsize size = 0;
-	const char *bytes = text ? g_bytes_get_data(text, &size) : NULL;
-	g_autofree char *lower = g_ascii_strdown(bytes ?: "", (gssize)size);
 
-	if (!text || strlen(lower) < size || strstr(lower, "incbin") || strstr(lower, ".include") ||
-	    strstr(lower, ".inc\""))
-		return NULL;
-	return compilation__digest_text(text);
+	return text ? compilation__digest_text(text) : NULL;
 }
 
 static bool has_equal_text(const struct compile_search *search, const struct action_record *record)

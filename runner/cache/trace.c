@@ -18,6 +18,7 @@ static void action__free(void *data)
 	g_hash_table_unref(action->absent);
 	g_hash_table_unref(action->climbed);
 	g_hash_table_unref(action->variables);
+	g_hash_table_unref(action->image_folders);
 	g_hash_table_unref(action->header_names);
 	g_hash_table_unref(action->searched);
 	g_free(action);
@@ -369,6 +370,9 @@ bool trace__add_event(struct trace *trace, struct action *action, enum event eve
 	case EVENT_VARIABLE:
 		add_string(trace, action->variables, text);
 		return true;
+	case EVENT_IMAGE_FOLDER:
+		add_string(trace, action->image_folders, text);
+		return true;
 	case EVENT_UNKNOWN:
 		keep_first(trace, &trace->unknown, text);
 		if (!g_ptr_array_find(trace->unaccounted, action, NULL))
@@ -419,6 +423,7 @@ static bool begin_action(struct trace *trace, guint64 number, const char *text)
 		.absent = g_hash_table_new(NULL, NULL),
 		.climbed = g_hash_table_new(NULL, NULL),
 		.variables = g_hash_table_new(g_str_hash, g_str_equal),
+		.image_folders = g_hash_table_new(g_str_hash, g_str_equal),
 		.header_names = g_hash_table_new(g_str_hash, g_str_equal),
 		.searched = g_hash_table_new(NULL, NULL),
 	};

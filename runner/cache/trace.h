@@ -31,7 +31,7 @@ struct action {
 	GHashTable *reads, *writes; /* struct traced; the reads include folders and listings */
 	GHashTable *absent, *climbed; /* struct traced */
 	GHashTable *header_names, *searched; /* of EVENT_NO_HEADER: strings, and struct traced */
-	GHashTable *variables; /* strings */
+	GHashTable *variables, *image_folders; /* strings */
 	int unwatched; /* how many of a tool's programs may have read any variable */
 	int batching; /* how many of its compilers have events that they have not yet sent */
 	bool is_tool;

@@ -40,6 +40,8 @@ enum event {
 	 * of the source.
 	 */
 	EVENT_NO_HEADER = 'h',
+	/* A tool has opened a file of the image in this folder under /usr, as the tool spelt it. */
+	EVENT_IMAGE_FOLDER = 'i',
 	EVENT_CREATE = 'a',
 	EVENT_CHANGE = 'w',
 	EVENT_REMOVE = 'u',

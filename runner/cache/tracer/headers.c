@@ -18,8 +18,9 @@
 
 /* Hashes of what a compiler has learnt. One that is pushed out is only learnt again. */
 static uint64_t absent_names[SLOTS], searched_folders[SLOTS], absent_folders[SLOTS];
+static uint64_t image_folders[SLOTS];
 static char batch[8 * PATH_MAX], *batch_end = batch;
-static bool is_compiler, is_batching;
+static bool is_tool, is_compiler, is_batching;
 
 void add_event(enum event event, const char *text)
 {
@@ -53,9 +54,10 @@ __attribute__((destructor)) static void end_batching(void)
 	is_compiler = is_batching = false;
 }
 
-void batch_header_searches(void)
+void watch_tool(bool compiles)
 {
-	is_compiler = true;
+	is_tool = true;
+	is_compiler = compiles;
 }
 
 /* Returns whether @sum is new to @set. */
@@ -102,8 +104,7 @@ static bool note_miss(const char *path, int resolve)
 	int fd = 0;
 
 	if (first) {
-		snprintf(folder, sizeof(folder), "%.*s", (int)(strrchr(path, '/') - path), path);
-		fd = open_untraced(folder, O_PATH | O_CLOEXEC, resolve);
+		fd = open_untraced(folder_of(path, folder), O_PATH | O_CLOEXEC, resolve);
 		if (fd >= 0)
 			close(fd);
 		else if (errno == ENOENT)
@@ -122,9 +123,13 @@ static bool is_plain(const char *path)
 static int open_in_image(const char *path, int flags)
 {
 	int fd = open_untraced(path, flags, 0);
+	char folder[PATH_MAX];
 
 	if (fd < 0 && errno == ENOENT && is_compiler)
 		note_miss(path, 0);
+	if (fd >= 0 && is_tool && !(flags & O_PATH) && learn(image_folders, hash_folder(path)))
+		(is_compiler ? add_to_batch : add_event)(EVENT_IMAGE_FOLDER,
+							 folder_of(path, folder));
 	return fd;
 }
 

@@ -298,9 +298,12 @@ void use_path(struct caller *caller, enum use use, int folder, const char *name)
 		emit_path(caller, EVENT_LIST, place.path);
 	else if (use != USE_EXECUTE)
 		emit_change(caller, use, &place);
-	if (use == USE_READ && is_in_tool(caller->role) && place.type &&
-	    exposes_environment(place.path))
+	if (use != USE_READ || !is_in_tool(caller->role) || !place.type)
+		return;
+	if (exposes_environment(place.path))
 		emit(caller->action, EVENT_VARIABLE, EVERY_VARIABLE);
+	if (starts_with(name, "/usr/"))
+		emit(caller->action, EVENT_IMAGE_FOLDER, folder_of(name, place.path));
 }
 
 void resolve_path(const struct caller *caller, const char *name, char *path)

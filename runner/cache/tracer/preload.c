@@ -86,8 +86,8 @@ __attribute__((constructor)) static void start(void)
 	name = strrchr(program, '/') ?: "";
 	if (strstr(name, "python3"))
 		watch_python();
-	else if (!strcmp(name, "/cc1") || !strcmp(name, "/cc1plus") || starts_with(name, "/clang"))
-		batch_header_searches();
+	watch_tool(!strcmp(name, "/cc1") || !strcmp(name, "/cc1plus") ||
+		   starts_with(name, "/clang"));
 }
 
 /*

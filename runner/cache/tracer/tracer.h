@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -54,6 +55,13 @@ static inline bool is_within(const char *path, const char *folder)
 static inline bool starts_with(const char *text, const char *start)
 {
 	return !strncmp(text, start, strlen(start));
+}
+
+/* Put the folder of the absolute @path in @folder, which has PATH_MAX bytes, and return that. */
+static inline char *folder_of(const char *path, char *folder)
+{
+	snprintf(folder, PATH_MAX, "%.*s", (int)(strrchr(path, '/') - path), path);
+	return folder;
 }
 
 /* Through this, make tells the library in each of its commands which target that is for. */
@@ -155,7 +163,7 @@ void check_sockets(void);
 
 /* The rest is the library's. headers.c */
 void add_event(enum event event, const char *text);
-void batch_header_searches(void);
+void watch_tool(bool compiles);
 
 /* rules.c, as a process starts */
 void report_target(void);
