@@ -28,6 +28,7 @@ static const char record_by_older[] = SCRIPT_START
 	"record group.data -F2000 -d -e '{task-clock,page-faults}:uS'; "
 	"record compressed.data -F2000 -z; "
 	"record - -F2000 >pipe.data; "
+	"record - -F2000 -z >compressed-pipe.data; "
 	"perf stat record -e task-clock:u,page-faults:u -o stat.data ./" WORKLOAD_NAME "; "
 	"perf inject -i " RICHEST " -o - >branches-pipe.data";
 
