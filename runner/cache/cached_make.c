@@ -120,7 +120,7 @@ static GPtrArray *begin_replay(struct cached_make *make, const char *const *argv
 	for_each_string(word, argv)
 		strings__add(replay, sets_jobs_or_keep_going(word) ? word : NULL);
 	if (!make->needs_objects)
-		replay__spare_intermediates(make->replay, make->scope.disk);
+		replay__spare_intermediates(make->replay);
 	if (!replay__stage(make->replay, make->scope.disk, make->output, make->tracing->dir, replay,
 			   jobs, !make->keeps_going)) {
 		log__remark(make->log,

@@ -36,18 +36,6 @@ bool disk_cache__touch(const struct disk_cache *disk, const char *name)
 	return false;
 }
 
-guint64 disk_cache__size(const struct disk_cache *disk, const char *name)
-{
-	for_each_string(dir, STRV(disk->dir, disk->trusted)) {
-		g_autofree char *path = g_build_filename(dir, name, NULL);
-		struct stat st;
-
-		if (!stat(path, &st))
-			return st.st_size;
-	}
-	return 0;
-}
-
 /* It is not synced, because an entry that a power cut has damaged is never used. */
 static bool write_entry(struct disk_cache *disk, const char *name, GBytes *contents)
 {

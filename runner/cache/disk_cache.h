@@ -31,9 +31,6 @@ bool disk_cache__move(struct disk_cache *disk, const char *from, const char *to)
 /* Mark an entry as used now. Returns false if there is none. */
 bool disk_cache__touch(const struct disk_cache *disk, const char *name);
 
-/* The bytes that an entry takes; 0 if there is none. */
-guint64 disk_cache__size(const struct disk_cache *disk, const char *name);
-
 /* NULL if @name is NULL or absent. An entry that does not match its digest is removed. */
 GBytes *disk_cache__get(const struct disk_cache *disk, const char *name);
 

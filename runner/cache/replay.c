@@ -5,7 +5,6 @@
 
 #define MAKEFILE "replay.mk"
 #define UNCHANGED_LOG "unchanged.log"
-#define LARGE_BLOB_BYTES (512 << 10)
 
 /* A command of the last build. */
 struct replay_step {
@@ -103,24 +102,43 @@ struct replay *replay__plan(GPtrArray *commands, GTree *output, const GPtrArray 
 	return NULL;
 }
 
-/* Half of perf's output is copies of one Rust library, each linked into the next. */
-void replay__spare_intermediates(struct replay *replay, const struct disk_cache *disk)
+/* Add to the set @paths what the stale steps have read of the output, or else what the others have.
+ */
+static void add_reads(GHashTable *paths, const struct replay *replay, bool stale)
 {
-	for_each_listed(node, replay->output) {
-		const char *name = g_tree_node_key(node),
-			   *blob = state__blob(g_tree_node_value(node));
-		g_autofree char *path = g_strconcat(TRACER_OUTPUT, name, NULL);
-		bool is_read = false, is_needed = false;
-
-		if (!blob || !(g_str_has_suffix(name, ".o") || g_str_has_suffix(name, ".a")) ||
-		    ((struct replay_step *)g_hash_table_lookup(replay->writers, path))->stale ||
-		    disk_cache__size(disk, blob) < LARGE_BLOB_BYTES)
-			continue;
-		for_each_step(step, replay) {
-			is_read |= build_command__has_read(step->command, path);
-			is_needed |= step->stale && build_command__has_read(step->command, path);
+	for_each_step(step, replay) {
+		for_each(char, path, step->command->reads) {
+			if (step->stale == stale && g_str_has_prefix(path, TRACER_OUTPUT))
+				g_hash_table_add(paths, path);
 		}
-		if (is_read && !is_needed)
+	}
+}
+
+/* A check opens the BPF programs. */
+static bool is_object(const char *path)
+{
+	return (g_str_has_suffix(path, ".o") && !g_str_has_suffix(path, ".bpf.o")) ||
+	       g_str_has_suffix(path, ".a");
+}
+
+/* These are most of perf's output, and to restore them takes longer than to compile a file. */
+void replay__spare_intermediates(struct replay *replay)
+{
+	g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
+
+	add_reads(needed, replay, true);
+	add_reads(used, replay, false);
+	for_each_listed(node, replay->output) {
+		g_autofree char *path = g_strconcat(TRACER_OUTPUT, g_tree_node_key(node), NULL);
+		g_autofree char *listing = g_strndup(path, strrchr(path, '/') + 1 - path);
+		const struct replay_step *writer = g_hash_table_lookup(replay->writers, path);
+
+		if (!state__blob(g_tree_node_value(node)) || writer->stale ||
+		    g_hash_table_contains(needed, path) || g_hash_table_contains(needed, listing))
+			continue;
+		if (g_str_has_suffix(path, ".cmd") || g_str_has_suffix(path, ".d") ||
+		    (is_object(path) && g_hash_table_contains(used, path)))
 			g_hash_table_add(replay->left_in_cache, g_steal_pointer(&path));
 	}
 }

@@ -14,8 +14,9 @@
 struct replay *replay__plan(GPtrArray *commands, GTree *output, const GPtrArray *changed);
 void replay__free(struct replay *replay);
 
-/* Leave in the cache the large objects and archives that only unchanged commands have read. */
-void replay__spare_intermediates(struct replay *replay, const struct disk_cache *disk);
+/* Leave in the cache make's lists of dependencies, and objects that only unchanged commands read.
+ */
+void replay__spare_intermediates(struct replay *replay);
 
 /* Add those to the @manifest of the replay's output. */
 void replay__complete_manifest(const struct replay *replay, GTree *manifest);
