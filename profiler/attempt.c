@@ -286,7 +286,7 @@ GPtrArray *attempts__run(struct test_session *session, const char *const *argv,
 	};
 	g_autoptr(testlog_t) reader = testlog__new();
 	gint64 deadline;
-	g_autoptr(GPtrArray) env = test_session__env(session, due ? due->pdata[0] : NULL);
+	g_autoptr(GPtrArray) env = strings__new(strings__strv(session->env));
 	enum command_event event;
 	const struct result *row;
 	const char *line;

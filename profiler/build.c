@@ -185,6 +185,20 @@ static bool keeps_going(const struct job *job)
 	return !job->plan->fail_fast;
 }
 
+static char *make_by_hand(const GPtrArray *options, bool in_tree)
+{
+	g_autoptr(GPtrArray) words = strings__new(NULL);
+	g_autofree char *quoted = NULL;
+
+	for_each(const char, option, options)
+		strings__add(words, g_str_has_prefix(option, "JOBS=") ? NULL : option);
+	quoted = text__command(strings__strv(words));
+	return g_strconcat(in_tree ? BY_HAND_OUTPUT "=$PWD/" PERF_DIR "\nmake -C " PERF_DIR " " :
+				     BY_HAND_OUTPUT "=$(mktemp -d)\nmake -C " PERF_DIR
+						    " O=$" BY_HAND_OUTPUT " ",
+			   quoted, NULL);
+}
+
 /* Run make with @options: on the read-only source, or @in_tree on a copy of it. */
 static bool run_make(struct build_job *build, const GPtrArray *options, bool in_tree)
 {
@@ -198,6 +212,7 @@ static bool run_make(struct build_job *build, const GPtrArray *options, bool in_
 	if (keeps_going(job)) /* perf's first Makefile does not pass its flags on */
 		strings__add(make, "MAKE=make -k");
 	strings__extend(make, strings__strv(options));
+	text__set(&job->record->by_hand, make_by_hand(options, in_tree));
 	return build_job__make(build, strings__strv(make));
 }
 

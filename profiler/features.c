@@ -1,6 +1,5 @@
 #include "profiler/features.h"
 
-#include "coverage/map.h"
 #include "profiler/perf.h"
 #include "util/file.h"
 #include "util/process.h"
@@ -210,7 +209,7 @@ static int run_version(struct job *job, const char *option, char **output)
 	g_autoptr(GPtrArray) args = strings__new(NULL);
 	struct command command = {
 		.env = STRV("ASAN_OPTIONS=detect_leaks=0",
-			    job->cell->coverage ? COVERAGE_DISCARD : NULL),
+			    job->cell->coverage ? "GCOV_PREFIX=/tmp/unused-counts" : NULL),
 	};
 
 	strings__split(args, image__fact(job->cell->image, "emulator"), NULL);

@@ -76,27 +76,85 @@ enum file_role perf__file_role(const char *dir, const char *path)
 		       FILE_OTHER;
 }
 
-GPtrArray *perf__suites_of(const char *dir, const char *path, const json_t *suites)
+/* The words of the last name in @path, but for those that half of perf's files have. */
+static GPtrArray *telling_words(const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *stem = g_strndup(name, strcspn(name, "."));
+	g_auto(GStrv) words = text__split(stem, "-_+");
+	GPtrArray *telling = strings__new(NULL);
+
+	for_each_string(word, words) {
+		if (!g_strv_contains(STRV("builtin", "common", "core", "event", "events", "lib",
+					  "perf", "test", "tests", "util", "utils"),
+				     word))
+			strings__add(telling, word);
+	}
+	return telling;
+}
+
+static unsigned int count_shared_words(const char *path, const char *other)
+{
+	g_autoptr(GPtrArray) words = telling_words(path);
+	g_autoptr(GPtrArray) others = telling_words(other);
+	unsigned int count = 0;
+
+	for_each(const char, word, words)
+		count += g_strv_contains(strings__strv(others), word);
+	return count;
+}
+
+/*
+ * A test that skips runs none of the code, so only names can tell. A subcommand has the scripts
+ * that call it, and any file has the tests whose names are most like its own.
+ */
+GPtrArray *perf__test_files_for(const char *dir, const char *path)
 {
 	g_autofree char *command = text__capture("\\A" PERF_DIR "/builtin-([\\w-]+)\\.c\\z", path);
 	g_autofree char *call =
 		g_strdup_printf("^[^#\\n]*\\b(perf|PERF\\}?\"?) +%s\\b", command ?: "");
 	g_autoptr(GTree) sources = test_sources__read(dir);
-	GPtrArray *names = strings__new(NULL);
-	json_t *suite;
-	size_t i;
+	GPtrArray *files = strings__new(NULL);
+	unsigned int most = 1;
 
-	json_array_foreach(suites, i, suite) {
-		const struct result test = { .suite = (char *)json__string(suite, "name"),
-					     .name = (char *)json__string(suite, "test") };
-		const char *file = test_sources__find(sources, &test) ?: "";
-		g_autofree char *whole = g_strconcat(PERF_DIR "/", file, NULL);
+	if (g_str_has_prefix(path, PERF_DIR "/") &&
+	    g_tree_lookup(sources, path + strlen(PERF_DIR "/"))) {
+		strings__add(files, path);
+		return files;
+	}
+	for_each_listed(node, sources) {
+		unsigned int shared = count_shared_words(path, g_tree_node_key(node));
+
+		most = MAX(most, shared);
+	}
+	for_each_listed(node, sources) {
+		const char *file = g_tree_node_key(node);
 		g_autofree char *found = command && g_str_has_suffix(file, ".sh") ?
-						 text__capture(call, g_tree_lookup(sources, file)) :
+						 text__capture(call, g_tree_node_value(node)) :
 						 NULL;
 
-		if (found || !strcmp(whole, path))
-			strings__add(names, test.suite);
+		if (count_shared_words(path, file) == most)
+			g_ptr_array_insert(files, 0, g_strconcat(PERF_DIR "/", file, NULL));
+		else if (found)
+			strings__printf(files, PERF_DIR "/%s", file);
 	}
-	return names;
+	return files;
+}
+
+GPtrArray *perf__tests_in(const char *dir, const GPtrArray *files, const GPtrArray *tests)
+{
+	g_autoptr(GTree) sources = test_sources__read(dir);
+	g_autoptr(GPtrArray) paths = strings__new(NULL);
+	GPtrArray *found = g_ptr_array_new();
+
+	for_each(const struct result, test, tests)
+		strings__printf(paths, PERF_DIR "/%s", test_sources__find(sources, test) ?: "");
+	for_each(const char, file, files) {
+		for (unsigned int i = 0; i < tests->len; i++) {
+			if (!strcmp(paths->pdata[i], file) &&
+			    !g_ptr_array_find(found, tests->pdata[i], NULL))
+				g_ptr_array_add(found, tests->pdata[i]);
+		}
+	}
+	return found;
 }

@@ -10,25 +10,26 @@
 /* By the names that workloads/needs.c prints, or of perf's features. known.json uses them too. */
 static const struct {
 	const char *name, *what;
+	const char *lack; /* NULL unless it is worth telling of */
 } abilities[NEED_COUNT] = {
-	[NEED_EVENTS] = { "events", "perf_event_open" },
-	[NEED_TRACEFS] = { "tracefs", "tracefs" },
-	[NEED_SYSTEM_WIDE] = { "system-wide", "system-wide events" },
+	[NEED_EVENTS] = { "events", "perf_event_open", "no perf_event_open" },
+	[NEED_TRACEFS] = { "tracefs", "tracefs", "no tracefs" },
+	[NEED_SYSTEM_WIDE] = { "system-wide", "system-wide events", "no system-wide events" },
 	[NEED_KERNEL_EVENTS] = { "kernel-mode", "events that count in the kernel" },
 	[NEED_KALLSYMS] = { "kallsyms", "kernel addresses in /proc/kallsyms" },
 	[NEED_KERNEL_CALLCHAINS] = { "callchains", "call chains that may enter the kernel" },
-	[NEED_COUNTERS] = { "counters", "hardware counters" },
+	[NEED_COUNTERS] = { "counters", "hardware counters", "no hardware counters" },
 	[NEED_UNCORE] = { "uncore", "uncore counters" },
 	[NEED_KERNEL_HEADERS] = { "headers", "the running kernel's headers" },
 	[NEED_FUNCTION_TRACER] = { "functions", "the kernel's function tracer" },
 	[NEED_BTF] = { "btf", "the kernel's BTF" },
 	[NEED_VMLINUX] = { "vmlinux", "the kernel's debug information" },
 	[NEED_NO_MODULES] = { "no-modules", "a kernel with no module loaded" },
-	[NEED_BPF] = { "bpf", "the bpf system call" },
+	[NEED_BPF] = { "bpf", "the bpf system call", "no BPF" },
 	[NEED_LOCKED_MEMORY] = { "locked-memory", "locked memory for two recordings" },
-	[NEED_ROOT] = { "root", "root" },
+	[NEED_ROOT] = { "root", "root", "no root" },
 	[NEED_BUILD_ID] = { "build-id", "a compiler that links with --build-id" },
-	[NEED_SPEED] = { "speed", "a CPU at full speed" },
+	[NEED_SPEED] = { "speed", "a CPU at full speed", "an emulated CPU" },
 	[NEED_LIBELF] = { "libelf", "a perf with libelf" },
 	[NEED_BPF_SKELETONS] = { "bpf_skeletons", "a perf with BPF skeletons" },
 	[NEED_LIBPYTHON] = { "libpython", "a perf with libpython" },
@@ -100,6 +101,17 @@ need_set needs__missing(const struct needs *needs, need_set set)
 	for (enum need need = 0; need < NEED_COUNT; need++)
 		set &= ~((need_set)!needs->missing[need] << need);
 	return set;
+}
+
+GStrv needs__list_lacks(const struct needs *needs)
+{
+	g_autoptr(GStrvBuilder) lacks = g_strv_builder_new();
+
+	for (enum need need = 0; need < NEED_COUNT; need++) {
+		if (needs->missing[need] && abilities[need].lack)
+			g_strv_builder_add(lacks, abilities[need].lack);
+	}
+	return g_strv_builder_end(lacks);
 }
 
 /*

@@ -58,5 +58,8 @@ need_set need_set__from_names(const char *const *names);
 /* Those of @set that are missing. */
 need_set needs__missing(const struct needs *needs, need_set set);
 
+/* The few that the author of a patch would want to know of, such as "no hardware counters". */
+GStrv needs__list_lacks(const struct needs *needs);
+
 /* "needs tracefs (No such file or directory)", for a @set of missing needs. */
 char *needs__describe(const struct needs *needs, need_set set);

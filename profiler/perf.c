@@ -69,7 +69,8 @@ static bool perf__select(const char *top, struct selection *selection, GError **
 
 static const struct change_rules change_rules = {
 	.role = perf__file_role,
-	.suites_of = perf__suites_of,
+	.test_files_for = perf__test_files_for,
+	.tests_in = perf__tests_in,
 	.hint = perf__build_hint,
 	.in_tree_variant = build_test__in_tree_variant,
 };
@@ -91,6 +92,10 @@ const struct project perf_project = {
 	.clean = perf__clean,
 	.test = perf__test,
 	.test_command = perf__test_command,
+	.test_by_hand =
+		"export PATH=$" BY_HAND_OUTPUT ":$PATH PYTHONPATH=$" BY_HAND_OUTPUT "/python\n"
+		"cd " PERF_DIR "\n"
+		"perf test -vv",
 	.binary = "perf",
 	.change_rules = &change_rules,
 	.behaviour_rules = &behaviour_rules,

@@ -29,7 +29,8 @@ GPtrArray *perf__test_command(struct sandbox *sandbox, const struct cell *cell, 
 
 /* And these, struct change_rules. */
 enum file_role perf__file_role(const char *dir, const char *path);
-GPtrArray *perf__suites_of(const char *dir, const char *path, const json_t *suites);
+GPtrArray *perf__test_files_for(const char *dir, const char *path);
+GPtrArray *perf__tests_in(const char *dir, const GPtrArray *files, const GPtrArray *tests);
 struct build_hint perf__build_hint(const char *dir, const char *path, const json_t *lines,
 				   const struct c_branch *branch);
 

@@ -1,6 +1,6 @@
 #include "profiler/test_command.h"
 
-#include "coverage/map.h"
+#include "coverage/gcov.h"
 #include "profiler/test_session.h"
 #include "profiler/testlog.h"
 #include "util/text.h"
@@ -56,8 +56,8 @@ GPtrArray *test_command__environment(const struct cell *cell)
 	if (!cell->packaged)
 		strings__add(env, "PERF_EXEC_PATH=" SOURCE_DIR "/" PERF_DIR);
 	strings__printf(env, "PATH=" OUTPUT_DIR ":%s", image__fact(cell->image, "path"));
-	if (cell->coverage) /* this is last, for test_session__env() to replace */
-		strings__add(env, COVERAGE_DISCARD);
+	if (cell->coverage)
+		strings__add(env, GCOV_ENVIRONMENT);
 	return env;
 }
 

@@ -21,8 +21,14 @@ struct test_session {
 	unsigned int prepared; /* sandbox__reboots() + 1, when TEST_DIR was made */
 };
 
-/* The environment for the test or check @result, which may be NULL. */
-GPtrArray *test_session__env(const struct test_session *session, const struct result *result);
-
 /* Remove from session->unmatched the words that name the test or check @name of @suite. */
-void test_session__mark_matched(struct test_session *session, const char *suite, const char *name);
+static inline void test_session__mark_matched(struct test_session *session, const char *suite,
+					      const char *name)
+{
+	for (unsigned int i = session->unmatched->len; i--;) {
+		const char *word = session->unmatched->pdata[i];
+
+		if (test_word__names(word + (*word == '!'), suite, name))
+			g_ptr_array_remove_index(session->unmatched, i);
+	}
+}

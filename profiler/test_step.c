@@ -5,6 +5,7 @@
  */
 #include "profiler/test_session.h"
 
+#include "coverage/gcov.h"
 #include "profiler/attempt.h"
 #include "profiler/backtrace.h"
 #include "profiler/checks/check.h"
@@ -137,6 +138,8 @@ static void add_attempt_to(struct test_runner *runner, struct result *test,
 	test->final = result->final &&
 		      (result->crashed || !runner->in_company || is_in_guest(runner->session->job));
 	test->seconds = retry ? test->seconds : result->seconds;
+	if (!retry)
+		job__print_failure(runner->session->job, test);
 }
 
 /* Add the subtests of the suite @number that perf ran, but did not list. */
@@ -270,7 +273,8 @@ static void record_tests(struct test_runner *runner, const GPtrArray *tests)
 			result__set_verdict(test, STATUS_ERROR,
 					    "perf lists it, but gave no result for it");
 		result__state_rate(test);
-		if (test->status == STATUS_SKIP && g_str_has_prefix(test->reason ?: "", NO_REASON))
+		if (test->status == STATUS_SKIP && !job->cell->coverage &&
+		    g_str_has_prefix(test->reason ?: "", NO_REASON))
 			explain_silent_skip(runner->session, test);
 		add_to_record(runner->session, test);
 	}
@@ -394,6 +398,9 @@ static void take_suite(struct test_runner *runner, GPtrArray *listed)
 		} else if (not_run) {
 			whole = false;
 			result__set_verdict(test, STATUS_SKIP, not_run);
+			add_to_record(runner->session, test);
+		} else if (test_job__skip_unasked(runner->session->tests, test)) {
+			whole = false;
 			add_to_record(runner->session, test);
 		} else {
 			g_ptr_array_add(due, test);
@@ -545,12 +552,18 @@ static void plan_what_is_not_cached(struct test_runner *runner)
 {
 	record__add_hazards(runner->session->job->record, runner->session->tests->cached->hazards);
 	for_each(const struct result, old, runner->session->tests->cached->results) {
+		struct result *test;
 		GPtrArray *due;
 
 		if (old->kind != RESULT_TEST || test_job__reuse_result(runner->session->tests, old))
 			continue;
+		test = result__new_test(old->id, old->suite, old->name);
+		if (test_job__skip_unasked(runner->session->tests, test)) {
+			add_to_record(runner->session, test);
+			continue;
+		}
 		due = g_ptr_array_new();
-		g_ptr_array_add(due, result__new_test(old->id, old->suite, old->name));
+		g_ptr_array_add(due, test);
 		add_suite(runner, NULL, due);
 	}
 }
@@ -617,7 +630,7 @@ static bool has_tested(const struct test_job *tests)
 	else if (!record->results->len)
 		record__set_verdict(record, STATUS_ERROR, NO_TEST_MATCHES "\"%s\" in its name",
 				    wanted);
-	else if (worst == STATUS_SKIP && !cell->coverage)
+	else if (worst == STATUS_SKIP)
 		record__set_verdict(record, STATUS_SKIP, "every test and check was skipped");
 	return !record->has_verdict;
 }
@@ -634,6 +647,12 @@ static void test_native(struct test_session *session)
 		job__set_error(job, error);
 		return;
 	}
+	job->record->lacks = needs__list_lacks(&session->needs);
+	if (job->cell->coverage &&
+	    !gcov__prepare(job->sandbox, job->work, job->plan->changed_lines, &error)) {
+		job__set_error(job, error);
+		return;
+	}
 	if (job->cell->tests != TESTS_SMOKE)
 		session->needs.tools = tools__measure(session);
 	if (session->needs.tools && test_session__prepare_dir(session))
@@ -641,6 +660,19 @@ static void test_native(struct test_session *session)
 	checks__run(session);
 	if (session->unmatched->len > 0)
 		job->record->unmatched = g_strdupv((char **)session->unmatched->pdata);
+}
+
+/* Counters change how tests behave, so the counts take the place of their results. */
+static bool count_lines(struct job *job)
+{
+	g_autoptr(GError) error = NULL;
+
+	g_ptr_array_set_size(job->record->results, 0);
+	job->record->line_counts =
+		gcov__count(job->sandbox, job->work, job->plan->changed_lines, &error);
+	if (error)
+		job__set_error(job, error);
+	return !error;
 }
 
 bool perf__test(struct test_job *tests)
@@ -670,5 +702,6 @@ bool perf__test(struct test_job *tests)
 	needs__clear(&session.needs);
 	known__clear(&session.known);
 	g_clear_pointer(&session.test_sources, g_tree_unref);
-	return !record->has_verdict && sandbox__live(job->sandbox) && has_tested(tests);
+	return !record->has_verdict && sandbox__live(job->sandbox) &&
+	       (cell->coverage ? count_lines(job) : has_tested(tests));
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# How "dm check" chooses tests and cells from a change, and what it says was left out.
+# How "dm check" adds tests and cells for a change, and what it says was left out.
 # shellcheck disable=SC2016 # for make, and for other shells
 load helpers
 
@@ -41,10 +41,10 @@ gate() { dm check -s src --cc gcc --lto off --variant default "$@" base..main de
 
 tests_run() { json '.cells[0].tests[].name'; }
 
-@test "the tests that reach a changed function are run, and the lines that none ran are listed" {
+@test "the whole suite is run, and the lines that none ran are listed" {
 	change sums.c 's/return -1/return -2/; s/a + b/b + a/' "Add the other way round"
 	run -0 gate
-	same "$(tests_run)" "Adds Stay in fast: parse"
+	has "$(tests_run)" "Adds Counts Stay in fast: parse An old script"
 	has "${lines[0]}" ", but no test ran 1 changed line"
 	has "$output" "Tests ran 1 of 2 changed lines."
 	has "$output" $'\n    tools/perf/sums.c:6'
@@ -54,12 +54,14 @@ tests_run() { json '.cells[0].tests[].name'; }
 	change sums.c 's/a + b/b + a/' "Only what runs"
 	run -0 gate
 	lacks "${lines[0]}" but
-	same "$(grep -c 'coverage-map: test' progress)" 1 # the base's map is kept
+	has "$(cat progress)" "line-counts: build Ok, cached" # the base's
+	same "$(json '.gate.patches[].text')" "builds; its lines ran"
 
 	change sums.c 's/if (a < 0)/if (a < 0 \&\& b < 0)/' "Ask for more"
 	run -0 gate
 	has "${lines[0]}" "but tests ran only a part of 1 changed line"
 	same "$(json '.gate.coverage.partly_run[].line')" 5
+	same "$(json '.gate.patches[].text')" "builds; its lines ran builds; its lines ran, some only in part"
 
 	change sums.c 's/a + STEP/a - STEP/' "Count down"
 	change sums.c '1i /* Sums. */' "Add a comment"
@@ -67,19 +69,17 @@ tests_run() { json '.cells[0].tests[].name'; }
 	same "$(json '.gate.regressions[] | .subject, (.text | split(":")[0])')" "Count down test Counts"
 }
 
-@test "a changed macro is tested by its users, and what the map cannot tell by the whole suite" {
+@test "a changed macro, and changed data, are tested too" {
 	change sums.h 's/STEP 1/STEP 2/' "Take longer steps"
 	run -1 gate
 	has "$output" "First bad commit: $(cite main)"
-	lacks "$(tests_run)" Sums
 
 	git -C src reset -q --hard base
 	change list '$a # A comment.' "Change a script"
 	run -0 gate
-	has "${lines[0]}" "but it is not known whether tests use 1 changed file"
+	has "$(json .gate.verdict)" "but it is not known whether tests use 1 changed file"
 	change suite 's/Sums|true/Sums|false/' "Change data"
 	run -1 gate
-	has "$output" "ran the whole suite, since the coverage map cannot tell what uses tools/perf/list"
 	has "$output" "First bad commit: $(cite main)"
 }
 
@@ -96,7 +96,7 @@ tests_run() { json '.cells[0].tests[].name'; }
 	commit_all "Remove one"
 	run -1 gate
 	same "$(json '.gate.regressions[].subject')" "Add one that fails Remove one"
-	lacks "$(tests_run)" Adds
+	same "$(json '.gate.patches[0].text')" "builds; not exercised: its test was skipped"
 }
 
 @test "a cell is added for what no other compiles, and what none at hand can is listed" {
@@ -128,7 +128,7 @@ tests_run() { json '.cells[0].tests[].name'; }
 	echo 'int main;' >src/kernel.c
 	commit_all "Change the kernel"
 	run -0 gate --no-tests
-	has "${lines[0]}" "nothing compiled the changes in 2 files, and it does not build or test 1 changed file"
+	has "$(json .gate.verdict)" "nothing compiled the changes in 2 files, and it does not build or test 1 changed file"
 	has "$output" $'tools/perf/arch/s390/cpu.c:2\n      That takes a cross image for s390.'
 	has "$output" "tools/perf/sums.c:21"
 }
@@ -147,13 +147,12 @@ tests_run() { json '.cells[0].tests[].name'; }
 	has "$output" "A build from scratch passes."
 }
 
-@test "a run that asks for a coverage map leaves it for the gate" {
+@test "a run that asks for coverage leaves a build for the gate to start from" {
 	matrix '.profiles.quick.coverage = true'
 	one_cell --rev base
-	has "$(json '.cells[1].checks[].detail')" "functions ran"
 	change sums.c 's/a + b/b + a/' "Add the other way round"
 	run -0 gate
-	same "$(grep -c 'coverage-map: test' progress)" 1
+	has "$(cat progress)" "line-counts: build Ok, cached"
 }
 
 @test "a known fault does not hide which commit adds a failure, though that masks a part of it" {
@@ -165,7 +164,7 @@ tests_run() { json '.cells[0].tests[].name'; }
 	matrix '.expect = [{cause: "error: known", reason: "it is old"}]'
 	change sums.c '$a int more;' "Add to it"
 	run -3 gate --no-tests
-	has "$output" "debian:13/gcc/default has only the failures that are expected of it."
+	has "$output" "Its build has only known failures with gcc on debian:13."
 	change page.txt s/sound/damaged/ "Damage it"
 	run -1 gate --no-tests
 	has "$output" "First bad commit: $(cite main)"

@@ -30,16 +30,14 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	same "$(find src -printf '%p %T@ %s\n' | sort)" "$before"
 	same "$(grep ^First <<<"$output")" "First bad commit: $(cite main~2)"
 	has "$output" "only here"
-	has "$output" "in debian:13/clang/default debian:13/clang+lto/default"
-	has "$output" "only clang"
+	has "$output" "Seen with clang and clang with LTO on debian:13 (only clang)."
 	same "$(json '.gate | .status, .regressions[].commit')" "fail $(git -C src rev-parse main~2)"
-	(cd src && run -1 sh -c "$(grep '^ *dm --rev' <<<"$output")")
 
 	git -C src checkout -q .
 	git -C src rebase -q --onto main~3 main~2
 	run -0 gate
 	has "${lines[0]}" "Ok: no regression in 4 commits"
-	same "$(grep -c 'gcc/default: build' progress)" 6 # the last is a plain make
+	same "$(grep -c '^.5/6.*gcc/default: build' progress)" 4 # the last is a plain make
 	has "$(dm report --format mail)" "Subject: [dm] Ok: no regression in 4 commits"
 }
 

@@ -22,7 +22,8 @@ teardown() {
 	start -s perf.tar -p quick --cc gcc debian:13
 	logged waiting
 	refused "there is no run to resume" dm --resume
-	has "$(dm report)" "not run yet: the run is under way"
+	has "$(dm report)" "default  running test"
+	lacks "$(dm report)$(dm report --format mail)" ERROR
 	kill -9 "$DM"
 	ends 137
 	has "$(dm report)" "This run is incomplete."

@@ -16,7 +16,7 @@ SIX="gcc/default gcc/no-libelf gcc/no-libbpf clang/default clang/no-libelf clang
 	same "$(cells -s src -p classic)" "$SIX"
 	same "$(cells -s src)" "$SIX gcc+lto/default clang+lto/default"
 	same "$(cells -p nightly --kernel none)" \
-		"$(cells) gcc/minimal gcc/static gcc/debug gcc/refcnt gcc/no-libtraceevent gcc/no-python gcc/asan gcc/coverage-map"
+		"$(cells) gcc/minimal gcc/static gcc/debug gcc/refcnt gcc/no-libtraceevent gcc/no-python gcc/asan gcc/line-counts"
 	same "$(cells -p quick)" "gcc/default clang/default"
 	same "$(cells -p pre-merge)" "gcc/default clang/default gcc/no-libelf gcc/asan clang+lto/default"
 	[ ! -e dm.log ]

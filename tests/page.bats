@@ -56,7 +56,8 @@ seen() { jq -r ".[0] | $1" seen; }
 
 	has "$(seen .panel)" "said by 28"
 	has "$(seen .panel)" "'--tests=Fresh 28' debian:13"
-	same "$(seen '[.focusInPanel, .copyButtons > 22, .closed, .focusIsBack] | join(" ")')" "true true true true"
+	same "$(seen '[.focusInPanel, .copyButtons > 22, .closed, .focusIsBack, .cellsAtTop] | join(" ")')" "true true true true true"
+	grep -qE "^src, \w{3} [0-9]+ \w{3} 20[0-9]{2}, [0-9:]{5} UTC$" <<<"$(seen .panel)"
 	has "$(seen .linked)" "new Fresh 10"
 	has "$(seen .acrossCells)" $'Ok\nin debian:13/clang/default ('
 	has "$(seen .acrossCells)" "in debian:13/gcc/default"
@@ -73,6 +74,53 @@ seen() { jq -r ".[0] | $1" seen; }
 	same "$(neighbours "${PAGES[0]}")" "next ${PAGES[1]}"
 	same "$(neighbours "${PAGES[1]}")" "prev ${PAGES[0]}"
 	same "$(neighbours "${PAGES[3]}")" "prev ${PAGES[2]}"
+}
+
+# panel_of TEXT: of the latest run's page, the first panel whose heading starts so, as text.
+panel_of() {
+	dm report --format html | xmllint --html --xpath "string(//section[starts-with(h2, '$1')])" - 2>/dev/null
+}
+
+@test "a flaky test, an expected failure and a compiler's caret each show as what they are" {
+	common_setup
+	share_tries
+	plant suite '4|Moody|[ -e /tries/seen ] || { touch /tries/seen; false; }' '5|Known|false'
+	matrix '.expect = [{test: "Known", reason: "it is old"}]'
+	one_cell
+	has "$(dm report --format mail)" "1 of 1 cell passed; 1 flaky test"
+	has "$(panel_of Moody)" "flaky it failed 1 of 2 tries"
+	has "$(panel_of Known)" "xfail expected, because it is old"
+	has "$(panel_of debian)" "✓ Ok 4/1/0, 1 xfail"
+	plant plant.h '#ifdef __clang__' 'int typo = ;' '#endif'
+	exits 1 dm -s src -p quick debian:13
+	lacks "$(dm report --format mail | sed '/^$/q')" flaky
+	has "$(exits 1 dm diff)" "clang was not built before"
+	has "$(panel_of debian:13/clang | sed '/The build log/,$d')" "^"
+}
+
+@test "the commits since the last good run are listed, and each command of the page gives the same failure" {
+	common_setup
+	start_repository
+	commit_all base
+	cd src
+	dm -s . -p quick --cc gcc debian:13
+	has "$(head -1 dm.log/summary)" "for main ($(git rev-parse --short=12 HEAD))"
+	sed -i 's/Sums|true/Sums|echo wrong sum; false/' tools/perf/suite
+	git commit -qam "Break the sums"
+	git commit -q --allow-empty -m Innocent
+	exits 1 dm -s . -p quick --cc gcc debian:13
+	for text in "$(exits 1 dm diff)" "$(dm report --format mail)"; do
+		has "$text" "$(git log -2 --abbrev=12 --format='        %h %s')"$'\n      to find the commit'
+	done
+	mapfile -t commands < <(dm report --format html | sed -n 's|.*<pre class="command">\(.*\)</pre>.*|\1|p')
+	same "$(printf '%s\n' "${commands[@]}" | cut -d' ' -f2 | xargs)" "check -s log"
+	has "$(exits 1 dm diff)" "${commands[0]}"
+	run -1 sh -c "${commands[0]}"
+	has "$output" '("Break the sums")'
+	run -1 sh -c "${commands[1]}"
+	has "$output" "wrong sum"
+	run -0 sh -c "${commands[2]}"
+	has "$output" "wrong sum"
 }
 
 @test "a killed run is in the index at once, as unfinished, and gets its page from the next dm" {

@@ -61,6 +61,14 @@ setup() { common_setup; }
 	has "$(dm report --format markdown)" '- x.c:1:1: error: &lt;b&gt;\|\*a\*\` �'
 }
 
+@test "dm log leaves out the middle of a long log, unless all is asked for" {
+	plant suite '4|Talks|seq 6000'
+	one_cell
+	[ "$(dm log debian:13/gcc/default | wc -l)" -lt 300 ]
+	run -0 sh -c "$(dm log debian:13/gcc/default | sed -n 's/.* for all of them: \(.*\) ===$/\1/p')"
+	has "$output" $'\n3000\n'
+}
+
 @test "every command has help with examples" {
 	has "$(dm --help)" "doctor"
 	for command in run check report runs diff log shell explain images kernels profiles doctor gc merge worker; do

@@ -77,10 +77,9 @@ bool check__needs_program(struct check_run *check, const char *program)
 
 int check__try(struct check_run *check, const char *const *argv, char **output)
 {
-	g_autoptr(GPtrArray) env = test_session__env(check->session, check->result);
 	const struct command command = {
 		.argv = argv,
-		.env = strings__strv(env),
+		.env = strings__strv(check->session->env),
 		.dir = WORK_DIR,
 	};
 

@@ -75,10 +75,17 @@ static void run_check(struct test_session *session, const struct check *kind)
 {
 	struct job *job = session->job;
 	gint64 start = clock__now();
-	struct result *result = try_check(session, kind), *again;
+	struct result *result = result__new_check(kind->name), *again;
 
+	if (test_job__skip_unasked(session->tests, result)) {
+		g_ptr_array_add(job->record->results, result);
+		return;
+	}
+	result__free(result);
+	result = try_check(session, kind);
 	if (!result)
 		return;
+	job__print_failure(job, result);
 	result->seconds = seconds_since(start);
 	while (result->tries < job->plan->repeat && (again = try_check(session, kind))) {
 		result__add_repeat(result, again);

@@ -258,7 +258,8 @@ char *behaviour__describe(const struct behaviour *behaviour)
 	g_autofree char *compared = text__count(behaviour->compared, "command");
 	g_autofree char *rest =
 		g_strdup_printf("; %u more took too long to compare", behaviour->left_out);
+	g_autofree char *build = cell__describe(behaviour->shell.cell);
 
-	return g_strdup_printf("%s, in %s%s", compared, behaviour->shell.cell->name,
+	return g_strdup_printf("%s, built with %s%s", compared, build,
 			       behaviour->left_out ? rest : "");
 }

@@ -6,7 +6,6 @@
 #define CACHE_ACTIONS "actions"
 #define CACHE_BLOBS "blobs"
 #define CACHE_BUILDS "builds"
-#define CACHE_COVERAGE "coverage"
 #define CACHE_DOWNLOADS "downloads"
 #define CACHE_GUESTS "guests"
 #define CACHE_KERNELS "kernels"

@@ -25,7 +25,6 @@ enum kind {
 	KIND_BUILD,
 	KIND_SOURCE,
 	KIND_LAST_RESULTS,
-	KIND_COVERAGE,
 	KIND_RESULT,
 };
 
@@ -39,7 +38,6 @@ static const char *const folders[] = {
 	[KIND_RESULT] = CACHE_RESULTS,
 	[KIND_UNFINISHED] = CACHE_UNFINISHED,
 	[KIND_LAST_RESULTS] = CACHE_LAST_RESULTS,
-	[KIND_COVERAGE] = CACHE_COVERAGE,
 };
 
 struct entry {

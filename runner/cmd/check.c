@@ -1,46 +1,66 @@
 #include "cache/cache.h"
 #include "cmd/cmd.h"
-#include "gate/left_out.h"
 #include "gate/reply.h"
 #include "gate/style.h"
 #include "report/publish.h"
+#include "report/ran_anywhere.h"
 #include "run/scheduler.h"
 #include "util/interrupt.h"
 #include "util/text.h"
 
 #define PROFILE "pre-merge"
 
-/* The base goes first, since its builds are kept, and the rest start from them. */
-static bool run_series(struct gate_run *gate_run, const struct choice *choice, GError **error)
+/* The reply has nothing that only its sender could use. */
+static void say_to_sender(const struct gate *gate)
+{
+	const struct run *run = gate->gate_run->run;
+	g_autofree char *count = tests_left__describe(run);
+
+	if (count)
+		say("in %s, %s; to run more of them, as root in a guest, add --kernel distro",
+		    run->plan->bootable, count);
+	if (gate->has_recordings)
+		say("the recordings that the reply names are in %s/" RUN_RECORDINGS, run->dir);
+}
+
+static bool run_series(struct gate_run *gate_run, struct choice *choice, GError **error)
 {
 	const struct series *series = gate_run->series;
 	struct run *run = gate_run->run;
-	g_autoptr(run_t) base_run = gate_run__base(gate_run, choice__widened(choice), error);
 	g_autofree char *cite = commit__cite(series->tip);
+	g_autofree char *patches = g_build_filename(run->dir, RUN_PATCHES, NULL);
 	g_autoptr(report_t) report = NULL;
+	g_auto(left_out_t) left_out = { 0 };
 	g_auto(gate_t) gate = {
 		.series = series,
 		.plan = run->plan,
-		.problem = choice->problem,
-		.has_makefile = choice->has_makefile,
+		.choice = choice,
 		.gate_run = gate_run,
+		.left_out = &left_out,
 	};
 	struct summary *base;
 
-	if (!base_run) {
+	if (series->mailbox && !series__keep_commits(series, patches, error))
+		return false;
+	gate_run__build_base(gate_run, run->plan, strings__strv(choice->unbuilt));
+	stage__say(&gate_run->stage, "the tip, %s", cite);
+	gate_run->stored &= scheduler__run(&gate_run->planner, run);
+	gate_run__enter(gate_run, STAGE_BASE);
+	gate.base = base = gate_run__base(gate_run, error);
+	if (!base) {
 		g_prefix_error(error, "the base: ");
 		return false;
 	}
-	say("the tip, %s", cite);
-	gate_run->stored &= scheduler__run(&gate_run->planner, run);
-	gate.base = base = gate_run__summarize_base(gate_run, base_run, choice__widened(choice));
 	report = report__new(run, base, false);
 	gate.comparison = report->comparison;
-	gate.coverage = left_out__find(choice, run);
 	gate__judge(&gate);
+	gate_run__enter(gate_run, STAGE_LINES);
+	choice__count_lines(choice, gate_run);
 	if (interrupted(error))
 		return false;
+	left_out__find(&left_out, choice, run);
 	gate.notes = style__notes(gate_run);
+	say_to_sender(&gate);
 	return run__add_gate(run, gate__to_json(&gate), error);
 }
 
@@ -56,7 +76,6 @@ static int check_series(struct gate_run *gate_run, report_writer *writer, gint64
 {
 	const struct invocation *call = gate_run->call;
 	g_autoptr(scratch_dir) throwaway = scratch_dir__new(call->cache, error);
-	g_autofree char *size = series__size(gate_run->series);
 	g_auto(choice_t) choice = { 0 };
 	g_autoptr(report_t) report = NULL;
 	g_autoptr(run_t) run = NULL;
@@ -64,12 +83,15 @@ static int check_series(struct gate_run *gate_run, report_writer *writer, gint64
 	if (!throwaway)
 		return EXIT_ERROR;
 	gate_run->planner.worker.throwaway = throwaway;
+	gate_run__begin(gate_run, start);
 	choice__make(&choice, gate_run);
 	gate_run->run = run =
 		run__create(call->results, g_steal_pointer(&gate_run->planner.plan), start, error);
 	if (!run)
 		return EXIT_ERROR;
-	say("%s, into %s", size, run->dir);
+	for_each(const char, line, choice.added)
+		stage__say(&gate_run->stage, "added %s", line);
+	say("its results go into %s", run->dir);
 	publish__index(call->results); /* in case this run is killed */
 	run_series(gate_run, &choice, error);
 	gate_run->stored &= scheduler__end(run);
@@ -141,6 +163,7 @@ static int check_main(const struct subcommand *self, char **argv, GError **error
 			    "What mail is applied to (its base-commit, or HEAD)"),
 		TEXT_OPTION("format", 'f', &format, "FORMAT", "text, mail or json"),
 		{},
+		{},
 	};
 	int chosen = run_options__parse(&gate_run.options, &call, self, argv, options, error) ?
 			     choose_format(format, STRV("text", "mail", "json"), error) :
@@ -155,8 +178,7 @@ static int check_main(const struct subcommand *self, char **argv, GError **error
 		gate_run.series = series;
 		status = plan_series(&gate_run, writers[chosen], start, error);
 	}
-	planner__clear(&gate_run.planner);
-	run_options__clear(&gate_run.options);
+	gate_run__clear(&gate_run);
 	return status;
 }
 

@@ -135,29 +135,33 @@ bool run_options__parse(struct run_options *o, struct invocation *call,
 			const struct subcommand *command, char **argv, const GOptionEntry *own,
 			GError **error)
 {
-	const GOptionEntry shared[] = {
-		TEXT_OPTION("label", 0, &o->label, "NAME", "A branch, whose history is kept apart"),
-		TEXT_OPTION("matrix", 'm', &o->matrix, "FILE", "The matrix.json to use"),
+	const GOptionEntry everyday[] = {
 		TEXT_OPTION("profile", 'p', &o->profile, "NAME",
 			    "classic, default, quick, pre-merge, nightly, build-test"),
 		TEXT_OPTION("cc", 0, &o->compilers, "LIST", "Compilers: gcc, clang, gcc-12"),
-		TEXT_OPTION("lto", 0, &o->lto, "on|off|both", "Link-time optimization"),
 		TEXT_OPTION("variant", 0, &o->variants, "LIST",
 			    "Variants: default, no-libelf, no-libbpf"),
+		TEXT_OPTION("lto", 0, &o->lto, "on|off|both", "Link-time optimization"),
+		TEXT_OPTION("tests", 0, &o->tests, "LIST",
+			    "Parts of the names of tests and checks"),
+		FLAG_OPTION("no-tests", 0, &o->no_tests, "Only build"),
 		{ "make", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->make,
 		  "Build with these arguments of make, as the variant " CUSTOM_VARIANT,
 		  "'A=1 B=2'" },
 		TEXT_OPTION(
 			"kernel", 0, &o->kernels, "LIST",
 			"Also test as root under: distro, baseline, all-branches, [NAME=]PATH, host, none"),
-		TEXT_OPTION("tests", 0, &o->tests, "LIST",
-			    "Parts of the names of tests and checks"),
-		FLAG_OPTION("no-tests", 0, &o->no_tests, "Only build"),
+		TEXT_OPTION("jobs", 'j', &o->jobs, "N", "CPU slots (all)"),
+		FLAG_OPTION("dry-run", 'n', &o->dry_run, "List the cells, and run nothing"),
+		FLAG_OPTION("verbose", 'v', &o->verbose, "Show the logs as they are written"),
+	};
+	const GOptionEntry others[] = {
+		TEXT_OPTION("label", 0, &o->label, "NAME", "A branch, whose history is kept apart"),
+		TEXT_OPTION("matrix", 'm', &o->matrix, "FILE", "The matrix.json to use"),
 		{ "recordings", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->recordings,
 		  "More perf.data files, for the gate and the nightly to compare perfs on", "DIR" },
 		FLAG_OPTION("no-cross", 'X', &o->no_cross,
 			    "Leave out images with -x- in their names"),
-		TEXT_OPTION("jobs", 'j', &o->jobs, "N", "CPU slots (all)"),
 		{ "host", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->hosts,
 		  "Run steps there, over ssh; repeat it for more", "USER@NAME[:SLOTS]" },
 		TEXT_OPTION("slurm", 0, &o->slurm, "OPTIONS",
@@ -168,8 +172,6 @@ bool run_options__parse(struct run_options *o, struct invocation *call,
 		FLAG_OPTION("untrusted", 0, &o->untrusted,
 			    "Leave nothing that a later run would use"),
 		CACHE_LIMIT_OPTION(&o->cache_limit),
-		FLAG_OPTION("dry-run", 'n', &o->dry_run, "List the cells, and run nothing"),
-		FLAG_OPTION("verbose", 'v', &o->verbose, "Show the logs as they are written"),
 		{},
 	};
 	g_autoptr(GArray) all = g_array_new(false, false, sizeof(GOptionEntry));
@@ -179,7 +181,10 @@ bool run_options__parse(struct run_options *o, struct invocation *call,
 		*word = strcmp(*word, "--slurm") != 0 ? *word : "--slurm=";
 	for (; own->long_name; own++)
 		g_array_append_vals(all, own, 1);
-	g_array_append_vals(all, shared, G_N_ELEMENTS(shared));
+	g_array_append_vals(all, everyday, G_N_ELEMENTS(everyday));
+	while ((++own)->long_name)
+		g_array_append_vals(all, own, 1);
+	g_array_append_vals(all, others, G_N_ELEMENTS(others));
 	if (!invocation__parse(call, command, argv, &g_array_index(all, GOptionEntry, 0), 0,
 			       G_MAXUINT, error) ||
 	    !refuse_assignments(call->operands, error))

@@ -54,7 +54,10 @@ int finish_output(GError **error);
 #define FLAG_OPTION(name, letter, target, help) \
 	((GOptionEntry){ name, letter, 0, G_OPTION_ARG_NONE, target, help, NULL })
 
-/* As invocation__parse(), with these options after the command's @own. */
+/*
+ * As invocation__parse(), with the options of a run too. The command's @own are two lists, each
+ * with an empty entry at its end: the everyday ones, which --help shows first, and the others.
+ */
 bool run_options__parse(struct run_options *options, struct invocation *call,
 			const struct subcommand *command, char **argv, const GOptionEntry *own,
 			GError **error);

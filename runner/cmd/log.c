@@ -94,20 +94,22 @@ static bool print_tests(const struct run *run, const struct cell *cell, const ch
 
 /* A script that counts failures in the log must not see them twice, so only a person gets their
  * output first. */
-static void print_cell(const struct run *run, const struct cell *cell)
+static void print_cell(const struct run *run, const struct cell *cell, bool all)
 {
 	g_autoptr(pager) out = pager__open();
 
 	logs__print_summary(run, cell, isatty(STDOUT_FILENO), out);
-	logs__print(run, cell, false, out);
+	logs__print(run, cell, all ? LOG_WHOLE : LOG_SHORT, out);
 }
 
 static int log_main(const struct subcommand *self, char **argv, GError **error)
 {
 	g_autofree char *name = NULL;
+	gboolean all = false;
 	const GOptionEntry options[] = {
 		TEXT_OPTION("run", 0, &name, "RUN",
 			    "A run's id, path or label (the latest with the cell)"),
+		FLAG_OPTION("all", 0, &all, "Leave nothing out of a long log"),
 		{},
 	};
 	g_auto(invocation_t) call = { 0 };
@@ -121,7 +123,7 @@ static int log_main(const struct subcommand *self, char **argv, GError **error)
 		return EXIT_USAGE;
 	cell = plan__cell(run->plan, call.operands[0]);
 	if (!call.operands[1])
-		print_cell(run, cell);
+		print_cell(run, cell, all);
 	else if (!print_tests(run, cell, call.operands[1], error))
 		return EXIT_USAGE;
 	return finish_output(error);

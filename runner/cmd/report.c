@@ -9,10 +9,12 @@ static int report_main(const struct subcommand *self, char **argv, GError **erro
 	};
 	g_autofree char *format = NULL;
 	g_autofree char *label = NULL;
+	gboolean features = false;
 	const GOptionEntry options[] = {
 		LABEL_OPTION(&label),
 		TEXT_OPTION("format", 'f', &format, "FORMAT",
 			    "text, markdown, json, junit, html, mail or pull-request"),
+		FLAG_OPTION("features", 0, &features, "List each feature that is off, and why"),
 		{},
 	};
 	g_auto(invocation_t) call = { 0 };
@@ -29,6 +31,7 @@ static int report_main(const struct subcommand *self, char **argv, GError **erro
 	if (!run)
 		return EXIT_USAGE;
 	report = report__new(run, NULL, false);
+	report->all_features = features;
 	writers[chosen](report, stdout);
 	return finish_output(error);
 }

@@ -1,4 +1,5 @@
 #include "cmd/cmd.h"
+#include "history/commits.h"
 #include "report/classic.h"
 #include "report/publish.h"
 #include "run/compared_cells.h"
@@ -137,6 +138,18 @@ static bool make_plan(struct planner *planner, const struct run_options *options
 	return planner->plan;
 }
 
+static struct run *start_run(struct planner *planner, const struct run_options *options,
+			     const char *results, gint64 start, GError **error)
+{
+	const char *location = run_options__source(options);
+	g_autofree char *tree = location ? source__folder(location, planner->worker.project) : NULL;
+	struct run *run = run__create(results, g_steal_pointer(&planner->plan), start, error);
+
+	if (run && tree && !run->plan->untrusted)
+		commits__note(run, tree);
+	return run;
+}
+
 static int run_main(const struct subcommand *self, char **argv, GError **error)
 {
 	gint64 start = g_get_monotonic_time();
@@ -146,11 +159,12 @@ static int run_main(const struct subcommand *self, char **argv, GError **error)
 		TEXT_OPTION("source", 's', &o.source, "SOURCE",
 			    "A URL, tarball or directory ($PERF_TARBALL)"),
 		TEXT_OPTION("rev", 0, &o.rev, "REV", "A revision of the source, a git tree"),
+		FLAG_OPTION("fail-fast", 0, &fail_fast, "Stop at the first failure"),
+		{},
 		FLAG_OPTION("resume", 0, &resuming,
 			    "Finish the latest run that was stopped or had errors"),
 		TEXT_OPTION("repeat", 0, &o.repeat, "N",
 			    "Run each test N times, and count its failures"),
-		FLAG_OPTION("fail-fast", 0, &fail_fast, "Stop at the first failure"),
 		TEXT_OPTION("shard", 0, &o.shard, "I/N",
 			    "Only that part of the cells, for \"dm merge\""),
 		{},
@@ -175,7 +189,7 @@ static int run_main(const struct subcommand *self, char **argv, GError **error)
 	if (!run)
 		planner.plan->mailed = is_mailed(&planner, &o);
 	(run ? run->plan : planner.plan)->fail_fast = fail_fast;
-	run = run ?: run__create(call.results, g_steal_pointer(&planner.plan), start, error);
+	run = run ?: start_run(&planner, &o, call.results, start, error);
 	return run ? execute_run(&planner, run, call.results) : EXIT_ERROR;
 }
 

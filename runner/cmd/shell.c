@@ -56,7 +56,9 @@ static bool was_built_elsewhere(const struct shell_mounts *mounts)
 static bool stage_run(struct shell_mounts *mounts, GError **error)
 {
 	const struct plan *plan = mounts->run->plan;
+	g_autofree char *patches = run__patches(mounts->run);
 	const struct source_request request = {
+		.location = patches,
 		.project = project_for(plan->project),
 		.cache = mounts->call->cache,
 		.results = mounts->call->results,

@@ -1,40 +1,16 @@
-/*
- * The files of "gcc --coverage", as gcc 12 and later write them. They are read here because gcov
- * would take seconds for each suite of tests. Code under test wrote them, so they may hold
- * anything.
- */
+/* Which changed lines the tests run, in a build with "gcc --coverage". */
 #pragma once
 
-#include "util/base.h"
+#include "sandbox/container.h"
+#include "sandbox/sandbox.h"
+#include "util/json.h"
 
-#define GCOV_OLDEST_GCC "12"
+/* The first whose gcov writes JSON. */
+#define GCOV_OLDEST_GCC "9"
 
-struct gcov_function {
-	char *name;
-	char *file; /* its full path in the container */
-	unsigned int first_line, last_line;
-	/* The flow graph, and its counts so far. */
-	guint32 blocks;
-	GArray *arcs, *lines;
-};
-
-/* One object's functions, from its .gcno file. */
-struct gcov {
-	GPtrArray *functions;
-	GHashTable *by_ident;
-};
-
-/* NULL if @bytes are not a whole .gcno file. */
-struct gcov *gcov__new(GBytes *bytes);
-void gcov__free(struct gcov *gcov);
-typedef struct gcov gcov_t;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(gcov_t, gcov__free)
-
-/*
- * Add the counts of the .gcda file @bytes, and put the functions that it shows to have run in @ran.
- * Returns false if it is damaged, as when a program was killed while it wrote the file.
- */
-bool gcov__add_counts(struct gcov *gcov, GBytes *bytes, GPtrArray *ran);
+/* The programs of such a build need these in their environment. */
+#define GCOV_COUNTS WORK_DIR "/counts"
+#define GCOV_ENVIRONMENT "GCOV_PREFIX=" GCOV_COUNTS, "GCOV_ERROR_FILE=/dev/null"
 
 enum line_run {
 	LINE_NOT_RUN,
@@ -42,7 +18,17 @@ enum line_run {
 	LINE_RUN,
 };
 
-/* Call @visit for each line of @function's own file that has code. */
-typedef void gcov_line_visitor(void *data, unsigned int line, enum line_run run);
-void gcov_function__visit_lines(const struct gcov_function *function, gcov_line_visitor *visit,
-				void *data);
+/*
+ * Call these before and after the tests. @work is the host's path of WORK_DIR, and @changed is as a
+ * plan's changed_lines. The counts have an object for each changed file that has code, with the
+ * enum line_run of each line that has a counter.
+ */
+bool gcov__prepare(struct sandbox *sandbox, const char *work, json_t *changed, GError **error);
+json_t *gcov__count(struct sandbox *sandbox, const char *work, const json_t *changed,
+		    GError **error);
+
+/* Add one object's @report, as "gcov --json-format" prints it. The code under test may forge it. */
+void gcov__add_report(json_t *counts, const json_t *report, const json_t *changed);
+
+/* Of a file's member of the counts: that of @line, or NULL if it has no counter. */
+const json_t *gcov__counter(const json_t *counters, json_int_t line);

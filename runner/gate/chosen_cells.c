@@ -181,20 +181,34 @@ static struct cell *new_guest(const struct choice *choice, struct gate_run *gate
 	return cell;
 }
 
+/* A guest that the user has named also gets the tests that probably cover the change. */
 void choice__add_guest(struct choice *choice, struct gate_run *gate_run)
 {
-	g_autoptr(GPtrArray) words = choice->tip_map ? choice__guest_tests(choice) : NULL;
+	g_autoptr(GPtrArray) words = strings__new(NULL);
 	struct cell *guest = NULL;
 
-	if (!words || !words->len)
+	if (!choice->cell)
 		return;
 	for_each(struct cell, cell, gate_run->plan->cells) {
 		if (!guest && cell->kernel && !cell->skip && image__is_native(cell->image))
 			guest = cell;
 	}
-	if (!guest && !gate_run->options.kernels && !gate_run->planner.hosts)
+	for_each(const struct changed_file, file, choice->changes->files) {
+		enum file_role role = choice__role(choice, file);
+		g_autoptr(GPtrArray) files = NULL;
+
+		if (role != FILE_TEST_SCRIPT && role != FILE_TEST_CODE &&
+		    !(guest && role == FILE_CODE))
+			continue;
+		files = choice->rules->test_files_for(choice->changes->tip_dir, file->path);
+		for_each(const char, path, files) {
+			if (guest || !strcmp(path, file->path))
+				strings__printf(words, BY_FILE "%s", path);
+		}
+	}
+	if (words->len && !guest && !gate_run->options.kernels && !gate_run->planner.hosts)
 		guest = new_guest(choice, gate_run);
-	if (guest && guest->tests == TESTS_SOME) {
+	if (words->len && guest && guest->tests == TESTS_SOME) {
 		strings__extend(words, const_strv(guest->test_names));
 		cell__set_tests(guest, strings__strv(words));
 	}

@@ -155,6 +155,8 @@ static void blame(struct gate *gate, struct behaviour *behaviour)
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, transcript__free);
 	struct search search = { .gate = gate, .behaviour = behaviour, .transcripts = transcripts };
 
+	if (behaviour->differing->len)
+		gate__announce_bisection(gate, "the commands that differ");
 	for_each(const char, command, behaviour->differing) {
 		search.command = command;
 		trace_command(&search, culprits);
@@ -189,7 +191,8 @@ static void compare_cell(struct gate *gate, const struct cell *cell)
 	behaviour.reuses = !gate->plan->clean;
 	behaviour.keeps = gate_run->trust_base && !gate->plan->network;
 	behaviour.thorough = !cell__is_sanitized(cell);
-	say("the base and the tip, to compare their commands in %s", cell->name);
+	stage__say(&gate_run->stage, "the base and the tip, to compare their commands in %s",
+		   cell->name);
 	behaviour__compare(&behaviour, old, new);
 	if (!behaviour.shell.error)
 		blame(gate, &behaviour);

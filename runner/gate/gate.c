@@ -13,7 +13,6 @@ void gate__clear(struct gate *gate)
 	g_clear_pointer(&gate->differences, g_ptr_array_unref);
 	g_clear_pointer(&gate->compared, g_ptr_array_unref);
 	g_clear_pointer(&gate->flaky, g_ptr_array_unref);
-	json_decref(gate->coverage);
 	json_decref(gate->notes);
 	g_clear_pointer(&gate->runs, g_hash_table_unref);
 	g_clear_pointer(&gate->summaries, g_ptr_array_unref);
@@ -110,9 +109,11 @@ static struct regression find_first_bad(struct bisection *bisection, const struc
 	struct regression regression = {
 		.cell = plan__cell(bisection->gate->plan, bisection->cell),
 		.result = bisection->symptom->result,
+		.loss = bisection->symptom->loss,
 		.seen = bad,
 	};
 
+	gate__announce_bisection(bisection->gate, bisection->symptom->result->name);
 	for (int pass = 0; pass < 2; pass++) {
 		g_clear_pointer(&regression.suspects, g_ptr_array_unref);
 		regression.suspects =
@@ -121,6 +122,7 @@ static struct regression find_first_bad(struct bisection *bisection, const struc
 		bisection->symptom->seen = run_at(bisection, regression.seen);
 	}
 	regression.text = symptom__describe(bisection->symptom, bisection->symptom->seen);
+	regression.seen_in = bisection->symptom->seen;
 	find_doubt(bisection, &regression);
 	return regression;
 }
@@ -246,16 +248,17 @@ static void check_plain_make(struct gate *gate, enum depth depth)
 	struct plain_make make = { gate, depth };
 	const struct cell_summary *failed;
 
-	if (!cell || !gate->coverage || cell->is_build_test || image__has(cell->image, "host") ||
+	if (!gate->choice->changes || cell->is_build_test || image__has(cell->image, "host") ||
 	    summary__cell(gate->base, cell->name)->build != STATUS_PASS ||
 	    plain_make_fails(&make, series->tip) != PRESENCE_YES ||
 	    plain_make_fails(&make, series->base) != PRESENCE_NO)
 		return;
+	gate__announce_bisection(gate, depth == DEPTH_CLEAN ? "make clean" : "the plain make");
 	regression.suspects = bisect(series, series->tip, plain_make_fails, &make);
 	regression.seen = regression.suspects->pdata[regression.suspects->len - 1];
 	regression.doubt = regression__doubt(&regression);
 	regression.cells = strings__new(STRV(cell->name));
-	failed = gate__summary_of(gate, regression.seen, cell->name, depth);
+	regression.seen_in = failed = gate__summary_of(gate, regression.seen, cell->name, depth);
 	for_each_result(result, failed)
 	{
 		if (!regression.result && result->status == STATUS_FAIL)
@@ -270,25 +273,31 @@ static void check_plain_make(struct gate *gate, enum depth depth)
 	gate__add_regression(gate, regression);
 }
 
-/*
- * Choose the cell on which to build every commit: the plainest one, on an image where the base
- * builds.
- */
+static bool is_plainer(const struct gate *gate, const struct cell *cell, const struct cell *other)
+{
+	bool builds = summary__cell(gate->base, cell->name)->build == STATUS_PASS;
+	bool is_default = !strcmp(cell->variant, DEFAULT_VARIANT);
+
+	if (builds != (summary__cell(gate->base, other->name)->build == STATUS_PASS))
+		return builds;
+	if (cell->lto != other->lto)
+		return other->lto;
+	if (is_default != !strcmp(other->variant, DEFAULT_VARIANT))
+		return is_default;
+	if (image__is_native(cell->image) != image__is_native(other->image))
+		return image__is_native(cell->image);
+	return cell == gate->choice->cell;
+}
+
+/* The cell on which to build every commit is the plainest one in which the base builds. */
 static const struct cell *choose_plain_cell(const struct gate *gate)
 {
 	const struct cell *best = NULL;
-	int best_score = -1;
 
 	for_each(const struct cell, cell, gate->plan->cells) {
-		int score = 8 * (summary__cell(gate->base, cell->name)->build == STATUS_PASS) +
-			    4 * !cell->lto + 2 * !strcmp(cell->variant, DEFAULT_VARIANT) +
-			    image__is_native(cell->image);
-
 		if (!cell->build_cell && !cell->packaged && !cell->skip && !cell->image->problem &&
-		    score > best_score) {
+		    (!best || is_plainer(gate, cell, best)))
 			best = cell;
-			best_score = score;
-		}
 	}
 	return best;
 }
@@ -311,10 +320,10 @@ static void note_errors(struct gate *gate)
 						result->reason);
 		}
 	}
-	if (gate->problem)
-		gate__add_error(gate, gate->series->tip, "every cell", gate->problem);
+	if (gate->choice->problem)
+		gate__add_error(gate, gate->series->tip, NULL, gate->choice->problem);
 	if (!gate->plain_cell)
-		gate__add_error(gate, gate->series->tip, "every cell", "nothing could be built");
+		gate__add_error(gate, gate->series->tip, NULL, "nothing could be built");
 }
 
 /* Has the series changed a source that failed to build, and passed in no cell? */
@@ -331,10 +340,39 @@ static bool is_untried(const struct gate *gate)
 	return failed && strcmp(tip->sha256, gate->base->sha256) != 0;
 }
 
+static void trace_failures(struct gate *gate)
+{
+	g_autofree char *counts = comparison__counts(gate->comparison);
+
+	stage__say(&gate->gate_run->stage, "the tip against the base: %s", counts);
+	gate_run__enter(gate->gate_run, STAGE_BISECT);
+	rate__judge(gate);
+	for_each(const struct change, change, gate->comparison->changes) {
+		if (change_kind__regresses(change->kind))
+			bisect_change(gate, change);
+	}
+}
+
+static void build_each_commit(struct gate *gate)
+{
+	gate_run__enter(gate->gate_run, STAGE_COMMITS);
+	for_each(const struct commit, commit, gate->series->commits) {
+		const struct cell_summary *cell_summary =
+			!commit->outside && commit != gate->series->tip ?
+				gate__summary_of(gate, commit, gate->plain_cell->name,
+						 DEPTH_BUILD) :
+				NULL;
+
+		if (cell_summary)
+			bisect_build(gate, commit, cell_summary);
+	}
+	check_plain_make(gate, DEPTH_OVER_BASE);
+	if (gate->choice->has_makefile)
+		check_plain_make(gate, DEPTH_CLEAN);
+}
+
 void gate__judge(struct gate *gate)
 {
-	const GPtrArray *commits = gate->series->commits;
-
 	gate->regressions = g_ptr_array_new_with_free_func(regression__free);
 	gate->errors = strings__new(NULL);
 	gate->differences = g_ptr_array_new_with_free_func(blamed_difference__free);
@@ -344,36 +382,17 @@ void gate__judge(struct gate *gate)
 	gate->summaries = g_ptr_array_new_with_free_func(summary__free);
 	gate->plain_cell = choose_plain_cell(gate);
 	note_errors(gate);
-	for_each(const struct commit, commit, commits) {
-		if (gate->plain_cell && !commit->outside)
-			gate__summary_of(gate, commit, gate->plain_cell->name, DEPTH_BUILD);
-	}
-	if (gate->plain_cell)
-		rate__judge(gate);
-	for_each(const struct change, change, gate->comparison->changes) {
-		if (gate->plain_cell && change_kind__regresses(change->kind))
-			bisect_change(gate, change);
-	}
-	for_each(const struct commit, commit, commits) {
-		const struct cell_summary *cell_summary =
-			gate->plain_cell && !commit->outside && commit != gate->series->tip ?
-				gate__summary_of(gate, commit, gate->plain_cell->name,
-						 DEPTH_BUILD) :
-				NULL;
-
-		if (cell_summary)
-			bisect_build(gate, commit, cell_summary);
-	}
-	if (gate->plain_cell)
+	if (gate->plain_cell) {
+		trace_failures(gate);
+		gate_run__enter(gate->gate_run, STAGE_COMMANDS);
 		differences__find(gate);
-	check_plain_make(gate, DEPTH_OVER_BASE);
-	if (gate->has_makefile)
-		check_plain_make(gate, DEPTH_CLEAN);
+		build_each_commit(gate);
+	}
 	for_each(const struct regression, regression, gate->regressions)
 		gate->proven += !regression->unproven;
 	if (!gate->proven && is_untried(gate))
 		gate__add_error(
-			gate, gate->series->tip, "every cell",
+			gate, gate->series->tip, NULL,
 			"a failure that the base has too stops the build, so nothing was linked or tested");
 	gate->status = gate->regressions->len || gate->errors->len > 0 ? STATUS_ERROR : STATUS_PASS;
 	gate->status = gate->proven ? STATUS_FAIL : gate->status;

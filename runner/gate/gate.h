@@ -1,7 +1,7 @@
 /* The pre-merge gate: what a series breaks, and which of its commits does it. */
 #pragma once
 
-#include "gate/gate_run.h"
+#include "gate/left_out.h"
 #include "history/comparison.h"
 
 /* A regression, and the commit that caused it. */
@@ -11,8 +11,10 @@ struct regression {
 	const char *only; /* may be NULL */
 	const struct cell *cell; /* on which it was traced */
 	const struct result_summary *result; /* may be NULL */
-	const struct difference *difference; /* likewise */
+	bool loss; /* that result is now skipped, or gone */
+	const struct difference *difference; /* may be NULL */
 	const struct commit *seen; /* the first that is known to have it */
+	const struct cell_summary *seen_in; /* its run; may be NULL */
 	GPtrArray *suspects; /* that one alone, if it is at fault */
 	const char *doubt; /* why no commit is blamed, or NULL */
 	enum depth plain_make; /* DEPTH_OVER_BASE or DEPTH_CLEAN if only that make has it */
@@ -30,17 +32,14 @@ struct gate {
 	const struct plan *plan; /* the tip's */
 	const struct summary *base;
 	const struct comparison *comparison; /* of the tip with the base */
-	const char *problem; /* why its work could not be chosen from the change, or NULL */
-	json_t *coverage; /* from left_out__find() */
-	json_t *notes; /* from style__notes() */
-	bool has_makefile; /* the series changes one */
+	const struct choice *choice;
 	struct gate_run *gate_run;
+	const struct left_out *left_out; /* the caller sets these two after gate__judge() */
+	json_t *notes; /* from style__notes() */
 	/* gate__judge() sets the rest. */
-	const struct cell
-		*plain_cell; /* on which every commit is built; NULL if no cell can be built */
+	const struct cell *plain_cell; /* every commit is built on it; NULL if none can be built */
 	GPtrArray *regressions;
-	GPtrArray
-		*differences; /* in the order of the commits, and with those that are regressions */
+	GPtrArray *differences; /* by commit, and with those that are regressions */
 	GPtrArray *compared; /* a line for each cell in which commands were */
 	bool has_recordings; /* in its run's folder, for those differences */
 	GPtrArray *flaky; /* a line for each test that failed a try, and is not shown to be worse */

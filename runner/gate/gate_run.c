@@ -7,21 +7,59 @@
 #include "util/interrupt.h"
 #include "util/text.h"
 
-/* Commits that were made from mail are gone when the gate ends, so the user is to apply it. */
-void gate_run__name_source(const struct gate_run *gate_run, struct plan *plan)
-{
-	struct run_options options = gate_run->options;
+static const char *const stages[] = {
+	[STAGE_TIP] = "build and test the tip",
+	[STAGE_BASE] = "ask the base about what failed or was skipped",
+	[STAGE_BISECT] = "find the commit of each new failure",
+	[STAGE_COMMANDS] = "compare the commands of the two perfs",
+	[STAGE_COMMITS] = "build the other commits",
+	[STAGE_LINES] = "count the changed lines that the tests run",
+};
 
-	if (gate_run->series->mailbox) {
-		text__set(&plan->source.name, source__public_name(gate_run->series->top));
-		options.rev = NULL;
-	}
-	text__set(&plan->rerun, run_options__rerun(&options, plan));
+void gate_run__begin(struct gate_run *gate_run, gint64 started)
+{
+	g_autofree char *size = series__size(gate_run->series);
+	g_autofree char *cells = text__count(gate_run->plan->cells->len, "cell");
+
+	gate_run->stage =
+		(struct stage){ .started = started, .number = STAGE_TIP, .count = STAGE_LINES };
+	gate_run->planner.stage = &gate_run->stage;
+	gate_run->sources = g_new0(struct source, gate_run->series->commits->len);
+	say("checking %s of %s, in %s. The plan is to:", size, gate_run->series->name, cells);
+	for (enum gate_stage stage = STAGE_TIP; stage <= STAGE_LINES; stage++)
+		fprintf(stderr, "    %d. %s\n", stage, stages[stage]);
 }
 
-bool gate_run__acquire(const struct gate_run *gate_run, const struct commit *commit,
-		       struct source *source, GError **error)
+void gate_run__enter(struct gate_run *gate_run, enum gate_stage stage)
 {
+	gate_run->stage.number = stage;
+}
+
+void gate_run__clear(struct gate_run *gate_run)
+{
+	for (unsigned int i = 0; gate_run->sources && i < gate_run->series->commits->len; i++)
+		source__clear(&gate_run->sources[i]);
+	g_free(gate_run->sources);
+	planner__clear(&gate_run->planner);
+	run_options__clear(&gate_run->options);
+}
+
+/* The repository of commits that were made from mail goes; run__rerun() names the run's copy. */
+void gate_run__name_source(const struct gate_run *gate_run, struct plan *plan)
+{
+	const struct series *series = gate_run->series;
+
+	text__set(&plan->source.name, g_strdup(series->name));
+	if (series->mailbox)
+		g_clear_pointer(&plan->source.location, g_free);
+	text__set(&plan->rerun, run_options__rerun(&gate_run->options, plan));
+	text__set(&plan->source.location, source__public_name(series->top));
+}
+
+const struct source *gate_run__source(struct gate_run *gate_run, const struct commit *commit,
+				      GError **error)
+{
+	struct source *source = &gate_run->sources[commit->index];
 	const struct source_request request = {
 		.location = gate_run->series->repository,
 		.rev = commit->hash,
@@ -30,9 +68,11 @@ bool gate_run__acquire(const struct gate_run *gate_run, const struct commit *com
 		.results = gate_run->call->results,
 	};
 
+	if (source->snapshot || source__acquire(source, &request, error))
+		return source;
 	source__clear(source);
 	*source = (struct source){ 0 };
-	return source__acquire(source, &request, error);
+	return NULL;
 }
 
 /*
@@ -72,10 +112,15 @@ static void announce(const struct gate_run *gate_run, const struct planner *plan
 	else if (plan->repeat)
 		purpose = ", to see how often tests fail";
 	else if (first->coverage && first->test)
-		purpose = ", to see which code the tests run";
+		purpose = ", to see which lines the tests run";
+	else if (plan->unasked)
+		purpose = ", without the tests that the tip passed";
+	else if (commit == series->base && !first->test)
+		purpose = ", for the tip's build to start from";
 	else if (!gate_run->run && commit == series->tip)
 		purpose = ", to see what a build compiles";
-	say("%s%s%s", commit == series->base ? "the base, " : role, cite, purpose);
+	stage__say(&gate_run->stage, "%s%s%s", commit == series->base ? "the base, " : role, cite,
+		   purpose);
 }
 
 static struct run *run_plan(struct gate_run *gate_run, const struct planner *planner,
@@ -88,14 +133,20 @@ static struct run *run_plan(struct gate_run *gate_run, const struct planner *pla
 	g_autofree char *results = g_build_filename(
 		gate_run->run ? gate_run->run->dir : gate_run->planner.worker.throwaway, RUN_SERIES,
 		NULL);
+	const struct source *source;
 	struct run *run;
 
 	if (interrupted(error))
 		return NULL;
 	announce(gate_run, planner, commit, plan);
-	if (commit != series->tip && !gate_run__acquire(gate_run, commit, &plan->source, error))
+	source = commit == series->tip ? &gate_run->plan->source :
+					 gate_run__source(gate_run, commit, error);
+	if (!source)
 		return NULL;
-	if (gate_run->run || commit != series->tip)
+	source__clear(&plan->source);
+	source__copy(&plan->source, source);
+	if (commit != series->tip ||
+	    (gate_run->run && !((struct cell *)plan->cells->pdata[0])->coverage))
 		g_clear_pointer(&plan->changed_lines, json_decref);
 	plan->untrusted = commit != series->base || !gate_run->trust_base || depth > DEPTH_TESTS;
 	gate_run__name_source(gate_run, plan);
@@ -119,17 +170,13 @@ static struct planner on_this_host(const struct gate_run *gate_run)
 	return planner;
 }
 
-static bool find_base_build(const struct gate_run *gate_run, const char *cell,
-			    struct build_info *info)
+static bool find_base_build(struct gate_run *gate_run, const char *cell, struct build_info *info)
 {
 	const struct worker *worker = &gate_run->planner.worker;
 	g_autofree char *path = build_store__path(
 		gate_run->trust_base ? worker->cache : worker->throwaway, cell, BUILD_LATEST);
-	g_auto(source_t) base = { 0 };
-	g_autofree char *headless =
-		gate_run__acquire(gate_run, gate_run->series->base, &base, NULL) ?
-			source__headless(&base) :
-			NULL;
+	const struct source *base = gate_run__source(gate_run, gate_run->series->base, NULL);
+	g_autofree char *headless = base ? source__headless(base) : NULL;
 
 	if (headless && build_info__read(info, path) && info->result && info->binary &&
 	    g_str_has_prefix(info->snapshot, headless) &&
@@ -186,6 +233,14 @@ struct run *gate_run__commit(struct gate_run *gate_run, const struct commit *com
 	return run_plan(gate_run, &planner, commit, plan, depth, error);
 }
 
+void gate_run__build_base(struct gate_run *gate_run, const struct plan *plan,
+			  const char *const *cells)
+{
+	if (*cells && !plan->clean)
+		run__free(gate_run__commit(gate_run, gate_run->series->base,
+					   plan__subset(plan, cells, false), DEPTH_BUILD, NULL));
+}
+
 /* A comparison takes a test for missing only if both runs asked for the same ones. */
 static void copy_selection(struct run *run, const struct cell *like)
 {
@@ -233,26 +288,48 @@ struct summary *gate_run__cell(struct gate_run *gate_run, const struct commit *c
 	return summary__new(run);
 }
 
-struct run *gate_run__base(struct gate_run *gate_run, const struct cell *widened, GError **error)
+/* Add each test and check of @record to @passed, unless it or one of its suite did not just pass.
+ */
+static void add_passed(json_t *passed, const struct record *record)
 {
-	g_autoptr(GPtrArray) names = strings__new(NULL);
-	struct plan *plan;
+	g_autoptr(GHashTable) doubted = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for_each(const struct cell, cell, gate_run->plan->cells)
-		strings__add(names, cell->name);
-	plan = plan__subset(gate_run->plan, strings__strv(names), true);
-	if (widened)
-		cell__set_tests((struct cell *)plan__cell(plan, widened->name), NULL);
-	return gate_run__commit(gate_run, gate_run->series->base, plan, DEPTH_TESTS, error);
+	for_each(const struct result, result, record->results) {
+		if (result->status != STATUS_PASS || result->failures)
+			g_hash_table_add(doubted, *result->suite ? result->suite : result->name);
+	}
+	for_each(const struct result, result, record->results) {
+		g_autofree char *key = result__key(result);
+
+		if (!g_hash_table_contains(doubted, *result->suite ? result->suite : result->name))
+			json_object_set_new(passed, key, json_true());
+	}
 }
 
-static bool has_result(const struct record *record, const struct result *like)
+/*
+ * What passed at the tip is no regression, whatever it does on the base. But a test step that
+ * failed as a whole is compared as a whole, and so are a sanitizer's reports.
+ */
+static json_t *find_unasked(const struct run *tip)
 {
-	for (unsigned int i = 0; record && i < record->results->len; i++) {
-		if (!strcmp(((struct result *)record->results->pdata[i])->name, like->name))
-			return true;
+	json_t *unasked = json_object();
+
+	for_each(const struct cell, cell, tip->plan->cells) {
+		const struct record *record = cell->test ? tip->records[cell->test->index] : NULL;
+		const struct record *followed =
+			record ? run__earlier(tip, cell->test).followed : NULL;
+		json_t *passed;
+
+		if (record && (record->status != STATUS_PASS || json_object_size(record->hazards)))
+			continue;
+		passed = record ? json_object() : json_true();
+		if (record)
+			add_passed(passed, record);
+		if (followed)
+			add_passed(passed, followed);
+		json_object_set_new(unasked, cell->name, passed);
 	}
-	return false;
+	return unasked;
 }
 
 /*
@@ -271,27 +348,25 @@ static void align_empty_step(struct record *base, const struct record *tip)
 	text__set(&base->reason, g_strdup(tip->reason));
 }
 
-struct summary *gate_run__summarize_base(const struct gate_run *gate_run, struct run *base,
-					 const struct cell *widened)
+struct summary *gate_run__base(struct gate_run *gate_run, GError **error)
 {
-	struct record *record =
-		widened ? base->records[plan__cell(base->plan, widened->name)->test->index] : NULL;
+	g_autoptr(GPtrArray) names = strings__new(NULL);
+	g_autoptr(run_t) base = NULL;
+	struct plan *plan;
 
-	for (unsigned int i = record ? record->results->len : 0; i--;) {
-		const struct result *result = record->results->pdata[i];
-
-		if (!cell__wants(widened, result->suite, result->name) &&
-		    !has_result(gate_run->run->records[widened->test->index], result))
-			g_ptr_array_remove_index(record->results, i);
-	}
-	if (widened)
-		copy_selection(base, widened);
+	for_each(const struct cell, cell, gate_run->plan->cells)
+		strings__add(names, cell->name);
+	plan = plan__subset(gate_run->plan, strings__strv(names), true);
+	plan->unasked = find_unasked(gate_run->run);
+	base = gate_run__commit(gate_run, gate_run->series->base, plan, DEPTH_TESTS, error);
+	if (!base)
+		return NULL;
 	for_each(const struct cell, cell, base->plan->cells) {
+		const struct step *at_tip = plan__cell(gate_run->plan, cell->name)->test;
+
 		if (cell->test && !cell->skip)
-			align_empty_step(
-				base->records[cell->test->index],
-				gate_run->run->records[plan__cell(gate_run->plan, cell->name)
-							       ->test->index]);
+			align_empty_step(base->records[cell->test->index],
+					 gate_run->run->records[at_tip->index]);
 	}
 	return summary__new(base);
 }

@@ -3,6 +3,16 @@
 
 #include "run/planner.h"
 
+/* The parts of a check, in their order. */
+enum gate_stage {
+	STAGE_TIP = 1,
+	STAGE_BASE,
+	STAGE_BISECT,
+	STAGE_COMMANDS,
+	STAGE_COMMITS,
+	STAGE_LINES,
+};
+
 struct gate_run {
 	struct planner planner;
 	struct run_options options;
@@ -10,6 +20,8 @@ struct gate_run {
 	const struct series *series;
 	struct plan *plan; /* the tip's */
 	struct run *run; /* likewise, which holds the others; NULL until the plan is whole */
+	struct stage stage;
+	struct source *sources; /* by the index of a commit; each is made at its first use */
 	bool trust_base;
 	bool stored;
 };
@@ -23,12 +35,23 @@ enum depth {
 	DEPTH_HERE = 16, /* on this host */
 };
 
+/* Say what the stages are, and begin the first. */
+void gate_run__begin(struct gate_run *gate_run, gint64 started);
+void gate_run__enter(struct gate_run *gate_run, enum gate_stage stage);
+void gate_run__clear(struct gate_run *gate_run);
+
 /* Give @plan, whose source is a commit of the series, a name and a command that outlast the gate.
  */
 void gate_run__name_source(const struct gate_run *gate_run, struct plan *plan);
 
-bool gate_run__acquire(const struct gate_run *gate_run, const struct commit *commit,
-		       struct source *source, GError **error);
+/* It belongs to @gate_run. */
+const struct source *gate_run__source(struct gate_run *gate_run, const struct commit *commit,
+				      GError **error);
+
+/* Build the base in these @cells of @plan, since only its builds are kept for others to start from.
+ */
+void gate_run__build_base(struct gate_run *gate_run, const struct plan *plan,
+			  const char *const *cells);
 
 /*
  * Carry out @plan, which this takes, on @commit. Until the tip has a run, it is done on this host
@@ -45,12 +68,5 @@ struct summary *gate_run__cell(struct gate_run *gate_run, const struct commit *c
 			       const char *cell, enum depth depth, const char *const *tests,
 			       unsigned int repeat, GError **error);
 
-/*
- * Run the base in every cell. The cell @widened,
- * which may be NULL, runs all of the base's tests, so that the cache has those of any later series.
- */
-struct run *gate_run__base(struct gate_run *gate_run, const struct cell *widened, GError **error);
-
-/* Summarize that run as if @widened had run only the tip's tests. The tip must have been run. */
-struct summary *gate_run__summarize_base(const struct gate_run *gate_run, struct run *base,
-					 const struct cell *widened);
+/* Once the tip has been run: run the base in every cell, without the tests that the tip passed. */
+struct summary *gate_run__base(struct gate_run *gate_run, GError **error);

@@ -1,10 +1,10 @@
 #include "gate/left_out.h"
 
 #include "coverage/gcov.h"
-#include "coverage/map.h"
 #include "util/text.h"
 
 #define ROWS_SHOWN 20
+#define RELATED_SHOWN 8
 
 /* The changed lines that any of the tip's builds has compiled. */
 static json_t *all_compiled(const struct run *tip)
@@ -44,7 +44,7 @@ static char *what_would(const struct choice *choice, const struct run *tip,
 	if (!has_target)
 		strings__printf(parts, "a cross image for %s", hint.arch);
 	if (hint.variant)
-		strings__printf(parts, "--variant %s", hint.variant);
+		strings__printf(parts, "the build %s of tests/make", hint.variant);
 	return parts->len ? strings__join(parts, ", with ") : NULL;
 }
 
@@ -82,140 +82,167 @@ static void increase(json_t *coverage, const char *key)
  * A line that the coverage build compiled, and that has no counter, is no statement. That holds
  * only where the file's code has counters at all, which assembly and BPF have not.
  */
-static void count_lines(json_t *coverage, const struct choice *choice,
-			const struct changed_file *file)
+static enum line_use *find_uses(const struct choice *choice, const json_t *compiled,
+				const struct changed_file *file)
 {
-	const json_t *counters =
-		json_object_get(json_object_get(choice->tip_map, "lines"), file->path);
-	bool has_counters = counters || !changed_file__makes_object(file);
-	g_autoptr(json_t) left = changed_file__lines_left(file, choice->compiled);
-	size_t i, next_left = 0;
+	static const enum line_use by_counter[] = {
+		[LINE_NOT_RUN] = USE_NOT_RUN,
+		[LINE_PARTLY_RUN] = USE_PARTLY_RUN,
+		[LINE_RUN] = USE_RUN,
+	};
+	const json_t *counters = json_object_get(choice->counts, file->path);
+	bool has_counters =
+		counters || !text__matches_any(STRV("*.[cs]", "*.cpp", "*.cc", "*.rs"), file->path);
+	g_autoptr(json_t) nowhere = changed_file__lines_left(file, compiled);
+	g_autoptr(json_t) uncounted = changed_file__lines_left(file, choice->counted);
+	enum line_use *uses = g_new(enum line_use, json_array_size(file->tip.lines) + 1);
+	size_t i, next_nowhere = 0, next_uncounted = 0;
 	json_t *line;
 
 	json_array_foreach(file->tip.lines, i, line) {
-		const json_t *ran = coverage__counter(counters, line);
-		bool compiled = json_array_get(left, next_left) != line;
+		const json_t *counter = gcov__counter(counters, json_integer_value(line));
+		bool is_compiled = json_array_get(nowhere, next_nowhere) != line;
+		bool is_counted = json_array_get(uncounted, next_uncounted) != line;
 
-		next_left += !compiled;
-		if (!ran && compiled && has_counters) {
-			increase(coverage, "no_statement");
-			continue;
-		}
-		increase(coverage, "changed");
-		if (json_integer_value(ran) != LINE_NOT_RUN)
+		next_nowhere += !is_compiled;
+		next_uncounted += !is_counted;
+		if (counter)
+			uses[i] = by_counter[CLAMP(json_integer_value(counter), 0, LINE_RUN)];
+		else if (!is_compiled)
+			uses[i] = USE_NOT_COMPILED;
+		else if (!choice->counts)
+			uses[i] = USE_UNKNOWN;
+		else
+			uses[i] = is_counted && has_counters ? USE_NO_STATEMENT : USE_NOT_RUN;
+	}
+	return uses;
+}
+
+static void count_lines(json_t *coverage, const struct changed_file *file,
+			const enum line_use *uses)
+{
+	json_t *line;
+	size_t i;
+
+	json_array_foreach(file->tip.lines, i, line) {
+		const char *list = uses[i] == USE_PARTLY_RUN ? "partly_run" : "not_run";
+
+		increase(coverage, uses[i] == USE_NO_STATEMENT ? "no_statement" : "changed");
+		if (uses[i] >= USE_PARTLY_RUN)
 			increase(coverage, "run");
-		if (json_integer_value(ran) != LINE_RUN)
+		if (uses[i] != USE_NO_STATEMENT && uses[i] != USE_RUN)
 			json_array_append_new(
-				json_object_get(coverage,
-						json_integer_value(ran) ? "partly_run" : "not_run"),
+				json_object_get(coverage, list),
 				json_pack("{ss sO}", "file", file->path, "line", line));
 	}
 }
 
-/* The tests that no cell got to pass or fail, with their reasons, as a map has suites. */
-static json_t *skipped_everywhere(const struct run *tip)
+static GPtrArray *find_skipped(const struct run *tip)
 {
-	g_autoptr(json_t) by_name = json_object();
-	json_t *suites = json_array();
-	const char *name;
-	json_t *suite;
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GPtrArray *skipped = g_ptr_array_new();
 
-	for (unsigned int i = 0; i < tip->plan->steps->len; i++) {
-		for (unsigned int at = 0; tip->records[i] && at < tip->records[i]->results->len;
-		     at++) {
-			const struct result *test = tip->records[i]->results->pdata[at];
+	for (int ran = true; ran >= false; ran--) {
+		for_each(const struct step, step, tip->plan->steps) {
+			const struct record *record = tip->records[step->index];
 
-			if (result__ran(test))
-				json_object_set_new(by_name, test->name, json_null());
-			else if (!json_object_get(by_name, test->name))
-				json_object_set_new(
-					by_name, test->name,
-					json_pack("{ss ss ss?}", "name", test->name, "test",
-						  *test->suite ? test->suite : test->name, "reason",
-						  test->reason));
+			for (unsigned int i = 0; record && i < record->results->len; i++) {
+				struct result *test = record->results->pdata[i];
+
+				if (test->kind == RESULT_TEST && result__ran(test) == ran &&
+				    g_hash_table_add(seen, result__key(test)) && !ran)
+					g_ptr_array_add(skipped, test);
+			}
 		}
 	}
-	json_object_foreach(by_name, name, suite) {
-		if (json_is_object(suite))
-			json_array_append(suites, suite);
-	}
-	return suites;
+	return skipped;
 }
 
-static void add_skipped_tests(json_t *coverage, const struct choice *choice, const json_t *skipped,
-			      const struct changed_file *file)
+GPtrArray *left_out__skipped_for(const struct left_out *left_out, const struct changed_file *file)
 {
-	g_autoptr(GPtrArray) own =
-		choice->rules->suites_of(choice->changes->tip_dir, file->path, skipped);
-	json_t *list = json_object_get(coverage, "skipped_tests");
-	json_t *test;
-	size_t i;
+	const struct choice *choice = left_out->choice;
+	g_autoptr(GPtrArray) files =
+		choice->rules->test_files_for(choice->changes->tip_dir, file->path);
 
-	json_array_foreach(skipped, i, test) {
-		if (g_strv_contains(strings__strv(own), json__string(test, "name")))
+	return choice->rules->tests_in(choice->changes->tip_dir, files, left_out->skipped);
+}
+
+/* Add to the list @key the skipped tests for @file that are not yet in the set @listed. */
+static void add_skipped_tests(const struct left_out *left_out, const struct changed_file *file,
+			      const char *key, GHashTable *listed)
+{
+	g_autoptr(GPtrArray) tests = left_out__skipped_for(left_out, file);
+
+	for_each(struct result, test, tests) {
+		if (g_hash_table_add(listed, test))
 			json_array_append_new(
-				list, json_pack("{sO sO}", "name", json_object_get(test, "name"),
-						"reason", json_object_get(test, "reason")));
+				json_object_get(left_out->json, key),
+				json_pack("{ss ss?}", "name", test->name, "reason", test->reason));
 	}
 }
 
-static char *count_tests(const struct record *record)
+static char *describe_tests(const struct left_out *left_out)
 {
-	unsigned int count = 0;
+	const struct cell *cell = left_out->choice->cell;
 
-	for_each(const struct result, result, record->results)
-		count += result__ran(result);
-	return text__count(count, "test");
-}
-
-static char *describe_tests(const struct choice *choice, const struct run *tip)
-{
-	const struct record *record = choice->cell ? tip->records[choice->cell->test->index] : NULL;
-	g_autofree char *count = record ? count_tests(record) : NULL;
-
-	if (!record || !choice__widened(choice))
+	if (!cell || !left_out->tip->records[cell->test->index])
 		return NULL;
-	if (choice->why_all)
-		return g_strdup_printf("%s ran the whole suite, since %s", choice->cell->name,
-				       choice->why_all);
-	return g_strdup_printf("%s ran %s, including those that the change is seen to reach",
-			       choice->cell->name, count);
+	return g_strdup_printf("%s was given the whole suite, and %u tests ran nowhere", cell->name,
+			       left_out->skipped->len);
 }
 
-json_t *left_out__find(const struct choice *choice, const struct run *tip)
+void left_out__find(struct left_out *left_out, const struct choice *choice, const struct run *tip)
 {
 	g_autoptr(json_t) compiled = all_compiled(tip);
-	g_autoptr(json_t) skipped = skipped_everywhere(tip);
-	g_autofree char *tests = describe_tests(choice, tip);
+	g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+	g_autofree char *tests = NULL;
 	bool uncounted = false;
 	json_t *coverage;
 
+	*left_out = (struct left_out){
+		.choice = choice,
+		.tip = tip,
+		.uses = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.skipped = find_skipped(tip),
+	};
 	if (!choice->changes)
-		return NULL;
-	coverage = json_pack(
-		"{si si si s[] s[] s[] s[] s[] so so ss?}", "changed", 0, "run", 0, "no_statement",
-		0, "not_run", "partly_run", "not_compiled", "skipped_tests", "other_files",
-		"outside", json__from_strv((char **)choice->changes->outside->pdata), "added_cells",
-		json__from_strv((char **)choice->added->pdata), "tests", tests);
-	for_each(const struct changed_file, file, choice->changes->files) {
+		return;
+	tests = describe_tests(left_out);
+	left_out->json = coverage =
+		json_pack("{si si si s[] s[] s[] s[] s[] s[] so so ss?}", "changed", 0, "run", 0,
+			  "no_statement", 0, "not_run", "partly_run", "not_compiled",
+			  "skipped_tests", "related_tests", "other_files", "outside",
+			  json__from_strv((char **)choice->changes->outside->pdata), "added_cells",
+			  json__from_strv((char **)choice->added->pdata), "tests", tests);
+	for_each(struct changed_file, file, choice->changes->files) {
 		enum file_role role = choice__role(choice, file);
+		enum line_use *uses =
+			file_role__is_code(role) ? find_uses(choice, compiled, file) : NULL;
 
+		g_hash_table_insert(left_out->uses, file, uses);
 		if (role == FILE_OTHER && file->tip.exists)
 			json_array_append_new(json_object_get(coverage, "other_files"),
 					      json_string(file->path));
 		if (is_for_a_build(choice, file))
 			add_not_compiled(coverage, choice, tip, compiled, file);
 		if (role == FILE_TEST_CODE || role == FILE_TEST_SCRIPT)
-			add_skipped_tests(coverage, choice, skipped, file);
-		if (file_role__is_code(role) && choice->tip_map)
-			count_lines(coverage, choice, file);
-		else if (role != FILE_MANUAL && role != FILE_UNUSED && !choice->tip_map)
-			uncounted |= !choice->cell ||
-				     (file_role__is_code(role) && json_array_size(file->tip.lines));
+			add_skipped_tests(left_out, file, "skipped_tests", listed);
+		else if (role == FILE_CODE)
+			add_skipped_tests(left_out, file, "related_tests", listed);
+		if (uses && choice->counts)
+			count_lines(coverage, file, uses);
+		else if (role != FILE_MANUAL && role != FILE_UNUSED && !choice->counts)
+			uncounted |= !choice->cell || (uses && json_array_size(file->tip.lines));
 	}
 	json_object_set_new(coverage, "not_counted",
-			    uncounted ? json_string(choice->why_no_map) : json_null());
-	return coverage;
+			    uncounted ? json_string(choice->why_uncounted) : json_null());
+}
+
+void left_out__clear(struct left_out *left_out)
+{
+	g_clear_pointer(&left_out->uses, g_hash_table_unref);
+	g_clear_pointer(&left_out->skipped, g_ptr_array_unref);
+	json_decref(left_out->json);
 }
 
 static void add_count(GPtrArray *parts, const json_t *coverage, const char *key, const char *before,
@@ -262,10 +289,15 @@ static void add_line(GPtrArray *rows, const char *file, json_int_t line, json_in
 
 static void print_rows(const char *heading, GPtrArray *rows, FILE *out)
 {
-	if (rows->len)
-		fprintf(out, "\n%s\n", heading);
-	for (unsigned int i = 0; i < MIN(rows->len, ROWS_SHOWN); i++)
-		fprintf(out, "    %s\n", (char *)rows->pdata[i]);
+	if (!rows->len)
+		return;
+	fputc('\n', out);
+	text__wrap(out, "", "%s", heading);
+	for (unsigned int i = 0; i < MIN(rows->len, ROWS_SHOWN); i++) {
+		const char *row = rows->pdata[i];
+
+		text__wrap(out, *row == ' ' ? "      " : "    ", "%s", row);
+	}
 	if (rows->len > ROWS_SHOWN)
 		fprintf(out, "    and %u more\n", rows->len - ROWS_SHOWN);
 	g_ptr_array_set_size(rows, 0);
@@ -290,21 +322,30 @@ static void print_counts(const json_t *coverage, FILE *out)
 	json_int_t others = json_integer_value(json_object_get(coverage, "no_statement"));
 	g_autofree char *lines = text__count(changed, "changed line");
 	g_autofree char *rest = text__count(others, "changed line");
-	json_t *cell;
-	size_t i;
 
-	json_array_foreach(json_object_get(coverage, "added_cells"), i, cell)
-		fprintf(out, "Added %s.\n", json_string_value(cell));
-	if (json__string(coverage, "tests"))
-		fprintf(out, "%s.\n", json__string(coverage, "tests"));
 	if (json__string(coverage, "not_counted"))
-		fprintf(out, "The lines that ran were not counted, since %s.\n",
-			json__string(coverage, "not_counted"));
+		text__wrap(out, "  - ", "The lines that ran were not counted, since %s.",
+			   json__string(coverage, "not_counted"));
 	if (changed)
-		fprintf(out, "Tests ran %" JSON_INTEGER_FORMAT " of %s.\n",
+		fprintf(out, "  - Tests ran %" JSON_INTEGER_FORMAT " of %s.\n",
 			json_integer_value(json_object_get(coverage, "run")), lines);
 	if (others)
-		fprintf(out, "Declarations, data and braces are not counted: %s.\n", rest);
+		fprintf(out, "  - Declarations, data and braces are not counted: %s.\n", rest);
+}
+
+static void print_related_tests(const json_t *tests, FILE *out)
+{
+	g_autoptr(GPtrArray) rows = strings__new(NULL);
+
+	for (size_t i = 0; i < MIN(json_array_size(tests), RELATED_SHOWN); i++)
+		g_ptr_array_add(
+			rows, text__command(STRV("perf", "test", "-v",
+						 json__string(json_array_get(tests, i), "name"))));
+	if (json_array_size(tests) > RELATED_SHOWN)
+		strings__printf(rows, "and %zu more", json_array_size(tests) - RELATED_SHOWN);
+	print_rows(
+		"These skipped tests probably cover the change. Please run them as root:",
+		rows, out);
 }
 
 void left_out__print(const json_t *coverage, FILE *out)
@@ -328,13 +369,13 @@ void left_out__print(const json_t *coverage, FILE *out)
 		if (json__string(item, "needs"))
 			strings__printf(rows, "  That takes %s.", json__string(item, "needs"));
 	}
-	print_rows("No cell compiled these:", rows, out);
+	print_rows("No build compiled these:", rows, out);
 	json_array_foreach(json_object_get(coverage, "skipped_tests"), i, item)
 		strings__printf(rows, "%s: %s", json__string(item, "name"),
 				json__string(item, "reason") ?: "no reason is given");
-	print_rows(
-		"The series changes these tests, which were skipped; --kernel distro runs tests as root:",
-		rows, out);
+	print_rows("The series changes these tests, which were skipped. Please run them as root:",
+		   rows, out);
+	print_related_tests(json_object_get(coverage, "related_tests"), out);
 	json_array_foreach(json_object_get(coverage, "other_files"), i, item)
 		strings__add(rows, json_string_value(item));
 	print_rows(

@@ -22,7 +22,7 @@ struct trial {
 static const struct cell_summary *run_batch(const struct trial *trial, const struct commit *commit,
 					    unsigned int batch)
 {
-	const char *name = strchr(trial->symptom.result->name, ' ') + 1;
+	const char *name = result_summary__own_name(trial->symptom.result);
 	g_autoptr(GPtrArray) all = batch ? NULL : gate__tests_in_question(trial->gate, trial->cell);
 	g_autoptr(GPtrArray) own = strings__new(STRV(name));
 
@@ -105,11 +105,61 @@ static void blame(struct trial *trial, struct regression *regression)
 	regression->seen = regression->suspects->pdata[regression->suspects->len - 1];
 	while (!count_failures(trial, run_batch(trial, regression->seen, batch)))
 		batch++; /* it was found bad, so some batch has a failure */
-	regression->text =
-		symptom__describe(&trial->symptom, run_batch(trial, regression->seen, batch));
+	regression->seen_in = run_batch(trial, regression->seen, batch);
+	regression->text = symptom__describe(&trial->symptom, regression->seen_in);
 	regression->doubt = regression__doubt(regression);
 	if (regression->suspects->len > 1 && trial->gate->errors->len > errors)
 		regression->doubt = DOUBT_MACHINE;
+}
+
+static enum presence fails_at(void *context, const struct commit *commit)
+{
+	const struct trial *trial = context;
+	const struct cell_summary *run =
+		gate__summary_of(trial->gate, commit, trial->cell, DEPTH_TESTS);
+
+	if (!run || symptom__in(&trial->symptom, run) == PRESENCE_UNKNOWN)
+		return PRESENCE_UNKNOWN;
+	return cell_summary__fails(run, trial->symptom.result) ? PRESENCE_YES : PRESENCE_NO;
+}
+
+/* The first batch of this test alone, unless that cannot tell. */
+static const struct cell_summary *repeat_alone(const struct trial *trial,
+					       const struct commit *commit)
+{
+	g_autoptr(GPtrArray) own =
+		strings__new(STRV(result_summary__own_name(trial->symptom.result)));
+	const struct cell_summary *run = gate__run(trial->gate, commit, trial->cell,
+						   DEPTH_TESTS | DEPTH_AGAIN, own, batches[0]);
+
+	return run && symptom__in(&trial->symptom, run) != PRESENCE_UNKNOWN ? run : NULL;
+}
+
+/*
+ * Most broken tests fail every time. So one run of each commit finds a suspect, and only that and
+ * its parents are repeated. Returns false unless this rules out chance.
+ */
+static bool blame_quickly(struct trial *trial, struct regression *regression)
+{
+	const struct series *series = trial->gate->series;
+	g_autoptr(GPtrArray) suspects = bisect(series, series->tip, fails_at, trial);
+	const struct commit *suspect = suspects->pdata[0];
+	const struct cell_summary *bad =
+		suspects->len == 1 && !suspect->outside ? repeat_alone(trial, suspect) : NULL;
+
+	if (!bad || count_failures(trial, bad) < batches[0])
+		return false;
+	for_each(const struct commit, parent, suspect->parents) {
+		const struct cell_summary *good = repeat_alone(trial, parent);
+
+		if (!good || count_failures(trial, good))
+			return false;
+	}
+	regression->suspects = g_steal_pointer(&suspects);
+	regression->seen = suspect;
+	regression->seen_in = bad;
+	regression->text = symptom__describe(&trial->symptom, bad);
+	return true;
 }
 
 /* A test that has failed all its tries is never Ok, though repeats may clear the series. */
@@ -120,6 +170,7 @@ static void leave_unproven(const struct trial *trial, enum presence worse,
 	regression->suspects = g_ptr_array_new();
 	g_ptr_array_add(regression->suspects, (void *)regression->seen);
 	regression->text = symptom__describe(&trial->symptom, trial->symptom.seen);
+	regression->seen_in = trial->symptom.seen;
 	regression->unproven = true;
 	if (worse == PRESENCE_UNKNOWN)
 		regression->doubt = DOUBT_MACHINE;
@@ -184,8 +235,18 @@ static void judge_by_rate(struct gate *gate, const struct result_summary *test, 
 		.result = trial.symptom.result,
 		.only = common_factor_of(gate, test),
 	};
-	enum presence worse = compare_ends(&trial);
+	enum presence worse;
 
+	if (!regression.result->passes)
+		gate__announce_bisection(gate, test->name);
+	if (!regression.result->passes && blame_quickly(&trial, &regression)) {
+		regression.cells = g_ptr_array_ref(cells);
+		gate__add_regression(gate, regression);
+		return;
+	}
+	worse = compare_ends(&trial);
+	if (worse == PRESENCE_YES && regression.result->passes)
+		gate__announce_bisection(gate, test->name);
 	if (worse == PRESENCE_NO && regression.result->status != STATUS_FAIL) {
 		strings__printf(gate->flaky,
 				"%s: it then failed %u of %u tries, and at the base %u of %u",

@@ -12,11 +12,19 @@ void regression__free(void *data)
 	g_free(regression);
 }
 
+void gate__announce_bisection(const struct gate *gate, const char *what)
+{
+	if (gate->series->length > 1)
+		stage__say(&gate->gate_run->stage, "bisecting %u commits for: %s",
+			   gate->series->length, what);
+}
+
 void gate__add_error(struct gate *gate, const struct commit *commit, const char *cell,
 		     const char *text)
 {
 	g_autofree char *cite = commit__cite(commit);
-	g_autofree char *line = g_strdup_printf("%s on %s: %s", cite, cell, text);
+	g_autofree char *line =
+		g_strdup_printf("%s%s%s: %s", cite, cell ? " on " : "", cell ?: "", text);
 
 	if (!g_strv_contains(strings__strv(gate->errors), line))
 		strings__add(gate->errors, line);
@@ -25,6 +33,7 @@ void gate__add_error(struct gate *gate, const struct commit *commit, const char 
 void gate__add_regression(struct gate *gate, struct regression regression)
 {
 	struct regression *copy = g_memdup2(&regression, sizeof(regression));
+	g_autofree char *cite = commit__cite(regression.seen);
 
 	for_each(const struct regression, other, gate->regressions) {
 		if (other->seen == regression.seen &&
@@ -37,6 +46,8 @@ void gate__add_regression(struct gate *gate, struct regression regression)
 		}
 	}
 	g_ptr_array_add(gate->regressions, copy);
+	stage__say(&gate->gate_run->stage, "%s %s: %s",
+		   regression.doubt ? "no blame at" : "found in", cite, regression.text);
 }
 
 GPtrArray *gate__tests_in_question(const struct gate *gate, const char *cell)
@@ -51,7 +62,7 @@ GPtrArray *gate__tests_in_question(const struct gate *gate, const char *cell)
 			continue;
 		if (result->kind < RESULT_TEST)
 			return NULL;
-		strings__add(names, strchr(result->name, ' ') + 1);
+		strings__add(names, result_summary__own_name(result));
 	}
 	return g_steal_pointer(&names);
 }
@@ -91,7 +102,8 @@ const struct cell_summary *gate__run(struct gate *gate, const struct commit *com
 				     const char *cell, enum depth depth, const GPtrArray *tests,
 				     unsigned int repeat)
 {
-	g_autofree char *names = tests ? strings__join(tests, "\n") : NULL;
+	g_autofree char *names = tests && depth & DEPTH_TESTS ? strings__join(tests, "\n") : NULL;
+	g_autofree char *built = g_strdup_printf("%u %d 0 %s\n", commit->index, DEPTH_BUILD, cell);
 	g_autofree char *key =
 		g_strdup_printf("%u %d %u %s\n%s", commit->index, depth, repeat, cell, names ?: "");
 	const struct cell_summary *cell_summary;
@@ -102,6 +114,8 @@ const struct cell_summary *gate__run(struct gate *gate, const struct commit *com
 	g_hash_table_insert(gate->runs, g_steal_pointer(&key), (void *)cell_summary);
 	if (!cell_summary)
 		return NULL;
+	if (depth & DEPTH_TESTS && !g_hash_table_contains(gate->runs, built))
+		g_hash_table_insert(gate->runs, g_steal_pointer(&built), (void *)cell_summary);
 	for_each_result(result, cell_summary)
 	{
 		if (result->status == STATUS_ERROR ||

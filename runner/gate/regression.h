@@ -12,6 +12,9 @@
 
 void regression__free(void *data);
 
+void gate__announce_bisection(const struct gate *gate, const char *what);
+
+/* @cell is NULL if it holds for all. */
 void gate__add_error(struct gate *gate, const struct commit *commit, const char *cell,
 		     const char *text);
 

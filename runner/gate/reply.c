@@ -1,15 +1,28 @@
+/* The reply is for the author of the series, who has never seen dm, and knows none of its words. */
 #include "gate/reply.h"
 
-#include "gate/left_out.h"
+#include "gate/evidence.h"
+#include "gate/patches.h"
 #include "gate/style.h"
-#include "report/findings.h"
-#include "report/ran_anywhere.h"
-#include "report/report.h"
+#include "gate/work_done.h"
 #include "util/text.h"
 
 #define REGRESSIONS_SHOWN 10 /* of a commit */
 #define DIFFERENCES_SHOWN 8 /* likewise */
 #define OLD_SHOWN 5
+
+struct reply {
+	const struct gate *gate;
+	const json_t *patches;
+	const struct commit *only; /* the patch that it answers, if each bad one has a reply */
+	bool is_first; /* of those, so that it has what is no one patch's too */
+	FILE *out;
+};
+
+static bool is_about(const struct reply *reply, const struct commit *blamed)
+{
+	return !reply->only || (blamed ? blamed == reply->only : reply->is_first);
+}
 
 static bool same_verdict(const struct regression *a, const struct regression *b)
 {
@@ -26,14 +39,38 @@ static char *verdict(const struct gate *gate)
 		series->mailbox ?
 			g_strdup_printf(" on %.12s", series->base->hash) :
 			g_strdup_printf(", %.12s..%.12s", series->base->hash, series->tip->hash);
-	g_autofree char *left_out =
-		gate->status == STATUS_PASS ? left_out__describe(gate->coverage) : NULL;
+	g_autofree char *left_out = left_out__describe(gate->left_out->json);
 
-	return g_strdup_printf("%s: %s in %s%s%s%s", status__label(gate->status),
-			       gate->proven		   ? count :
-			       gate->status == STATUS_PASS ? "no regression" :
-							     "not all could be checked",
-			       size, place, left_out ? ", but " : "", left_out ?: "");
+	if (gate->proven)
+		return g_strdup_printf("FAIL: %s in %s%s", count, size, place);
+	if (gate->status != STATUS_PASS)
+		return g_strdup_printf("ERROR: not all could be checked in %s%s", size, place);
+	if (left_out)
+		return g_strdup_printf("Ok: no regression in %s, but %s", size, left_out);
+	return g_strdup_printf("Ok: no regression in %s%s", size, place);
+}
+
+static void print_patches(const struct reply *reply)
+{
+	const struct series *series = reply->gate->series;
+	size_t row = 0;
+
+	fputc('\n', reply->out);
+	for_each(const struct commit, commit, series->commits) {
+		const json_t *patch =
+			commit->outside ? NULL : json_array_get(reply->patches, row++);
+		g_autofree char *number = NULL;
+		g_autofree char *lead = NULL;
+		enum status status;
+
+		if (!patch || !is_about(reply, commit) ||
+		    !status__parse(json__string(patch, "status"), &status))
+			continue;
+		number = commit__number(commit);
+		lead = g_strdup_printf("  %-5s %s ", status__label(status), number);
+		text__wrap(reply->out, lead, "%s", commit->subject);
+		text__wrap(reply->out, "          ", "%s", json__string(patch, "text"));
+	}
 }
 
 static void print_culprit(const struct regression *regression, FILE *out)
@@ -44,8 +81,10 @@ static void print_culprit(const struct regression *regression, FILE *out)
 		fprintf(out, "\nFirst bad commit: %s\n", seen);
 		return;
 	}
-	fprintf(out, "\nNo commit is blamed: %s.\n%s\n", regression->doubt,
-		regression->suspects->len > 1 ? "It began with one of:" : "It was first seen at:");
+	fputc('\n', out);
+	text__wrap(out, "", "No commit is blamed: %s.", regression->doubt);
+	fputs(regression->suspects->len > 1 ? "It began with one of:\n" : "It was first seen at:\n",
+	      out);
 	for_each(const struct commit, commit, regression->suspects) {
 		g_autofree char *cite = commit__cite(commit);
 
@@ -53,40 +92,78 @@ static void print_culprit(const struct regression *regression, FILE *out)
 	}
 }
 
-/* The reader has the commit in a tree of their own, so the command names no path. */
-static void print_reproducer(const struct gate *gate, const struct regression *regression,
-			     FILE *out)
+static void print_indented(const char *const *lines, FILE *out)
+{
+	fputs(*lines ? "\n" : "", out);
+	for_each_string(line, lines)
+		fprintf(out, "      %s\n", line);
+}
+
+/* A compiler's lines have the message already, and a test's reason is only one of its lines. */
+static void print_fault(const struct regression *regression, const struct gate *gate, FILE *out)
+{
+	const struct result_summary *result = regression->result;
+	g_autoptr(GPtrArray) quote = regression__quote(regression, gate);
+
+	if (quote->len && result && result->kind == RESULT_CAUSE) {
+		print_indented(strings__strv(quote), out);
+		return;
+	}
+	fputc('\n', out);
+	if (quote->len && result && result->kind == RESULT_TEST && !regression->loss)
+		text__wrap(out, "  ", "The test \"%s\" fails. These lines of its output are new:",
+			   result_summary__own_name(result));
+	else
+		text__wrap(out, "  ", "%s", regression->text);
+	print_indented(strings__strv(quote), out);
+}
+
+static const char *how_to_reproduce(const struct regression *regression)
+{
+	const struct result_summary *result = regression->result;
+
+	if (regression->plain_make == DEPTH_CLEAN)
+		return "The build passes, but cleaning does not. Try this on an empty folder, "
+		       "as here, and on a build of the base:";
+	if (regression->plain_make == DEPTH_OVER_BASE)
+		return "A build from scratch passes. To reproduce, build the base as follows, and "
+		       "run the same make again with this commit checked out:";
+	if (result && result->kind == RESULT_RACE)
+		return "No rule of the makefiles orders the two, so a parallel build fails by "
+		       "chance. It was built with:";
+	if (result && result->kind == RESULT_CHECK)
+		return "That check is not one of perf test's. It ran the commands above, on a "
+		       "perf that was built with:";
+	if (regression->seen->letter)
+		return "To reproduce, apply the series up to this patch, and run this at the top "
+		       "of the tree:";
+	return "To reproduce, check out this commit, and run this at the top of the tree:";
+}
+
+static void print_reach(const struct regression *regression, const struct gate *gate, FILE *out)
 {
 	const struct cell *cell = regression->cell;
-	const struct result_summary *result = regression->result;
-	bool tested = result && result->kind >= RESULT_TEST_STEP;
-	g_autofree char *make = text__command(const_strv(cell->build->cell->make_args));
-	g_autofree char *axes = cell__axes(
-		cell, gate->plan, tested,
-		result && result->kind >= RESULT_TEST ? strchr(result->name, ' ') + 1 : NULL);
-	g_autofree char *command = plan__command(gate->plan);
+	g_autofree char *mended = regression->mended ? commit__cite(regression->mended) : NULL;
+	g_autofree char *builds = builds__describe(gate->plan, regression->cells);
+	g_autofree char *only = g_strdup_printf(" (%s)", regression->only ?: "");
+	g_autofree char *reproducer = regression__reproducer(regression, gate);
+	g_auto(GStrv) lines = text__split(reproducer ?: "", "\n");
 
-	fprintf(out, "      %s, %s%s%s%s\n",
-		image__has(cell->image, "os") ? image__fact(cell->image, "os") : cell->image->name,
-		image__tool_fact(cell->image, cell->compiler, "banner"), cell->lto ? ", LTO=1" : "",
-		*make ? ", " : "", make);
-	if (regression->difference)
+	fputc('\n', out);
+	text__wrap(out, "  ", "Seen with %s%s.", builds, regression->only ? only : "");
+	if (mended)
+		text__wrap(out, "  ",
+			   "It is mended by %s, but a series must build at every commit.", mended);
+	if (!reproducer)
 		return;
-	if (regression->plain_make == DEPTH_CLEAN)
-		fputs("      The build passes. To reproduce, run \"make -C tools/perf O=DIR clean\" with\n"
-		      "      a DIR that has a build of the base, and with an empty one.\n",
-		      out);
-	else if (regression->plain_make == DEPTH_OVER_BASE)
-		fputs("      A build from scratch passes. To reproduce, build the base, and then run\n"
-		      "      make again with this commit checked out.\n",
-		      out);
-	else
-		fprintf(out,
-			"      To reproduce, at the top of the tree%s:\n        %s --rev %.12s --untrusted %s%s\n",
-			regression->seen->letter ? ", with the series applied up to this patch" :
-						   "",
-			command, regression->seen->letter ? "HEAD" : regression->seen->hash,
-			tested ? "" : "--no-tests ", axes);
+	text__wrap(out, "  ", "%s", how_to_reproduce(regression));
+	print_indented(const_strv(lines), out);
+	fputc('\n', out);
+	text__wrap(out, "  ", "That was %s, on %s%s.",
+		   image__tool_fact(cell->image, cell->compiler, "banner"),
+		   image__has(cell->image, "os") ? image__fact(cell->image, "os") :
+						   cell->image->name,
+		   cell->kernel ? ", as root" : "");
 }
 
 static bool go_together(const struct regression *a, const struct regression *b)
@@ -97,28 +174,6 @@ static bool go_together(const struct regression *a, const struct regression *b)
 	       g_strv_equal(strings__strv(a->cells), strings__strv(b->cells));
 }
 
-static void print_reach(const struct gate *gate, const struct regression *regression, FILE *out)
-{
-	g_autofree char *mended = regression->mended ? commit__cite(regression->mended) : NULL;
-
-	report__cells("in", regression->cells, out);
-	if (regression->only)
-		fprintf(out, "      %s\n", regression->only);
-	if (mended)
-		fprintf(out,
-			"      It is mended by %s,\n      but a series must build at every commit.\n",
-			mended);
-	print_reproducer(gate, regression, out);
-}
-
-static void print_lines(const struct difference *difference, FILE *out)
-{
-	g_autoptr(GPtrArray) lines = difference__lines(difference);
-
-	for_each(const char, line, lines)
-		fprintf(out, "      %s\n", line);
-}
-
 /* @first, and all that have its verdict. */
 static void print_regressions(const struct gate *gate, const struct regression *first, FILE *out)
 {
@@ -127,32 +182,49 @@ static void print_regressions(const struct gate *gate, const struct regression *
 
 	print_culprit(first, out);
 	for_each(const struct regression, regression, gate->regressions) {
-		bool joined = previous && go_together(previous, regression);
-
 		if (!same_verdict(first, regression) || count++ >= REGRESSIONS_SHOWN)
 			continue;
-		if (previous && !joined)
-			print_reach(gate, previous, out);
-		fprintf(out, "%s    %s\n", joined ? "" : "\n", regression->text);
-		if (regression->difference)
-			print_lines(regression->difference, out);
+		if (previous && !go_together(previous, regression))
+			print_reach(previous, gate, out);
+		print_fault(regression, gate, out);
 		previous = regression;
 	}
-	print_reach(gate, previous ?: first, out);
+	print_reach(previous ?: first, gate, out);
 	if (count > REGRESSIONS_SHOWN)
-		fprintf(out, "\n    and %u more\n", count - REGRESSIONS_SHOWN);
+		fprintf(out, "\n  There are %u more.\n", count - REGRESSIONS_SHOWN);
 }
 
-static void print_differences(const struct gate *gate, FILE *out)
+static void print_all_regressions(const struct reply *reply)
+{
+	const struct gate *gate = reply->gate;
+
+	for_each(const struct commit, commit, gate->series->commits) {
+		for_each(const struct regression, regression, gate->regressions) {
+			const struct regression *const *first =
+				(const struct regression *const *)gate->regressions->pdata;
+
+			while (!same_verdict(*first, regression))
+				first++;
+			if (regression->seen == commit && *first == regression &&
+			    is_about(reply, regression->doubt ? NULL : commit))
+				print_regressions(gate, regression, reply->out);
+		}
+	}
+}
+
+static void print_differences(const struct reply *reply)
 {
 	const struct blamed_difference *previous = NULL;
+	FILE *out = reply->out;
 	unsigned int count = 0;
 
-	for_each(const struct blamed_difference, blamed, gate->differences) {
+	for_each(const struct blamed_difference, blamed, reply->gate->differences) {
 		g_autofree char *text = difference__describe(blamed->difference);
 		g_autofree char *cite = blamed->commit ? commit__cite(blamed->commit) : NULL;
+		g_autoptr(GPtrArray) lines = difference__lines(blamed->difference);
 
-		if (!difference__may_be_intended(blamed->difference))
+		if (!difference__may_be_intended(blamed->difference) ||
+		    !is_about(reply, blamed->commit))
 			continue;
 		if (!previous)
 			fputs("\nChanges of behaviour, which fail nothing and may be intended:\n",
@@ -163,127 +235,103 @@ static void print_differences(const struct gate *gate, FILE *out)
 		}
 		previous = blamed;
 		if (count++ == DIFFERENCES_SHOWN)
-			fputs("    and more, which --format json lists\n", out);
+			fputs("    and more\n", out);
 		if (count > DIFFERENCES_SHOWN)
 			continue;
-		fprintf(out, "    %s\n", text);
-		print_lines(blamed->difference, out);
+		text__wrap(out, "    ", "%s", text);
+		for_each(const char, line, lines)
+			fprintf(out, "      %s\n", line);
 	}
+}
+
+static void print_list(const char *heading, const GPtrArray *items, unsigned int shown, FILE *out)
+{
+	if (!items->len)
+		return;
+	fputc('\n', out);
+	text__wrap(out, "", "%s", heading);
+	for (unsigned int i = 0; i < MIN(items->len, shown); i++)
+		text__wrap(out, "  - ", "%s", (char *)items->pdata[i]);
+	if (items->len > shown)
+		fprintf(out, "  - and %u more\n", items->len - shown);
 }
 
 static void print_old_failures(const struct gate *gate, FILE *out)
 {
-	static const char heading[] = "\nThe base has these failures too, so they do not count:\n";
-	unsigned int old = 0;
+	g_autoptr(GPtrArray) old = strings__new(NULL);
 
 	for_each(const struct change, change, gate->comparison->changes) {
-		if (change->kind != CHANGE_OLD || old++ >= OLD_SHOWN)
-			continue;
-		fprintf(out, "%s    %s\n", old == 1 ? heading : "", change->text);
-		report__cells("in", change->cells, out);
+		g_autofree char *builds = builds__describe(gate->plan, change->cells);
+
+		if (change->kind == CHANGE_OLD)
+			strings__printf(old, "%s (with %s)", change->text, builds);
 	}
 	for_each(const struct blamed_difference, blamed, gate->differences) {
-		g_autofree char *text = difference__describe(blamed->difference);
-
-		if (blamed->difference->kind == DIFFERENCE_OLD_CRASH && old++ < OLD_SHOWN)
-			fprintf(out, "%s    %s\n", old == 1 ? heading : "", text);
+		if (blamed->difference->kind == DIFFERENCE_OLD_CRASH)
+			g_ptr_array_add(old, difference__describe(blamed->difference));
 	}
-	if (old > OLD_SHOWN)
-		fprintf(out, "    and %u more\n", old - OLD_SHOWN);
+	print_list("The base has these failures too, so they do not count:", old, OLD_SHOWN, out);
 }
 
-static void print_tests_left(const struct gate *gate, FILE *out)
+static char *write_reply(struct reply reply, const char *headline)
 {
-	g_autofree char *count = tests_left__describe(gate->gate_run->run);
-
-	if (count)
-		fprintf(out,
-			"In %s, %s.\nTo run more of them, as root in a guest, add: --kernel distro\n",
-			gate->plan->bootable, count);
-}
-
-static void print_work(const struct gate *gate, FILE *out)
-{
-	const struct summary *tip = gate->comparison->run;
-	g_autofree char *cells = text__count(tip->cell_list->len, "cell");
-	unsigned int built = 0, tested = 0;
-
-	for (unsigned int i = 0; i < tip->cell_list->len; i++) {
-		built += summary__cell_at(tip, i)->build == STATUS_PASS;
-		tested += summary__cell_at(tip, i)->test == STATUS_PASS;
-	}
-	fprintf(out, "\nOf %s, the tip built on %u and its tests ran on %u.\n", cells, built,
-		tested);
-	for (unsigned int i = 0; i < tip->cell_list->len; i++) {
-		const struct cell_summary *cell = summary__cell_at(tip, i);
-
-		if (cell->build == STATUS_FAIL && cell->effect == STATUS_PASS)
-			fprintf(out, "%s has only the failures that are expected of it.\n",
-				cell->cell);
-	}
-	if (gate->plain_cell)
-		fprintf(out, "Each commit was tried on %s.\n", gate->plain_cell->name);
-	for_each(const char, line, gate->compared)
-		fprintf(out, "The base and the tip were given the same %s.\n", line);
-	if (gate->has_recordings)
-		fprintf(out,
-			"The recordings that dm made for them are kept in %s/" RUN_RECORDINGS ".\n",
-			gate->gate_run->run->id);
-	print_tests_left(gate, out);
-	left_out__print(gate->coverage, out);
-	print_old_failures(gate, out);
-}
-
-static char *reply(const struct gate *gate, const char *headline)
-{
+	const struct gate *gate = reply.gate;
+	g_autofree char *base = commit__cite(gate->series->base);
 	char *text = NULL;
 	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	FILE *out = reply.out = open_memstream(&text, &size);
 
-	fprintf(out, "%s\n", headline);
+	text__wrap(out, "", "%s", headline);
+	fputc('\n', out);
+	text__wrap(out, "Series: ", "%s", gate->series->name);
+	text__wrap(out, "Base:   ", "%s", base);
 	mailbox__print_left_out(gate->series->mailbox, out);
-	for_each(const struct commit, commit, gate->series->commits) {
-		for_each(const struct regression, regression, gate->regressions) {
-			const struct regression *const *first =
-				(const struct regression *const *)gate->regressions->pdata;
-
-			while (!same_verdict(*first, regression))
-				first++;
-			if (regression->seen == commit && *first == regression)
-				print_regressions(gate, regression, out);
-		}
+	print_patches(&reply);
+	if (reply.only)
+		fputs("\nEach patch that is at fault gets a reply of its own.\n", out);
+	print_all_regressions(&reply);
+	print_differences(&reply);
+	print_list("Not checked, which is no fault of any commit:", gate->errors, G_MAXUINT, out);
+	print_list(
+		"These failed a try and then passed, which is not shown to be the series' fault:",
+		gate->flaky, G_MAXUINT, out);
+	work_done__print(gate, out);
+	if (is_about(&reply, NULL)) {
+		left_out__print(gate->left_out->json, out);
+		print_old_failures(gate, out);
+		style__print(gate->notes, out);
 	}
-	print_differences(gate, out);
-	fputs(!gate->errors->len ? "" : "\nNot checked, which is no fault of any commit:\n", out);
-	for_each_string(trouble, strings__strv(gate->errors))
-		fprintf(out, "    %s\n", trouble);
-	if (gate->flaky->len)
-		fputs("\nThese failed a try and then passed, which is not shown to be the series' fault:\n",
-		      out);
-	for_each_string(line, strings__strv(gate->flaky))
-		fprintf(out, "    %s\n", line);
-	print_work(gate, out);
-	style__print(gate->notes, out);
 	fclose(out);
 	return text;
 }
 
-/* The headers of the first patch at fault, or else of the mail that the series starts with. */
-static json_t *mail_to_answer(const struct gate *gate)
+/*
+ * If several patches are at fault, give each its own reply. Returns the headers of the first at
+ * fault, or else of the mail that the series starts with.
+ */
+static json_t *address_replies(const struct gate *gate, json_t *patches, const char *headline)
 {
 	const struct mailbox *mailbox = gate->series->mailbox;
-	const struct commit *first = NULL;
+	const struct letter *start = mailbox->cover ?: mailbox->patches->pdata[0];
+	g_autoptr(GPtrArray) bad = g_ptr_array_new();
 
-	if (!mailbox)
-		return NULL;
-	for_each(const struct regression, regression, gate->regressions) {
-		if (!regression->doubt && (!first || regression->seen->index < first->index))
-			first = regression->seen;
+	for_each(struct commit, commit, gate->series->commits) {
+		const json_t *patch =
+			commit->letter ? json_array_get(patches, commit->index - 1) : NULL;
+
+		if (!g_strcmp0(json__string(patch, "status"), status__name(STATUS_FAIL)))
+			g_ptr_array_add(bad, commit);
 	}
-	return (first	       ? first->letter :
-		mailbox->cover ?:
-				 (const struct letter *)mailbox->patches->pdata[0])
-		->headers;
+	for (unsigned int i = 0; bad->len > 1 && i < bad->len; i++) {
+		const struct commit *commit = bad->pdata[i];
+		const struct reply reply = { gate, patches, .only = commit, .is_first = !i };
+		g_autofree char *text = write_reply(reply, headline);
+
+		json_object_update_new(json_array_get(patches, commit->index - 1),
+				       json_pack("{ss sO}", "reply", text, "in_reply_to",
+						 commit->letter->headers));
+	}
+	return bad->len ? ((struct commit *)bad->pdata[0])->letter->headers : start->headers;
 }
 
 static json_t *differences_to_json(const struct gate *gate)
@@ -305,25 +353,36 @@ static json_t *differences_to_json(const struct gate *gate)
 	return array;
 }
 
-json_t *gate__to_json(const struct gate *gate)
+static json_t *regression_to_json(const struct regression *regression, const struct gate *gate)
 {
+	const struct commit *commit = regression->doubt ? NULL : regression->seen;
+	const struct symptom symptom = { .result = regression->result, .loss = regression->loss };
+	g_autoptr(GPtrArray) quote = regression__quote(regression, gate);
+	g_autofree char *output = strings__join(quote, "\n");
+	g_autofree char *reproducer = regression__reproducer(regression, gate);
+
+	return json_pack("{ss so ss? ss? ss? ss? ss ss?}", "text", regression->text, "cells",
+			 json__from_strv((char **)regression->cells->pdata), "commit",
+			 commit ? commit->hash : NULL, "subject", commit ? commit->subject : NULL,
+			 "mended_by", regression->mended ? regression->mended->hash : NULL, "key",
+			 symptom__fault_key(&symptom), "output", output, "reproducer", reproducer);
+}
+
+json_t *gate__to_json(struct gate *gate)
+{
+	json_t *patches = patches__judge(gate), *regressions = json_array();
 	g_autofree char *headline = verdict(gate);
-	g_autofree char *text = reply(gate, headline);
-	json_t *regressions = json_array();
+	g_autofree char *text =
+		write_reply((struct reply){ .gate = gate, .patches = patches }, headline);
+	json_t *answered = gate->series->mailbox ? address_replies(gate, patches, headline) : NULL;
 
 	for_each(const struct regression, regression, gate->regressions)
-		json_array_append_new(
-			regressions,
-			json_pack("{ss so ss? ss? ss?}", "text", regression->text, "cells",
-				  json__from_strv((char **)regression->cells->pdata), "commit",
-				  regression->doubt ? NULL : regression->seen->hash, "subject",
-				  regression->doubt ? NULL : regression->seen->subject, "mended_by",
-				  regression->mended ? regression->mended->hash : NULL));
-	return json_pack("{ss ss ss ss si ss so so ss sO* sO sO*}", "status",
+		json_array_append_new(regressions, regression_to_json(regression, gate));
+	return json_pack("{ss ss ss ss si ss so so so ss sO* sO sO*}", "status",
 			 status__name(gate->status), "verdict", headline, "base",
 			 gate->series->base->hash, "tip", gate->series->tip->hash, "commits",
-			 gate->series->length, "base_run", gate->base->id, "regressions",
-			 regressions, "differences", differences_to_json(gate), "reply", text,
-			 "coverage", gate->coverage, "notes", gate->notes, "in_reply_to",
-			 mail_to_answer(gate));
+			 gate->series->length, "base_run", gate->base->id, "patches", patches,
+			 "regressions", regressions, "differences", differences_to_json(gate),
+			 "reply", text, "coverage", gate->left_out->json, "notes", gate->notes,
+			 "in_reply_to", answered);
 }

@@ -4,4 +4,4 @@
 #include "gate/gate.h"
 
 /* The journal's entry. docs/results.md has its keys. */
-json_t *gate__to_json(const struct gate *gate);
+json_t *gate__to_json(struct gate *gate);

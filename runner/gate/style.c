@@ -169,7 +169,7 @@ void style__print(const json_t *notes, FILE *out)
 		}
 		last = cite;
 		if (count++ <= NOTES_SHOWN)
-			fprintf(out, "    %s\n",
-				count > NOTES_SHOWN ? "and more" : json__string(note, "text"));
+			text__wrap(out, "    ", "%s",
+				   count > NOTES_SHOWN ? "and more" : json__string(note, "text"));
 	}
 }

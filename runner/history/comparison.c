@@ -85,6 +85,7 @@ static void change__free(void *data)
 	g_ptr_array_unref(change->cells);
 	g_free(change->text);
 	g_free(change->only);
+	g_free(change->why_new);
 	g_clear_pointer(&change->details, g_ptr_array_unref);
 	g_free(change);
 }
@@ -97,11 +98,6 @@ const char *change_kind__name(enum change_kind kind)
 const char *change_kind__heading(enum change_kind kind)
 {
 	return kinds[kind].heading;
-}
-
-static char *change_kind__count(enum change_kind kind, unsigned int count)
-{
-	return g_strdup_printf("%u %s", count, count == 1 ? kinds[kind].one : kinds[kind].many);
 }
 
 GPtrArray *change__remarks(const struct change *change)
@@ -117,9 +113,7 @@ GPtrArray *change__remarks(const struct change *change)
 				change->skipped->id);
 	if (change->was)
 		strings__printf(lines, "against run %s, %s", change->was->id, inputs);
-	else if (change->kind == CHANGE_FAILURE)
-		strings__add(lines,
-			     "it counts as new because no result that it is held against can tell");
+	strings__add(lines, change->why_new);
 	if (change->since && good)
 		strings__printf(lines, "since run %s; last good: %s, in run %s", change->since->id,
 				good, change->good->id);
@@ -137,8 +131,11 @@ static void add_flaky_tests(struct comparison *comparison)
 		struct change change = {
 			.kind = CHANGE_FLAKY,
 			.text = g_strdup_printf(
-				"%s: flaky in %u of %u runs; it failed %u of %u tries", test->name,
-				test->flaky_runs, test->runs, test->tries.failed, test->tries.all),
+				"%s: flaky in %u of %u runs%s; it failed %u of %u tries",
+				test->name, test->flaky_runs, test->runs,
+				test->is_flaky_now ? "" : ", but not in this one",
+				test->tries.failed, test->tries.all),
+			.is_past = !test->is_flaky_now,
 			.cells = g_ptr_array_ref(test->cells),
 		};
 
@@ -194,7 +191,7 @@ struct cell_diff {
 	const struct cell_summary *is;
 };
 
-/* It takes the text of @change. */
+/* It takes the strings of @change. */
 static void add(const struct cell_diff *diff, struct change change, const char *group,
 		const struct cell_summary *was)
 {
@@ -205,11 +202,13 @@ static void add(const struct cell_diff *diff, struct change change, const char *
 		change.was = was->run;
 		change.inputs = input_diff__compare(&diff->comparison->inputs, was, diff->is);
 	}
-	key = g_strdup_printf("%d %p %p %u %p %p %s", change.kind, change.was, change.skipped,
-			      change.inputs, change.since, change.good, group ?: change.text);
+	key = g_strdup_printf("%d %p %p %u %p %p %s\n%s", change.kind, change.was, change.skipped,
+			      change.inputs, change.since, change.good, change.why_new ?: "",
+			      group ?: change.text);
 	shared = g_hash_table_lookup(diff->groups, key);
 	if (shared) {
 		g_free(change.text);
+		g_free(change.why_new);
 		g_free(key);
 	} else {
 		change.cells = strings__new(NULL);
@@ -329,6 +328,44 @@ static bool judge_rate(const struct cell_diff *diff, const struct result_summary
 	return true;
 }
 
+/* How many bytes at the start of the name of the cell @name any cell of @run shares, in whole
+ * parts. */
+static size_t longest_known_start(const struct summary *run, const char *name)
+{
+	size_t longest = 0;
+
+	for (unsigned int i = 0; run && i < run->cell_list->len; i++) {
+		const char *other = summary__cell_at(run, i)->cell;
+
+		for (size_t at = 0; name[at] && name[at] == other[at]; at++) {
+			if (name[at] == '/')
+				longest = MAX(longest, at + 1);
+		}
+	}
+	return longest;
+}
+
+/* Why no earlier result shows whether the cell had the failure of @result. */
+static char *explain_new(const struct cell_diff *diff, const struct result_summary *result)
+{
+	const char *name = diff->is->cell;
+	const struct cell_summary *was =
+		history__previous(diff->comparison->history, name, &(unsigned int){ 0 });
+	const char *part =
+		name + longest_known_start(history__at(diff->comparison->history, 0), name);
+
+	if (!was && strchr(part, '@'))
+		return g_strdup_printf("tests did not run under %s before", strchr(part, '@') + 1);
+	if (!was)
+		return g_strdup_printf("%.*s was not built before", (int)strcspn(part, "/"), part);
+	if (was->build == STATUS_SKIP)
+		return g_strdup("this build was skipped before");
+	if (was->build != STATUS_PASS)
+		return g_strdup("the build stopped at another failure before");
+	return g_strdup_printf("this %s was not run before",
+			       result_kind__name(result->kind) ?: "step");
+}
+
 static void judge_failure(const struct cell_diff *diff, const struct result_summary *result)
 {
 	struct change change = {
@@ -360,6 +397,7 @@ static void judge_failure(const struct cell_diff *diff, const struct result_summ
 			  g_strconcat(change.text, " (the run before had an error here)", NULL));
 	} else {
 		change.kind = old ? CHANGE_OLD : CHANGE_FAILURE;
+		change.why_new = was ? NULL : explain_new(diff, result);
 		find_first_failure(diff, &change, was);
 	}
 	add(diff, change, group, old ? NULL : was);
@@ -605,18 +643,26 @@ void comparison__free(struct comparison *comparison)
 	g_free(comparison);
 }
 
+char *comparison__count(const struct comparison *comparison, enum change_kind kind)
+{
+	unsigned int count = 0;
+
+	for_each(const struct change, change, comparison->changes)
+		count += change->kind == kind && !change->is_past;
+	return count ? g_strdup_printf("%u %s", count,
+				       count == 1 ? kinds[kind].one : kinds[kind].many) :
+		       NULL;
+}
+
 char *comparison__counts(const struct comparison *comparison)
 {
 	g_autoptr(GPtrArray) parts =
 		strings__new(STRV(comparison->status == STATUS_FAIL ? NULL : "no regression"));
-	unsigned int counts[CHANGE_KINDS] = { 0 };
 
-	for_each(const struct change, change, comparison->changes)
-		counts[change->kind]++;
 	for (enum change_kind kind = 0; kind < CHANGE_KINDS; kind++) {
-		g_autofree char *part = change_kind__count(kind, counts[kind]);
+		g_autofree char *part = comparison__count(comparison, kind);
 
-		strings__add(parts, counts[kind] ? part : NULL);
+		strings__add(parts, part);
 	}
 	return strings__join(parts, ", ");
 }

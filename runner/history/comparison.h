@@ -34,6 +34,8 @@ struct change {
 	char *text;
 	GPtrArray *cells;
 	struct symptom symptom; /* as the first cell has it, of a regression or an old failure */
+	bool is_past; /* of a flaky test: it was so only in earlier runs, and is not counted */
+	char *why_new; /* of a failure that no earlier run can be compared with; else NULL */
 	GPtrArray *details; /* lines that show it; may be NULL */
 	char *only; /* from common_factor(), or NULL */
 	const struct summary *skipped; /* of a failure: the previous run, if it was a Skip there */
@@ -48,7 +50,7 @@ static inline bool change_kind__regresses(enum change_kind kind)
 	return kind <= CHANGE_FEATURE;
 }
 
-/* As in JSON; as a heading; and counted, as in "2 new failures". */
+/* As in JSON, and as a heading. */
 const char *change_kind__name(enum change_kind kind);
 const char *change_kind__heading(enum change_kind kind);
 
@@ -71,6 +73,9 @@ struct comparison *comparison__new(const struct plan *plan, const struct summary
 void comparison__free(struct comparison *comparison);
 typedef struct comparison comparison_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison_t, comparison__free)
+
+/* "2 flaky tests", or NULL if it has none of that @kind. */
+char *comparison__count(const struct comparison *comparison, enum change_kind kind);
 
 /* "1 new failure, 2 mended", or "no regression" */
 char *comparison__counts(const struct comparison *comparison);

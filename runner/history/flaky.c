@@ -37,7 +37,7 @@ static void flaky_test__free(void *test)
 }
 
 static void count(GHashTable *by_key, GPtrArray *tests, const struct result_summary *result,
-		  const GPtrArray *cell_list)
+		  const GPtrArray *cell_list, const struct summary *latest)
 {
 	const char *cell = ((const struct cell_summary *)cell_list->pdata[0])->cell;
 	struct flaky_test *test = g_hash_table_lookup(by_key, result->key);
@@ -58,6 +58,7 @@ static void count(GHashTable *by_key, GPtrArray *tests, const struct result_summ
 			continue;
 		test->runs += same->passes || same->failures;
 		test->flaky_runs += result_summary__varied(same);
+		test->is_flaky_now |= cell_summary->run == latest && result_summary__varied(same);
 		add_tries(&test->tries, same);
 	}
 }
@@ -76,7 +77,7 @@ GPtrArray *flaky_tests__find(const struct summary *run, struct history *history)
 			for_each_result(result, cell_summary)
 			{
 				if (result_summary__varied(result))
-					count(by_key, tests, result, cell_list);
+					count(by_key, tests, result, cell_list, run);
 			}
 		}
 	}

@@ -14,6 +14,7 @@ bool tries__fail_more(struct tries bad, struct tries good);
 struct flaky_test {
 	const char *name;
 	unsigned int flaky_runs, runs;
+	bool is_flaky_now; /* in the latest of them */
 	struct tries tries;
 	GPtrArray *cells;
 };

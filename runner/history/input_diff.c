@@ -155,7 +155,7 @@ char *inputs__describe(unsigned int bits)
 		strings__add(phrases, bits & 1U << input ? names[input].phrase : NULL);
 	list = strings__join(phrases, " and ");
 	if (!bits)
-		return g_strdup("the source, image, kernel and recipe are all the same");
+		return g_strdup("the source, image, kernel and dm are all the same");
 	return bits & (bits - 1) ? g_strdup_printf("%s differ", list) :
 				   g_strdup_printf("only %s differs", list);
 }

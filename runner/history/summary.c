@@ -160,7 +160,7 @@ static void add_test(struct summary_builder *builder, const struct cell_verdict 
 		     const struct result *test)
 {
 	g_autofree char *name = g_strconcat(result_kind__name(test->kind), " ", test->name, NULL);
-	g_autofree char *key = g_strconcat(name, "\t", test->suite, NULL);
+	g_autofree char *key = result__key(test);
 	g_autofree char *list = test->other_names ? g_strjoinv("\ntest ", test->other_names) : NULL;
 	g_autofree char *others = list ? g_strconcat("\ntest ", list, "\n", NULL) : NULL;
 	bool cached = cell->test->cached || test->cached_from;

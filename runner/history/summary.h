@@ -28,6 +28,12 @@ static inline bool result_summary__varied(const struct result_summary *result)
 	return result->passes && result->failures;
 }
 
+/* Of a test or check: its name, without the word for its kind. */
+static inline const char *result_summary__own_name(const struct result_summary *result)
+{
+	return strchr(result->name, ' ') + 1;
+}
+
 /* One cell of one run. */
 struct cell_summary {
 	const struct summary *run;

@@ -117,6 +117,17 @@ bool symptom__hidden_by_error(const struct symptom *symptom,
 	return false;
 }
 
+const char *symptom__fault_key(const struct symptom *symptom)
+{
+	const struct result_summary *result = symptom->result;
+
+	if (!result || symptom->loss)
+		return NULL;
+	if (result->kind == RESULT_CAUSE)
+		return result->group;
+	return result->kind >= RESULT_TEST ? result->name : result->reason;
+}
+
 char *symptom__describe(const struct symptom *symptom, const struct cell_summary *cell_summary)
 {
 	const struct result_summary *result =

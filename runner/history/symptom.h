@@ -32,5 +32,8 @@ bool symptom__hidden_by_error(const struct symptom *symptom,
 bool cell_summary__covers(const struct cell_summary *cell_summary,
 			  const struct cell_summary *other);
 
+/* The key of the struct fault that it is, or NULL. It belongs to its summary. */
+const char *symptom__fault_key(const struct symptom *symptom);
+
 /* One line on how it shows in @cell_summary, which has it. */
 char *symptom__describe(const struct symptom *symptom, const struct cell_summary *cell_summary);

@@ -47,9 +47,24 @@ struct cell *cell__new_coverage(const struct image *image)
 	struct cell *cell = cell__new(image, "gcc", false, COVERAGE_VARIANT);
 
 	cell->coverage = true;
-	cell->tests = TESTS_ALL;
 	json_object_set_new(cell->tries, "*", json_integer(1));
 	return cell;
+}
+
+char *cell__describe(const struct cell *cell)
+{
+	char *const *arguments = (cell->build_cell ?: cell)->make_args;
+	GString *text = g_string_new(cell->compiler);
+
+	if (arguments && arguments[0] && !arguments[1] && !strchr(arguments[0], ' '))
+		g_string_append_printf(text, " with %s", arguments[0]);
+	else if (strcmp(cell->variant, DEFAULT_VARIANT) != 0)
+		g_string_append_printf(text, " (%s)", cell->variant);
+	if (cell->lto)
+		g_string_append(text, " with LTO");
+	if (cell->kernel)
+		g_string_append_printf(text, " as root under the %s kernel", cell->kernel);
+	return g_string_free(text, false);
 }
 
 const char *kernel__path(const char *word)

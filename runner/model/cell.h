@@ -6,7 +6,7 @@
 
 #define DEFAULT_VARIANT "default"
 #define CUSTOM_VARIANT "custom" /* that of --make */
-#define COVERAGE_VARIANT "coverage-map"
+#define COVERAGE_VARIANT "line-counts"
 /* Among a cell's test_names, this starts a pattern for the files that define the tests. */
 #define BY_SOURCE "source:"
 
@@ -41,7 +41,7 @@ struct cell {
 	char *variant;
 	bool is_build_test; /* the variant is an entry of the source's own build tests */
 	bool packaged; /* it tests the image's own program, and uses no source */
-	bool coverage; /* its tests are not judged, but make a coverage map */
+	bool coverage; /* its tests are not judged, but show which lines they run */
 	GStrv make_args;
 	GStrv absent; /* globs for libraries, symbols and features that the binary must not have */
 	GStrv present; /* the same for those that it must have */
@@ -68,7 +68,7 @@ struct cell {
 struct cell *cell__new(const struct image *image, const char *compiler, bool lto,
 		       const char *variant);
 struct cell *cell__new_booted(const struct cell *build_cell, const char *kernel);
-/* The cell that makes the coverage map of @image, with all the tests. */
+/* The cell of @image whose perf counts the lines that it runs. It has no tests yet. */
 struct cell *cell__new_coverage(const struct image *image);
 void cell__free(void *cell);
 
@@ -78,6 +78,9 @@ const char *kernel__path(const char *word);
 
 /* "clang+lto/default": the name without its image. It belongs to @cell. */
 const char *cell__short_name(const struct cell *cell);
+
+/* For a reader who does not know dm: "clang with LTO", "gcc with NO_LIBELF=1". */
+char *cell__describe(const struct cell *cell);
 
 /* Is @part in the name of the test or check @name, or of its @suite, which may be NULL? */
 bool test_word__names(const char *part, const char *suite, const char *name);

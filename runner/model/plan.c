@@ -8,8 +8,29 @@ char *source__headless(const struct source *source)
 	return g_strndup(source->snapshot, strcspn(source->snapshot, "-"));
 }
 
+char *source__title(const struct source *source)
+{
+	if (!source->head || !g_strcmp0(source->name, source->location))
+		return g_strdup(source->name);
+	return g_strdup_printf("%s (%.12s%s)", source->name, source->head,
+			       g_str_has_suffix(source->head, "-dirty") ? "-dirty" : "");
+}
+
+void source__copy(struct source *copy, const struct source *source)
+{
+	*copy = (struct source){
+		.location = g_strdup(source->location),
+		.name = g_strdup(source->name),
+		.sha256 = g_strdup(source->sha256),
+		.snapshot = g_strdup(source->snapshot),
+		.head = g_strdup(source->head),
+		.version = g_strdup(source->version),
+	};
+}
+
 void source__clear(struct source *source)
 {
+	g_free(source->location);
 	g_free(source->name);
 	g_free(source->sha256);
 	g_free(source->snapshot);
@@ -20,14 +41,15 @@ void source__clear(struct source *source)
 static json_t *source__to_json(const struct source *source)
 {
 	/* A dry run may have none. */
-	return json_pack("{ss ss ss ss? ss?}", "name", source->name ?: "", "sha256",
-			 source->sha256 ?: "", "snapshot", source->snapshot ?: "", "head",
-			 source->head, "version", source->version);
+	return json_pack("{ss* ss ss ss ss? ss?}", "location", source->location, "name",
+			 source->name ?: "", "sha256", source->sha256 ?: "", "snapshot",
+			 source->snapshot ?: "", "head", source->head, "version", source->version);
 }
 
 static bool source__from_json(struct source *source, const json_t *json)
 {
 	source->name = json__line(json, "name");
+	source->location = json__line(json, "location") ?: g_strdup(source->name);
 	source->sha256 = json__line(json, "sha256");
 	source->snapshot = json__line(json, "snapshot");
 	source->head = json__line(json, "head");
@@ -64,6 +86,7 @@ void plan__free(struct plan *plan)
 	g_free(plan->label);
 	g_free(plan->base);
 	json_decref(plan->changed_lines);
+	json_decref(plan->unasked);
 	g_free(plan->bootable);
 	g_free(plan->problem);
 	g_free(plan->dm);
@@ -203,6 +226,7 @@ json_t *plan__to_json(const struct plan *plan)
 		json_array_append_new(cells, cell__to_json(cell));
 	json = pack(plan, images, cells);
 	json_object_set_new(json, "bootable", json_string(plan->bootable));
+	json_object_set(json, "unasked", plan->unasked);
 	if (plan->mailed)
 		json_object_set_new(json, "mailed", json_true());
 	if (plan->problem)
@@ -271,6 +295,7 @@ struct plan *plan__from_json(json_t *json)
 	plan->label = json__line(json, "label");
 	plan->base = json__line(json, "base");
 	plan->changed_lines = json_incref(json_object_get(json, "changed_lines"));
+	plan->unasked = json_incref(json_object_get(json, "unasked"));
 	plan->bootable = json__line(json, "bootable");
 	plan->problem = json__line(json, "problem");
 	plan->dm = json__line(json, "dm");

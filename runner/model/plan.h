@@ -11,16 +11,21 @@
 
 /* An immutable snapshot of what is built. */
 struct source {
-	char *name; /* as it was given, without any password */
+	char *location; /* as it was given, without any password */
+	char *name; /* for people: the same, or a git tree's branch, or a series' subject */
 	char *sha256; /* of the selected files, but for HEAD */
 	char *snapshot; /* its folder's name in the cache */
 	char *head; /* may be NULL */
 	char *version; /* NULL if unknown, which counts as the newest */
 };
 
+/* Its name, and then its commit if the name alone does not say which source it is. */
+char *source__title(const struct source *source);
+
 /* The start of its snapshot's name, which is the same for any HEAD. */
 char *source__headless(const struct source *source);
 
+void source__copy(struct source *copy, const struct source *source);
 void source__clear(struct source *source);
 typedef struct source source_t;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(source_t, source__clear)
@@ -57,6 +62,11 @@ struct plan {
 	char *label; /* runs with another are not its history; may be NULL */
 	char *base; /* of "dm check", the commit that the source is compared with; else NULL */
 	json_t *changed_lines; /* then, for each file that differs, a list of line numbers */
+	/*
+	 * Of the base of a "dm check": the tests and checks that need not run, since the tip passed
+	 * them. For each cell it is true for all, or has a member for each result__key().
+	 */
+	json_t *unasked;
 	char *bootable; /* a cell that would run more tests in a guest, if none has one; else NULL
 			 */
 	char *problem; /* why the run could not start, and has no cells; else NULL */

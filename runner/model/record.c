@@ -91,6 +91,9 @@ void record__free(void *data)
 	g_strfreev(record->unknown_options);
 	g_strfreev(record->unmatched);
 	json_decref(record->compiled_lines);
+	json_decref(record->line_counts);
+	g_free(record->by_hand);
+	g_strfreev(record->lacks);
 	g_free(record);
 }
 
@@ -205,6 +208,10 @@ json_t *record__to_json(const struct record *record)
 			  record->binary, "compiled_lines", record->compiled_lines, "unmatched",
 			  record->unmatched ? json__from_strv(record->unmatched) : NULL));
 	json_object_set(json, "hazards", record->hazards);
+	json_object_set(json, "line_counts", record->line_counts);
+	json_object_set_new(json, "by_hand", json_string(record->by_hand));
+	if (record->lacks)
+		json_object_set_new(json, "lacks", json__from_strv(record->lacks));
 	if (record->werror_causes->len)
 		json_object_set_new(json, "werror_causes", causes__to_json(record->werror_causes));
 	return json;
@@ -307,6 +314,10 @@ struct record *record__from_json(json_t *json)
 	record->binary = json__line(json, "binary");
 	record->unmatched = json__lines(json, "unmatched");
 	record->compiled_lines = json_incref(json_object_get(json, "compiled_lines"));
+	record->line_counts = json_incref(json_object_get(json, "line_counts"));
+	if (json__string(json, "by_hand"))
+		record->by_hand = text__printable(json__string(json, "by_hand"), -1);
+	record->lacks = json__lines(json, "lacks");
 	record->kernel = json__line(json, "kernel");
 	record->host = json__line(json, "host");
 	record->size = json_integer_value(json_object_get(json, "size"));

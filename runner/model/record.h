@@ -52,7 +52,13 @@ struct record {
 	GStrv unknown_options; /* make variables that a build was given, and its source lacks */
 	GStrv unmatched; /* those of the cell's test_names that name no test or check */
 	json_t *compiled_lines; /* of a build: the plan's changed_lines that it compiled, or NULL */
+	json_t *line_counts; /* of a coverage cell's tests: as in gcov.h, or NULL */
+	char *by_hand; /* of a build: the command that repeats it without dm; may be NULL */
+	GStrv lacks; /* of tests: what their place did not allow, such as "no root"; may be NULL */
 };
+
+/* In by_hand, the variable of the shell that names the output folder. */
+#define BY_HAND_OUTPUT "out"
 
 /* What a step depends on. Both are NULL for a build. */
 struct earlier {

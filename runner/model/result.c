@@ -122,7 +122,14 @@ bool result__ran(const struct result *result)
 
 bool result__is_reusable(const struct result *result)
 {
-	return result->status <= STATUS_PASS && !result->flaky && !result->too_slow;
+	return result->status <= STATUS_PASS && !result->flaky && !result->too_slow &&
+	       g_strcmp0(result->reason, NOT_ASKED) != 0;
+}
+
+char *result__key(const struct result *result)
+{
+	return g_strconcat(result_kind__name(result->kind), " ", result->name, "\t", result->suite,
+			   NULL);
 }
 
 static const char *reason_key(enum result_kind kind)

@@ -88,6 +88,12 @@ void result__set_verdict(struct result *result, enum status status, const char *
 /* Give @result the verdict of its @try. */
 void result__take_verdict(struct result *result, const struct result *try);
 
+/* It is the same for one test in any version of the source. */
+char *result__key(const struct result *result);
+
+/* The reason of the Skip of a test that is among its plan's unasked ones. */
+#define NOT_ASKED "not run: the tip of the series passed it"
+
 /* Did it run far enough to pass or fail? */
 bool result__ran(const struct result *result);
 

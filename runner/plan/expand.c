@@ -411,7 +411,7 @@ const struct image *cells__coverage_image(const GPtrArray *cells)
 	return fit->len ? ((struct cell *)fit->pdata[0])->image : NULL;
 }
 
-/* It is built as gcc's default cell is, so it has that cell's known faults too. */
+/* This leaves a build for the gate to start from. It has the known faults of gcc's default cell. */
 static void add_coverage_cell(GPtrArray *cells)
 {
 	const struct image *image = cells__coverage_image(cells);

@@ -29,5 +29,5 @@ void cells__keep_newest(GPtrArray *cells);
 /* Give the new @cell what the matrix says of it: its arguments, tests and expected failures. */
 void profile__describe(const struct profile *profile, struct cell *cell, const char *version);
 
-/* The newest image that runs the tests of one of @cells and can map their coverage, or NULL. */
+/* The newest image that runs the tests of one of @cells and can count their lines, or NULL. */
 const struct image *cells__coverage_image(const GPtrArray *cells);

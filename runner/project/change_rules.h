@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coverage/c_source.h"
-#include "util/json.h"
+#include "model/result.h"
 
 enum file_role {
 	FILE_OTHER, /* any test may read it as it runs */
@@ -26,11 +26,12 @@ struct build_hint {
 struct change_rules {
 	enum file_role (*role)(const char *dir, const char *path);
 
-	/*
-	 * The names of those of @suites, which are as in a coverage map, that @path defines. If it
-	 * implements a command, they are those whose scripts call that.
+	/* The paths of the files whose tests probably exercise @path. A file of tests is its own.
 	 */
-	GPtrArray *(*suites_of)(const char *dir, const char *path, const json_t *suites);
+	GPtrArray *(*test_files_for)(const char *dir, const char *path);
+
+	/* Those of @tests, which are struct result, that are defined in any of @files. */
+	GPtrArray *(*tests_in)(const char *dir, const GPtrArray *files, const GPtrArray *tests);
 
 	/* What uses the @lines of @path. @branch is NULL unless a plain build does read the file.
 	 */

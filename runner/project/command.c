@@ -78,6 +78,7 @@ static bool build_with_command(struct build_job *build)
 
 	if (!args || !build_job__copy_source(build, SOURCE_COPY))
 		return false;
+	job->record->by_hand = text__command(strings__strv(args));
 	strings__printf(env, "JOBS=%u", job->slots);
 	return build_job__run(build, &(struct command){ .argv = strings__strv(args),
 							.env = strings__strv(env),

@@ -41,6 +41,8 @@ struct project {
 	 */
 	GPtrArray *(*test_command)(struct sandbox *sandbox, const struct cell *cell,
 				   const char *word, const char *const *wrapper, GError **error);
+	/* Lines for a shell, which follow a record's by_hand and end before a test's name. */
+	const char *test_by_hand;
 	const char *binary; /* the file of the output that tests run; NULL if there are none */
 
 	const struct change_rules *change_rules; /* may be NULL */

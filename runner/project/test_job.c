@@ -1,5 +1,27 @@
 #include "project/test_job.h"
 
+#include "util/terminal.h"
+
+bool test_job__skip_unasked(const struct test_job *tests, struct result *result)
+{
+	const json_t *unasked = json_object_get(tests->job->plan->unasked, tests->job->cell->name);
+	g_autofree char *key = result__key(result);
+
+	if (!json_is_true(unasked) && !json_object_get(unasked, key))
+		return false;
+	result__set_verdict(result, STATUS_SKIP, NOT_ASKED);
+	return true;
+}
+
+void job__print_failure(const struct job *job, const struct result *result)
+{
+	if (!job->plan->base || result->status != STATUS_FAIL || cell__expects(job->cell, result))
+		return;
+	terminal__clear_status();
+	fprintf(stderr, "%s \"%s\" has failed a try: %s (%s)\n", result_kind__name(result->kind),
+		result->name, result->reason ?: "no reason is given", job->cell->name);
+}
+
 bool job__would_stop_at(const struct job *job, const struct result *result)
 {
 	return job->plan->fail_fast && result->status == STATUS_FAIL &&

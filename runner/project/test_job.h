@@ -21,6 +21,12 @@ struct test_job {
 /* If @result, which is from the cached record, is reusable, add a copy of it and its output. */
 bool test_job__reuse_result(struct test_job *tests, const struct result *result);
 
+/* If @result is among the plan's unasked ones, make it a Skip that says so. */
+bool test_job__skip_unasked(const struct test_job *tests, struct result *result);
+
+/* In the run of a series' tip, tell the user at once that @result has failed its first try. */
+void job__print_failure(const struct job *job, const struct result *result);
+
 /* The reason of each test and check that a job which has stopped did not get to. */
 #define NOT_REACHED "not run: --fail-fast stopped the step"
 

@@ -1,13 +1,35 @@
 /* What "dm diff" prints, as text and as JSON. */
 #include "report/report.h"
 
+#include "report/findings.h"
+#include "util/text.h"
+
 #define DIFF_FORMAT 1
+
+/* Changes of one range share its list, which is printed once. *@last is the list that was. */
+static void print_suspects(const struct report *report, const struct change *change, char **last,
+			   FILE *out)
+{
+	g_autoptr(GPtrArray) commits = change__commits(change, report->summary);
+	g_autofree char *list = strings__join(commits, "\n        ");
+	g_autofree char *command =
+		change__check_command(change, report->summary, report->run->plan);
+
+	if (commits->len && g_strcmp0(list, *last) != 0) {
+		fprintf(out, "      the commits since the last good run:\n        %s\n", list);
+		text__set(last, g_steal_pointer(&list));
+	}
+	if (command)
+		fprintf(out, "      to find the commit, in the source's git tree:\n        %s\n",
+			command);
+}
 
 void changes__text(const struct report *report, FILE *out)
 {
 	const struct comparison *comparison = report->comparison;
 	g_autofree char *headline = comparison__headline(comparison);
 	const struct change *previous = NULL;
+	g_autofree char *listed = NULL;
 
 	fprintf(out, "%s\n", headline);
 	if (!report__has_history(report))
@@ -21,6 +43,7 @@ void changes__text(const struct report *report, FILE *out)
 		report__cells("in", change->cells, out);
 		for_each_string(remark, strings__strv(remarks))
 			fprintf(out, "      %s\n", remark);
+		print_suspects(report, change, &listed, out);
 		previous = change;
 	}
 	fputs(comparison->inputs.differences->len ?

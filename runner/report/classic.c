@@ -23,7 +23,7 @@ static bool write_log(const struct report *report, const struct image_verdict *r
 		return file__error(path, error);
 	if (row) {
 		for_each(const struct cell_verdict, cell, row->cells)
-			logs__print(report->run, cell->cell, true, file);
+			logs__print(report->run, cell->cell, LOG_UNCACHED, file);
 	} else {
 		report__text(report, file);
 	}

@@ -1,5 +1,6 @@
 #include "report/findings.h"
 
+#include "history/commits.h"
 #include "util/text.h"
 
 struct gathering {
@@ -98,14 +99,43 @@ char *cell__axes(const struct cell *cell, const struct plan *plan, bool tested, 
 	return text__command(strings__strv(args));
 }
 
-char *fault__rerun(const struct fault *fault, const struct cell *cell, const struct plan *plan)
+char *fault__rerun(const struct fault *fault, const struct cell *cell, const struct run *run)
 {
-	g_autofree char *axes = cell__axes(cell, plan, fault->step == STEP_TEST,
+	g_autofree char *start = run__rerun(run);
+	g_autofree char *axes = cell__axes(cell, run->plan, fault->step == STEP_TEST,
 					   fault->result ? fault->result->name : NULL);
+	const char *tests = fault->result ? NULL : run->plan->test_options;
 
-	return g_strconcat(plan->rerun, plan->folders ?: "",
-			   fault->result      ? "" :
-			   plan->test_options ?:
-						"",
-			   " ", axes, NULL);
+	return g_strconcat(start, tests ?: "", " ", axes, NULL);
+}
+
+GPtrArray *change__commits(const struct change *change, const struct summary *run)
+{
+	const struct summary *good = change->good ?: change->was;
+
+	if (!good || run->gate ||
+	    !(change_kind__regresses(change->kind) || change->kind == CHANGE_OLD))
+		return strings__new(NULL);
+	return commits__between(good, change->since ?: run);
+}
+
+char *change__check_command(const struct change *change, const struct summary *run,
+			    const struct plan *plan)
+{
+	const struct summary *good = change->good ?: change->was, *bad = change->since ?: run;
+	const struct result_summary *result = change->symptom.result;
+	const struct cell *cell = plan__cell(plan, change->cells->pdata[0]);
+	g_autofree char *axes = NULL;
+	g_autofree char *program = NULL;
+
+	if (plan->base || cell->packaged || !good || !result || !is_commit(good->head) ||
+	    !is_commit(bad->head) || !strcmp(good->head, bad->head) ||
+	    !(change_kind__regresses(change->kind) || change->kind == CHANGE_OLD))
+		return NULL;
+	axes = cell__axes(cell, plan, result->kind >= RESULT_TEST_STEP,
+			  result->kind >= RESULT_TEST ? result_summary__own_name(result) : NULL);
+	program = plan__command(plan);
+	return g_strdup_printf("%s check %.12s..%.12s%s%s %s%s", program, good->head, bad->head,
+			       plan->matrix_option ?: "", plan->folders ?: "",
+			       result->kind < RESULT_TEST_STEP ? "--no-tests " : "", axes);
 }

@@ -1,6 +1,7 @@
 /* A run's unexpected faults, each once however many cells share it. */
 #pragma once
 
+#include "history/comparison.h"
 #include "store/verdict.h"
 #include "util/strings.h"
 
@@ -26,4 +27,12 @@ char *finding__label(const struct finding *finding);
 char *cell__axes(const struct cell *cell, const struct plan *plan, bool tested, const char *name);
 
 /* The command that runs @cell again, as far as its @fault. */
-char *fault__rerun(const struct fault *fault, const struct cell *cell, const struct plan *plan);
+char *fault__rerun(const struct fault *fault, const struct cell *cell, const struct run *run);
+
+/* Of a regression or an old failure of @run: the commits since its last good run, if they are
+ * known. */
+GPtrArray *change__commits(const struct change *change, const struct summary *run);
+
+/* Likewise the "dm check" that finds its commit, in the source's git tree; or NULL. */
+char *change__check_command(const struct change *change, const struct summary *run,
+			    const struct plan *plan);

@@ -88,21 +88,39 @@ void grid__free(struct grid *grid)
 	g_free(grid);
 }
 
+/* A cell whose build works is Ok, even if some of its tests fail as expected. */
+static bool is_expected_build(const struct cell_verdict *cell)
+{
+	return cell->expected && cell->build_status == STATUS_FAIL;
+}
+
 const char *grid__label(const struct cell_verdict *cell)
 {
-	return cell->expected ? "xfail" : status__label(cell->status);
+	if (cell->under_way)
+		return cell->under_way;
+	return is_expected_build(cell) ? "xfail" : status__label(cell->effect);
+}
+
+enum status grid__status(const struct cell_verdict *cell)
+{
+	return cell->under_way || is_expected_build(cell) ? STATUS_SKIP : cell->effect;
 }
 
 static char *outcome(const struct cell_verdict *cell)
 {
 	const struct tally *tests = &cell->tests;
+	unsigned int expected = tests->expected + cell->checks.expected;
+	g_autofree char *known = expected ? g_strdup_printf(", %u xfail", expected) : g_strdup("");
 
+	if (cell->under_way)
+		return g_strdup(step_kind__name(cell->build ? STEP_TEST : STEP_BUILD));
 	if (!cell->built && cell->build_status > STATUS_PASS)
 		return g_strdup(cell->build ? "build" : "not run");
 	if (tally__total(tests))
-		return g_strdup_printf("%u/%u/%u", tests->count[STATUS_PASS],
-				       tests->count[STATUS_SKIP],
-				       tests->count[STATUS_FAIL] + tests->expected);
+		return g_strdup_printf("%u/%u/%u%s", tests->count[STATUS_PASS],
+				       tests->count[STATUS_SKIP], tests->count[STATUS_FAIL], known);
+	if (cell->expected && expected)
+		return g_strdup(known + strlen(", "));
 	if (cell->cell->build_cell && cell->status == STATUS_ERROR && cell->test &&
 	    !cell->test->guest)
 		return g_strdup("boot");

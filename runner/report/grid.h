@@ -23,8 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(grid_t, grid__free)
 
 unsigned int grid__width(const struct grid *grid);
 
-/* "Ok", "FAIL", or "xfail" for an expected failure. */
+/* "Ok", "FAIL", "running", or "xfail" for a build that fails as expected; and its colour. */
 const char *grid__label(const struct cell_verdict *cell);
+enum status grid__status(const struct cell_verdict *cell);
 
 /* What follows the label: "95/58/0", "build" if that is what failed, or ""; then any mark. */
 char *grid__detail(const struct cell_verdict *cell);

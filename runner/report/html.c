@@ -38,36 +38,25 @@ static void end_list(const struct run_page *page, unsigned int count, const char
 	fputs(count ? "</ul>\n" : "", page->out);
 }
 
-static bool is_commit(const char *head)
-{
-	static GRegex *slot;
-
-	return text__has(&slot, "\\A[0-9a-f]{12,64}\\z", head);
-}
-
 /* Who did it? A run knows only the range of commits, which the gate can bisect. */
-static void print_bisection(const struct run_page *page, const struct change *change)
+static void print_suspects(const struct run_page *page, const struct change *change)
 {
-	const struct plan *plan = page->report->run->plan;
-	const struct summary *good = change->good ?: change->was,
-			     *bad = change->since ?: page->report->summary;
-	const struct result_summary *result = change->symptom.result;
-	const struct cell *cell = plan__cell(plan, change->cells->pdata[0]);
-	g_autofree char *axes = NULL;
-	g_autofree char *program = NULL;
-	g_autofree char *command = NULL;
+	const struct report *report = page->report;
+	g_autoptr(GPtrArray) commits = change__commits(change, report->summary);
+	g_autofree char *list = strings__join(commits, "\n");
+	g_autofree char *command =
+		change__check_command(change, report->summary, report->run->plan);
 
-	if (plan->base || cell->packaged || !good || !result || !is_commit(good->head) ||
-	    !is_commit(bad->head) || !strcmp(good->head, bad->head))
-		return;
-	axes = cell__axes(cell, plan, result->kind >= RESULT_TEST_STEP,
-			  result->kind >= RESULT_TEST ? strchr(result->name, ' ') + 1 : NULL);
-	program = plan__command(plan);
-	command = g_strdup_printf("%s check %.12s..%.12s%s%s %s%s", program, good->head, bad->head,
-				  plan->matrix_option ?: "", plan->folders ?: "",
-				  result->kind < RESULT_TEST_STEP ? "--no-tests " : "", axes);
-	fputs("<small>To find the commit, in the source's git tree:</small>", page->out);
-	page__command(command, page->out);
+	run_page__blame(page, change->cells->pdata[0], symptom__fault_key(&change->symptom),
+			change->text);
+	if (commits->len)
+		markup(page->out,
+		       "<details><summary>The commits since the last good run</summary><pre>%s</pre></details>",
+		       list);
+	if (command) {
+		fputs("<small>To find the commit, in the source's git tree:</small>", page->out);
+		page__command(command, page->out);
+	}
 }
 
 static void print_changes(const struct run_page *page, enum change_kind kind)
@@ -85,12 +74,12 @@ static void print_changes(const struct run_page *page, enum change_kind kind)
 			markup(page->out, "<h3>%s</h3><ul class=\"%s\">\n",
 			       change_kind__heading(kind), regresses ? "bad" : "");
 		fprintf(page->out, "<li>%s", age_marks[age]);
-		print_item(page, change->text, change->cells, change__fault_key(change));
+		print_item(page, change->text, change->cells, symptom__fault_key(&change->symptom));
 		remarks = change__remarks(change);
 		for_each_string(remark, strings__strv(remarks))
 			markup(page->out, "<small>%s</small>", remark);
 		if (regresses)
-			print_bisection(page, change);
+			print_suspects(page, change);
 		fputs("</li>\n", page->out);
 	}
 	end_list(page, count, "diff");
@@ -129,36 +118,6 @@ static void print_news(const struct run_page *page)
 	for_each(const struct input_difference, difference, differences)
 		markup(page->out, "<li>%s</li>\n", difference->text);
 	fputs("</ul></details>\n", page->out);
-}
-
-/* The reply names only the first of them. */
-static void print_unrun_lines(const struct run_page *page)
-{
-	json_t *lines = json_object_get(json_object_get(page->report->run->gate, "coverage"),
-					"not_run"),
-	       *line;
-	size_t i;
-
-	if (!json_array_size(lines))
-		return;
-	fprintf(page->out, "<details><summary>Changed lines that nothing ran: %zu</summary><pre>",
-		json_array_size(lines));
-	json_array_foreach(lines, i, line) {
-		g_autofree char *file = json__line(line, "file");
-
-		markup(page->out, "%s:%d\n", file ?: "",
-		       (int)json_integer_value(json_object_get(line, "line")));
-	}
-	fputs("</pre></details>\n", page->out);
-}
-
-static void print_series(const struct run_page *page)
-{
-	g_autofree char *reply = report__reply(page->report);
-
-	if (reply)
-		markup(page->out, "<h2 id=\"series\">The series</h2><pre>%s</pre>\n", reply);
-	print_unrun_lines(page);
 }
 
 static void print_grid_row(const struct run_page *page, const struct grid *grid,
@@ -340,12 +299,13 @@ static void print_history(const struct report *report, FILE *out)
 	      out);
 	for (unsigned int i = 1; i < runs->len; i++) {
 		const char *id = ((struct summary *)runs->pdata[i])->id;
+		g_autoptr(GDateTime) start = run__start(id);
+		g_autofree char *day = start ? g_date_time_format(start, "%-d %b, %H:%M") : NULL;
 
-		if (run__is_id(id) && !report->run->plan->base)
-			markup(out,
-			       "<th><a href=\"../%s/" RUN_PAGE
-			       "\">%.2s-%.2s</a> <small>%.2s:%.2s</small></th>",
-			       id, id + 4, id + 6, id + 9, id + 11);
+		if (report->run->plan->base)
+			fputs("<th>The base</th>", out);
+		else if (day)
+			markup(out, "<th><a href=\"../%s/" RUN_PAGE "\">%s</a></th>", id, day);
 		else
 			markup(out, "<th>%s</th>", id);
 	}
@@ -402,6 +362,7 @@ static void print_top(const struct report *report, FILE *out)
 	g_autofree char *verdict = report__verdict(report);
 	g_autofree char *label = NULL;
 	enum status status = run_verdict(report->summary, report->comparison, &label);
+	g_autofree char *date = run__date(run->id);
 	g_autofree char *title = g_strconcat(label, ": ", subject, NULL);
 
 	page__begin(title, out);
@@ -409,9 +370,9 @@ static void print_top(const struct report *report, FILE *out)
 	print_run_links(run, out);
 	fputs("<h1>", out);
 	page__badge(status, label, out);
-	markup(out, " %s</h1><p>%s</p>\n<p class=\"dim\">Run %s%s%s, %.0f s. HEAD: %s</p>\n",
-	       subject, verdict, run->id, run->plan->label ? " of " : "", run->plan->label ?: "",
-	       run->seconds, run->plan->source.head ?: "unknown");
+	markup(out, " %s</h1><p>%s</p>\n<p class=\"dim\">%s. Run %s%s%s, %.0f s. HEAD: %s</p>\n",
+	       subject, verdict, date, run->id, run->plan->label ? " of " : "",
+	       run->plan->label ?: "", run->seconds, run->plan->source.head ?: "unknown");
 }
 
 static void print_body(struct run_page *page)
@@ -421,7 +382,7 @@ static void print_body(struct run_page *page)
 	fputs("<nav><a href=\"#cells\">Cells</a> <a href=\"#tests\">Tests</a> <a href=\"#timings\">Timings</a> "
 	      "<a href=\"#history\">History</a> <a href=\"#notes\">Notes</a></nav>\n",
 	      page->out);
-	print_series(page);
+	run_page__series(page);
 	(report__has_history(page->report) ? print_news : print_findings)(page);
 	print_grid(page);
 	run_page__test_list(page);
@@ -431,6 +392,7 @@ static void print_body(struct run_page *page)
 	fputs("</main>\n", page->out);
 	run_page__cell_panels(page);
 	run_page__test_panels(page);
+	run_page__patch_panels(page);
 	g_hash_table_unref(page->ages);
 	g_hash_table_unref(page->test_by_name);
 	g_ptr_array_unref(page->tests);

@@ -29,12 +29,17 @@ struct test_row {
 	unsigned int index;
 	const struct result *first;
 	GArray *places; /* struct test_place */
-	unsigned int count[STATUS_COUNT];
+	struct tally tally;
 	struct test_place {
 		const struct cell_verdict *cell;
 		const struct result *result;
 	} slowest;
 };
+
+/* Open the panel "KINDINDEX", with a link back to the @section of that @name, and the run's name.
+ */
+void run_page__begin_panel(const struct run_page *page, char kind, size_t index,
+			   const char *section, const char *name);
 
 /*
  * html_cells.c. A cell's panel has the id "cN", by its place in the plan, and each of its faults
@@ -51,9 +56,6 @@ void run_page__link(const struct run_page *page, const char *name, const char *k
 char *result__page_name(const struct result *result);
 const struct test_row *run_page__test(const struct run_page *page, const struct result *result);
 
-/* The key of the fault that @change is about, or NULL. It belongs to the report. */
-const char *change__fault_key(const struct change *change);
-
 /* A cell's status. A failure is marked as new or old. */
 void run_page__cell_badge(const struct run_page *page, const struct cell_verdict *cell);
 
@@ -61,3 +63,14 @@ void run_page__cell_badge(const struct run_page *page, const struct cell_verdict
 void run_page__find_tests(struct run_page *page);
 void run_page__test_list(const struct run_page *page);
 void run_page__test_panels(const struct run_page *page);
+
+/* html_patches.c. A patch's panel has the id "pN", by its place in the series. */
+void run_page__series(const struct run_page *page);
+void run_page__patch_panels(const struct run_page *page);
+
+/* Link to the patch that is blamed for the fault @key of @cell, or if that is NULL for @text. */
+void run_page__blame(const struct run_page *page, const char *cell, const char *key,
+		     const char *text);
+
+/* List items for the regressions of @cell that its tip does not show, such as a mended build. */
+void run_page__other_regressions(const struct run_page *page, const struct cell_verdict *cell);

@@ -17,17 +17,6 @@ struct budget {
 			      each key */
 };
 
-const char *change__fault_key(const struct change *change)
-{
-	const struct result_summary *result = change->symptom.result;
-
-	if (!result || change->symptom.loss)
-		return NULL;
-	return result->kind == RESULT_CAUSE ? result->group :
-	       result->kind >= RESULT_TEST  ? result->name :
-					      result->reason;
-}
-
 static void set_age(GHashTable *ages, const char *cell, const char *key, enum age age)
 {
 	char *whole = g_strconcat(cell, "\n", key, NULL);
@@ -46,7 +35,7 @@ void run_page__find_ages(struct run_page *page)
 		    (age == AGE_OLD && change->kind != CHANGE_OLD))
 			continue;
 		for_each_string(cell, strings__strv(change->cells)) {
-			set_age(page->ages, cell, change__fault_key(change), age);
+			set_age(page->ages, cell, symptom__fault_key(&change->symptom), age);
 			set_age(page->ages, cell, NULL, age);
 		}
 	}
@@ -109,12 +98,12 @@ void run_page__cell_badge(const struct run_page *page, const struct cell_verdict
 	enum age age = run_page__cell_age(page, cell);
 
 	fputs(age == AGE_OLD ? "<span class=\"was\">" : "<span>", page->out);
-	page__badge(cell->expected ? STATUS_SKIP : cell->status, grid__label(cell), page->out);
-	fputs(age == AGE_OLD		  ? " <small>old</small>" :
-	      age == AGE_UNKNOWN	  ? "" :
-	      cell->effect == STATUS_FAIL ? " <span class=\"new\">new</span>" :
-					    " <span class=\"new\">regression</span>",
-	      page->out);
+	page__badge(grid__status(cell), grid__label(cell), page->out);
+	if (age == AGE_OLD)
+		fputs(" <small>old</small>", page->out);
+	else if (age == AGE_NEW)
+		fprintf(page->out, " <span class=\"new\">%s</span>",
+			cell->effect == STATUS_FAIL ? "new" : "regression");
 	fputs("</span>", page->out);
 }
 
@@ -135,13 +124,15 @@ static void print_evidence(const struct run_page *page, const struct cell_verdic
 	}
 	if (budget->shown && !first)
 		g_hash_table_insert(budget->shown, fault->key, cell->cell->name);
-	rerun = fault__rerun(fault, cell->cell, run->plan);
+	if (fault->result)
+		output = excerpt__result(run, cell->cell, fault->result, budget->bad);
+	else if (fault->cause)
+		output = excerpt__cause(run, cell->cell->build, fault->cause);
+	if (output && *output && strcmp(output, fault->text) != 0)
+		markup(page->out, "<pre>%s</pre>", output);
+	rerun = fault__rerun(fault, cell->cell, run);
 	if (fault == root || !fault->cause) /* one command gives all the causes of a build */
 		page__command(rerun, page->out);
-	output =
-		fault->result ? excerpt__result(run, cell->cell, fault->result, budget->bad) : NULL;
-	if (output && *output)
-		markup(page->out, "<pre>%s</pre>", output);
 }
 
 static void print_fault(const struct run_page *page, const struct cell_verdict *cell,
@@ -161,6 +152,7 @@ static void print_fault(const struct run_page *page, const struct cell_verdict *
 	if (fault->expected)
 		markup(page->out, " · expected: %s", fault->expected->reason);
 	fputs("</small>", page->out);
+	run_page__blame(page, cell->cell->name, fault->key, NULL);
 	print_evidence(page, cell, fault, budget);
 	fputs("</li>\n", page->out);
 }
@@ -177,6 +169,7 @@ static void print_faults(const struct run_page *page, const struct cell_verdict 
 				print_fault(page, cell, i, budget);
 		}
 	}
+	run_page__other_regressions(page, cell);
 	fputs("</ul>\n", page->out);
 }
 
@@ -189,15 +182,17 @@ static void print_tests(const struct run_page *page, const struct cell_verdict *
 
 	markup(page->out, "<details open><summary>Tests: %s. Checks: %s.</summary><pre>", tests,
 	       checks);
-	for_each_string(label, STRV("FAIL", "ERROR", "Skip", "Ok")) {
+	for_each_string(label, STRV("FAIL", "ERROR", "xfail", "Skip", "Ok")) {
 		for_each(const struct result, test, cell->test->results) {
 			const char *reason = test->flaky ? "flaky" : test->reason;
 
-			if (strcmp(status__label(test->status), label) != 0)
+			if (strcmp(cell__expects(cell->cell, test) ? "xfail" :
+								     status__label(test->status),
+				   label) != 0)
 				continue;
 			markup(page->out, "%-5s %5s %5.1f s ", label,
 			       test->kind == RESULT_CHECK ? "check" : test->id, test->seconds);
-			if (test->status == STATUS_PASS)
+			if (test->status == STATUS_PASS && !test->flaky)
 				markup(page->out, "%s", test->name);
 			else
 				markup(page->out, "<a href=\"#t%u\">%s</a>",
@@ -220,7 +215,20 @@ static void print_step_log(const struct run_page *page, const struct step *step,
 	if (log && *log)
 		markup(page->out,
 		       "<details%s><summary>The %s log</summary><pre>%s</pre></details>\n",
-		       bad ? " open" : "", step_kind__name(step->kind), log);
+		       bad && !(record && record->causes->len) ? " open" : "",
+		       step_kind__name(step->kind), log);
+}
+
+void run_page__begin_panel(const struct run_page *page, char kind, size_t index,
+			   const char *section, const char *name)
+{
+	const struct run *run = page->report->run;
+	g_autofree char *source = source__title(&run->plan->source);
+	g_autofree char *date = run__date(run->id);
+
+	markup(page->out,
+	       "<section class=\"panel\" id=\"%c%zu\"><nav><a href=\"#%s\">← %s</a><small>%s, %s</small></nav>",
+	       kind, index, section, name, source, date);
 }
 
 static void print_heading(const struct run_page *page, const struct cell_verdict *cell)
@@ -228,7 +236,8 @@ static void print_heading(const struct run_page *page, const struct cell_verdict
 	const struct record *last = cell->test ?: cell->build;
 	g_autofree char *detail = grid__detail(cell);
 
-	markup(page->out, "<nav><a href=\"#cells\">← All cells</a> %s</nav><h2>", cell->cell->name);
+	run_page__begin_panel(page, 'c', cell_index(page, cell->cell->name), "cells", "All cells");
+	markup(page->out, "<h2>%s ", cell->cell->name);
 	run_page__cell_badge(page, cell);
 	markup(page->out, " <small>%s</small></h2><p class=\"dim\">", detail);
 	if (cell->build && !cell->cell->build_cell)
@@ -246,12 +255,9 @@ static void print_panel(const struct run_page *page, const struct cell_verdict *
 {
 	g_autofree char *command = logs__command(page->report->run, cell->cell, NULL);
 
-	fprintf(page->out, "<section class=\"panel\" id=\"c%u\">",
-		cell_index(page, cell->cell->name));
 	print_heading(page, cell);
-	if (cell->faults->len)
-		print_faults(page, cell, budget);
-	else if (cell->reason)
+	print_faults(page, cell, budget);
+	if (!cell->faults->len && cell->reason)
 		markup(page->out, "<p>%s</p>\n", cell->reason);
 	print_step_log(page, cell->cell->build, budget);
 	print_step_log(page, cell->cell->test, budget);

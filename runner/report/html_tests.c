@@ -2,6 +2,7 @@
 #include "report/html.h"
 
 #define NAMES_SHOWN 40 /* of the cells with one result */
+#define UNBUILT_SHOWN 12 /* each test's panel has the same ones */
 
 static void test_row__free(void *row)
 {
@@ -25,7 +26,9 @@ static void add_place(struct run_page *page, struct test_place place)
 		g_hash_table_insert(page->test_by_name, result__page_name(place.result), row);
 	}
 	g_array_append_val(row->places, place);
-	row->count[place.result->status]++;
+	tally__count(&row->tally, place.result->status,
+		     cell__expects(place.cell->cell, place.result));
+	row->tally.flaky += place.result->flaky;
 	if (place.result->seconds > row->slowest.result->seconds)
 		row->slowest = place;
 }
@@ -42,6 +45,8 @@ void run_page__find_tests(struct run_page *page)
 
 enum group {
 	GROUP_FAILED,
+	GROUP_FLAKY,
+	GROUP_EXPECTED,
 	GROUP_NOWHERE,
 	GROUP_PARTLY,
 	GROUP_PASSED,
@@ -49,24 +54,24 @@ enum group {
 
 static enum group group_of(const struct test_row *row)
 {
-	if (row->count[STATUS_FAIL] || row->count[STATUS_ERROR])
+	const struct tally *tally = &row->tally;
+
+	if (tally->count[STATUS_FAIL] || tally->count[STATUS_ERROR])
 		return GROUP_FAILED;
-	return !row->count[STATUS_PASS] ? GROUP_NOWHERE :
-	       row->count[STATUS_SKIP]	? GROUP_PARTLY :
-					  GROUP_PASSED;
+	if (tally->flaky)
+		return GROUP_FLAKY;
+	if (tally->expected)
+		return GROUP_EXPECTED;
+	if (!tally->count[STATUS_PASS])
+		return GROUP_NOWHERE;
+	return tally->count[STATUS_SKIP] ? GROUP_PARTLY : GROUP_PASSED;
 }
 
 static void print_counts(const struct test_row *row, FILE *out)
 {
-	const char *separator = "";
+	g_autofree char *counts = tally__describe(&row->tally);
 
-	for (int status = STATUS_FAIL; status >= 0; status--) {
-		if (row->count[status]) {
-			fprintf(out, "%s%u %s", separator, row->count[status],
-				status__name(status));
-			separator = ", ";
-		}
-	}
+	fputs(counts, out);
 }
 
 static void print_group(const struct run_page *page, enum group group, const char *heading)
@@ -96,38 +101,58 @@ void run_page__test_list(const struct run_page *page)
 	fputs("<h2 id=\"tests\">Tests and checks, across cells</h2>\n", page->out);
 	if (!page->tests->len)
 		fputs("<p>This run has none.</p>\n", page->out);
-	print_group(page, GROUP_FAILED, "Failed somewhere, perhaps as expected");
+	print_group(page, GROUP_FAILED, "Failed somewhere");
+	print_group(page, GROUP_FLAKY, "Failed a try, and then passed");
+	print_group(page, GROUP_EXPECTED, "Failed only as expected");
 	print_group(page, GROUP_NOWHERE, "Ran nowhere");
 	print_group(page, GROUP_PARTLY, "Skipped in some cells, and passed in others");
 	print_group(page, GROUP_PASSED, "Passed in every cell that has them");
 }
 
-/* A pass is a pass, whatever a check has to say of it. */
-static bool same_result(const struct result *a, const struct result *b)
+/* A pass is a pass, whatever a check has to say of it, unless it took several tries. */
+static char *describe_place(const struct test_place *place)
 {
-	return a->status == b->status &&
-	       (a->status == STATUS_PASS || !g_strcmp0(a->reason, b->reason));
+	const struct result *result = place->result;
+	const struct expectation *expected = cell__expects(place->cell->cell, result);
+
+	if (expected)
+		return g_strconcat("expected, because ", expected->reason, NULL);
+	if (result->status == STATUS_PASS && result->failures)
+		return g_strdup_printf("it failed %u of %u tries", result->failures, result->tries);
+	return g_strdup(result->status == STATUS_PASS || !result->reason ? "" : result->reason);
+}
+
+static void print_badge(const struct test_place *place, FILE *out)
+{
+	const struct result *result = place->result;
+
+	if (cell__expects(place->cell->cell, result))
+		page__badge(STATUS_SKIP, "xfail", out);
+	else if (result->status == STATUS_PASS && result->failures)
+		page__badge(STATUS_ERROR, "flaky", out);
+	else
+		page__badge(result->status, status__label(result->status), out);
 }
 
 /* Print the cells from @first on that have its result, and mark them as @done. */
 static void print_places(const struct run_page *page, const struct test_row *row,
 			 unsigned int first, bool *done)
 {
-	const struct result *result = g_array_index(row->places, struct test_place, first).result;
+	const struct test_place *model = &g_array_index(row->places, struct test_place, first);
+	const struct result *result = model->result;
+	g_autofree char *text = describe_place(model);
 	g_autofree char *key =
 		g_strconcat(result_kind__name(result->kind), " ", result->name, NULL);
 	unsigned int count = 0;
 
 	fputs("<li>", page->out);
-	page__badge(result->status, status__label(result->status), page->out);
-	markup(page->out, " %s<small>in",
-	       result->status == STATUS_PASS ? "" :
-	       result->reason		     ?:
-					       "");
+	print_badge(model, page->out);
+	markup(page->out, " %s<small>in", text);
 	for (unsigned int i = first; i < row->places->len; i++) {
 		const struct test_place *place = &g_array_index(row->places, struct test_place, i);
+		g_autofree char *own = describe_place(place);
 
-		if (!same_result(place->result, result))
+		if (place->result->status != result->status || strcmp(own, text) != 0)
 			continue;
 		done[i] = true;
 		if (count++ >= NAMES_SHOWN)
@@ -143,13 +168,35 @@ static void print_places(const struct run_page *page, const struct test_row *row
 	fputs("</small></li>\n", page->out);
 }
 
+/* A test has no result in a cell that did not build, though it may be broken there too. */
+static void print_unbuilt(const struct run_page *page)
+{
+	unsigned int count = 0;
+
+	for_each(const struct cell_verdict, cell, page->report->verdict->cells) {
+		if (!cell->cell->test || cell->built || cell->build_status == STATUS_SKIP ||
+		    cell->under_way || count++ >= UNBUILT_SHOWN)
+			continue;
+		if (count == 1) {
+			fputs("<li>", page->out);
+			page__badge(STATUS_SKIP, "not run", page->out);
+			fputs(" perf did not build<small>in", page->out);
+		}
+		fputs(count > 1 ? ", " : " ", page->out);
+		run_page__link(page, cell->cell->name, NULL);
+		markup(page->out, "%s</a>", cell->cell->name);
+	}
+	if (count > UNBUILT_SHOWN)
+		fprintf(page->out, " and %u more", count - UNBUILT_SHOWN);
+	fputs(count ? "</small></li>\n" : "", page->out);
+}
+
 static void print_panel(const struct run_page *page, const struct test_row *row)
 {
 	g_autofree bool *done = g_new0(bool, row->places->len);
 
-	markup(page->out,
-	       "<section class=\"panel\" id=\"t%u\"><nav><a href=\"#tests\">← All tests</a></nav><h2>%s</h2><p class=\"dim\">",
-	       row->index, row->first->name);
+	run_page__begin_panel(page, 't', row->index, "tests", "All tests");
+	markup(page->out, "<h2>%s</h2><p class=\"dim\">", row->first->name);
 	if (*row->first->suite && strcmp(row->first->suite, row->first->name) != 0)
 		markup(page->out, "Of the suite %s. ", row->first->suite);
 	print_counts(row, page->out);
@@ -162,6 +209,7 @@ static void print_panel(const struct run_page *page, const struct test_row *row)
 				print_places(page, row, i, done);
 		}
 	}
+	print_unbuilt(page);
 	fputs("</ul></section>\n", page->out);
 }
 

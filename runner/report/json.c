@@ -70,6 +70,7 @@ static json_t *cell_to_json(const struct image_verdict *row, const struct cell_v
 	set(json, "build_status", json_string(status__name(verdict->build_status)));
 	set(json, "reason", json_string(verdict->reason ?: ""));
 	set(json, "expected", json_boolean(verdict->expected));
+	set(json, "under_way", json_string(verdict->under_way));
 	set(json, "seconds", json_real(verdict->seconds));
 	set(json, "cached", json_boolean(verdict->cached));
 	set(json, "build_seconds", json_real(build && !cell->build_cell ? build->seconds : 0));
@@ -126,11 +127,12 @@ void report__json(const struct report *report, FILE *out)
 
 	for_each(const struct image_verdict, row, verdict->images)
 		json_array_append_new(images, image_to_json(row));
-	top = json_pack("{si ss sb ss sf s{ss ss ss? ss?} so so}", "format", REPORT_FORMAT, "id",
-			run->id, "complete", run->complete, "status", status__name(verdict->status),
-			"seconds", run->seconds, "source", "name", source->name, "sha256",
-			source->sha256, "head", source->head, "version", source->version, "images",
-			images, "notes", notes_to_json(report));
+	top = json_pack("{si ss sb ss sf s{ss ss? ss ss? ss?} so so}", "format", REPORT_FORMAT,
+			"id", run->id, "complete", run->complete, "status",
+			status__name(verdict->status), "seconds", run->seconds, "source", "name",
+			source->name, "location", source->location, "sha256", source->sha256,
+			"head", source->head, "version", source->version, "images", images, "notes",
+			notes_to_json(report));
 	json_object_update_new(top, json_pack("{ss? ss? ss? sO? sO? ss?}", "dm", run->plan->dm,
 					      "label", run->plan->label, "shard", run->plan->shard,
 					      "gate", run->gate, "behaviour", run->behaviour,

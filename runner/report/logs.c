@@ -5,32 +5,59 @@
 
 #define FAULTS_SHOWN 100
 #define OUTPUT_BYTES 1500
+#define LONG_LOG_LINES 5000 /* a build of perf has some 2,000 */
+#define END_LINES 100
+#define CARET_LINES 6
 
 char *logs__command(const struct run *run, const struct cell *cell, const struct result *test)
 {
-	const char *word = !test ? NULL : *test->id ? test->id : test->name;
+	const char *word = "--all";
 
+	if (test)
+		word = *test->id ? test->id : test->name;
 	return plan__dm_command(run->plan, STRV("log", "--run", run->id, cell->name, word));
 }
 
-static void print_lines(GBytes *log, FILE *out)
+static size_t count_lines(GBytes *log)
 {
-	size_t size;
+	size_t size, count = 0;
+	const char *text = g_bytes_get_data(log, &size), *end = text + size;
+
+	for (; (text = memchr(text, '\n', end - text)); text++)
+		count++;
+	return count;
+}
+
+/* If the log is long, and @all_of_it is the command that prints it whole, only its ends are
+ * printed. */
+static void print_lines(GBytes *log, const char *all_of_it, FILE *out)
+{
+	size_t size, total = all_of_it ? count_lines(log) : 0, number = 0;
 	const char *text = g_bytes_get_data(log, &size);
 
-	for (size_t at = 0, length; at < size; at += length + 1) {
+	for (size_t at = 0, length; at < size; at += length + 1, number++) {
 		const char *end = memchr(text + at, '\n', size - at) ?: text + size;
+		bool left_out =
+			total > LONG_LOG_LINES && number >= END_LINES && number < total - END_LINES;
 		g_autofree char *line = NULL;
 
 		length = end - (text + at);
+		if (left_out && number == END_LINES)
+			fprintf(out, "=== dm: %zu lines are left out; for all of them: %s ===\n",
+				total - END_LINES - END_LINES, all_of_it);
+		if (left_out)
+			continue;
 		line = text__printable(text + at, (gssize)length);
 		fprintf(out, "%s\n", line);
 	}
 }
 
-static void print_log(const struct run *run, const struct step *step, bool whole, FILE *out)
+static void print_log(const struct run *run, const struct step *step, enum log_extent extent,
+		      FILE *out)
 {
 	const struct record *record = run->records[step->index];
+	bool whole =
+		extent != LOG_UNCACHED || step->kind == STEP_BUILD || !record || !record->cached;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GBytes) log = whole ? run__read_log(run, step, &error) : NULL;
 	g_autofree char *command = logs__command(run, step->cell, NULL);
@@ -43,7 +70,7 @@ static void print_log(const struct run *run, const struct step *step, bool whole
 	if (!whole)
 		fprintf(out, "%s\n", command);
 	else if (log)
-		print_lines(log, out);
+		print_lines(log, extent == LOG_SHORT ? command : NULL, out);
 	else if (!g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
 		say("%s", error->message);
 	if (record && record->reason)
@@ -51,14 +78,14 @@ static void print_log(const struct run *run, const struct step *step, bool whole
 }
 
 /* A kernel cell shows the shared build's log only if it has no test log. */
-void logs__print(const struct run *run, const struct cell *cell, bool brief, FILE *out)
+void logs__print(const struct run *run, const struct cell *cell, enum log_extent extent, FILE *out)
 {
 	const struct record *test = cell->test ? run->records[cell->test->index] : NULL;
 
 	if (!cell->build_cell || !test)
-		print_log(run, cell->build, true, out);
+		print_log(run, cell->build, extent, out);
 	if (cell->test)
-		print_log(run, cell->test, !(brief && test && test->cached), out);
+		print_log(run, cell->test, extent, out);
 }
 
 static void print_fault(const struct run *run, const struct cell *cell, const struct fault *fault,
@@ -139,6 +166,29 @@ char *excerpt__step(const struct run *run, const struct step *step, size_t bytes
 	return cut(log, 0, size,
 		   cause ? MIN(size, MAX(bytes, (size_t)(cause - log) + bytes * 2 / 3)) : size,
 		   bytes);
+}
+
+char *excerpt__cause(const struct run *run, const struct step *step, const struct cause *cause)
+{
+	static GRegex *caret, *another;
+	g_autoptr(GBytes) file = log_or_nothing(run, step);
+	size_t size;
+	const char *log = g_bytes_get_data(file, &size);
+	const char *at = memmem(log, size, cause->text, strlen(cause->text));
+	g_autofree char *rest = at ? text__printable(at, MIN(log + size - at, OUTPUT_BYTES)) : NULL;
+	g_auto(GStrv) lines = g_strsplit(rest ?: "", "\n", CARET_LINES + 1);
+	g_autofree char *first = cause__describe(cause);
+	GString *text = g_string_new(first);
+	size_t kept = text->len;
+
+	for (unsigned int i = 1; at && i < CARET_LINES && lines[i]; i++) {
+		if (text__has(&another, "\\A\\S+: |\\A  [A-Z]{2,} +\\S+\\z", lines[i]))
+			break;
+		g_string_append_printf(text, "\n%s", lines[i]);
+		if (text__has(&caret, "\\A[\\s|]*~*\\^", lines[i]))
+			kept = text->len;
+	}
+	return g_string_free(g_string_truncate(text, kept), false);
 }
 
 static char *cut_span(GBytes *file, struct span span, size_t bytes, bool keep_end)

@@ -4,11 +4,14 @@
 #include "store/run.h"
 #include "store/verdict.h"
 
-/*
- * Write @cell's logs to @out, and the verdict of each step that did not pass. If @brief, the log of
- * cached tests is replaced by the command that prints it.
- */
-void logs__print(const struct run *run, const struct cell *cell, bool brief, FILE *out);
+enum log_extent {
+	LOG_WHOLE,
+	LOG_UNCACHED, /* that of cached tests is replaced by the command that prints it */
+	LOG_SHORT, /* the middle of a long one is left out */
+};
+
+/* Write @cell's logs to @out, and the verdict of each step that did not pass. */
+void logs__print(const struct run *run, const struct cell *cell, enum log_extent extent, FILE *out);
 
 /* Write @cell's verdict and faults, and if asked the end of each failed test's output. */
 void logs__print_summary(const struct run *run, const struct cell *cell, bool with_output,
@@ -20,7 +23,10 @@ char *logs__command(const struct run *run, const struct cell *cell, const struct
 /* Whole lines, of about @bytes: around the root cause, or else the end. "" if there is no log. */
 char *excerpt__step(const struct run *run, const struct step *step, size_t bytes);
 
-/* Likewise the end of what @test printed when it last failed, or else at its last try; then its
- * backtrace. */
+/* The line of the log of the build @step that has @cause, and the compiler's lines under it. */
+char *excerpt__cause(const struct run *run, const struct step *step, const struct cause *cause);
+
+/* About @bytes at the end of what @test printed when it last failed, or else at its last try; then
+ * its backtrace. */
 char *excerpt__result(const struct run *run, const struct cell *cell, const struct result *test,
 		      size_t bytes);

@@ -11,6 +11,7 @@
 #define SUBJECT_CHARS_MAX 400
 #define WORD_BYTES 36 /* of an encoded word, so that its line has no more than 76 characters */
 #define LINE_BYTES_MAX 998
+#define MBOX_LINE "From dm Mon Sep 17 00:00:00 2001\n" /* with the date that git uses */
 
 /* As many of @text's first bytes as are whole characters, up to @max. */
 static size_t fit(const char *text, size_t max)
@@ -84,9 +85,7 @@ static void print_body(const struct report *report, FILE *out)
 /* In the C locale, which is dm's for all but character sets. */
 static char *date_of(const struct run *run)
 {
-	g_autofree char *iso = g_strdelimit(g_strdup_printf("%.15sZ", run->id), "-", 'T');
-	g_autoptr(GDateTime) start =
-		g_date_time_new_from_iso8601(iso, NULL) ?: g_date_time_new_now_utc();
+	g_autoptr(GDateTime) start = run__start(run->id) ?: g_date_time_new_now_utc();
 
 	return g_date_time_format(start, "%a, %d %b %Y %T %z");
 }
@@ -155,18 +154,18 @@ static void put_thread(const json_t *original, FILE *out)
 	put_list("References:", thread, "<", ">", "\n", out);
 }
 
-void report__mail(const struct report *report, FILE *out)
+/* @original has the headers of the mail that it answers, and may be NULL. */
+static void put_message(const struct report *report, const json_t *original, const char *body,
+			FILE *out)
 {
 	g_autofree char *verdict = report__verdict(report);
 	g_autofree char *subject = report__subject(report->run);
-	const json_t *original = json_object_get(report->run->gate, "in_reply_to");
 	g_autofree char *whole =
 		original ? g_strconcat("Re: ", json__string(original, "subject"), NULL) :
 			   g_strdup_printf("[dm] %s: %s", verdict, subject);
 	g_autofree char *line = text__one_line(whole);
 	g_autofree char *from = (original ? git_user() : NULL) ?: sender();
 	g_autofree char *date = date_of(report->run);
-	g_autofree char *body = report__render(report, print_body);
 	g_auto(GStrv) addresses = classic__addresses(NULL);
 	g_autofree char *to = addresses ? g_strjoinv(",\n ", addresses) : NULL;
 
@@ -182,4 +181,29 @@ void report__mail(const struct report *report, FILE *out)
 		"Content-Transfer-Encoding: 8bit\nAuto-Submitted: auto-generated\n\n",
 		date);
 	put_body(body, out);
+}
+
+void report__mail(const struct report *report, FILE *out)
+{
+	const json_t *gate = report->run->gate;
+	g_autofree char *whole = NULL;
+	unsigned int count = 0;
+	json_t *patch;
+	size_t i;
+
+	json_array_foreach(json_object_get(gate, "patches"), i, patch) {
+		g_autofree char *body = text__printable(json__string(patch, "reply") ?: "", -1);
+
+		if (!*body)
+			continue;
+		fputs(count++ ? "\n" MBOX_LINE : MBOX_LINE, out);
+		put_message(report, json_object_get(patch, "in_reply_to"), body, out);
+	}
+	if (count) {
+		say("this is an mbox of %u replies; to send them, split it with \"git mailsplit\"",
+		    count);
+		return;
+	}
+	whole = report__render(report, print_body);
+	put_message(report, json_object_get(gate, "in_reply_to"), whole, out);
 }

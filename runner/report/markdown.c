@@ -82,7 +82,7 @@ static void print_findings(const struct report *report, FILE *out)
 
 		if (finding->repeated)
 			continue;
-		rerun = fault__rerun(finding->fault, finding->first, report->run->plan);
+		rerun = fault__rerun(finding->fault, finding->first, report->run);
 		fputs("- ", out);
 		put(finding->fault->text, out);
 		for_each(const struct finding, same, findings) {
@@ -128,7 +128,7 @@ static void print_grid(const struct verdict *verdict, FILE *out)
 
 static void print_notes(const struct report *report, FILE *out)
 {
-	const GPtrArray *notes = report->notes;
+	g_autoptr(GPtrArray) notes = report__notes_shown(report);
 	const struct note *previous = NULL;
 
 	for_each(const struct note, note, notes) {

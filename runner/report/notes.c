@@ -248,7 +248,8 @@ static void note_build(struct note_list *list, const struct cell_verdict *cell)
 	if (cell->built && cell->build->werror_causes->len)
 		add_note(list, NOTE_EXPECTED, cell,
 			 "for its tests, it was built again with WERROR=0%s",
-			 cell->cell->lto ? " and without Rust" : "");
+			 strstr(cell->build->by_hand ?: "", " NO_RUST=1") ? " and without Rust" :
+									    "");
 	json_object_foreach(cell->build->hazards, file, text)
 		add_note(list, NOTE_RACE, cell, "%s", json_string_value(text));
 	if (cell->build->no_reuse)
@@ -337,12 +338,13 @@ static void note_tests_left(struct note_list *list, const struct run *run,
 			    const struct cell_verdict *cell)
 {
 	g_autofree char *count = tests_left__describe(run);
+	g_autofree char *rerun = run__rerun(run);
 	g_autofree char *axes = cell__axes(cell->cell, run->plan, false, NULL);
 
 	if (count)
 		add_note(list, NOTE_TESTS_LEFT, cell,
-			 "%s; to run more, as root in a guest: %s%s --kernel distro %s", count,
-			 run->plan->rerun, run->plan->folders ?: "", axes);
+			 "%s; to run more, as root in a guest: %s --kernel distro %s", count, rerun,
+			 axes);
 }
 
 static int compare_kinds(const void *a, const void *b)

@@ -1,6 +1,6 @@
 
 // The style sheet shows and hides panels. This adds the keyboard's focus, Escape and Copy buttons.
-let opener = null;
+let opener = null, escaped = false;
 
 function openPanel() {
 	return document.querySelector(':target')?.closest('.panel');
@@ -32,10 +32,12 @@ function follow() {
 
 		target.tabIndex = -1;
 		target.focus();
+	} else if (escaped && opener) {
+		opener.focus();
 	} else {
-		opener?.focus();
-		opener = null;
+		document.querySelector(':target')?.scrollIntoView();
 	}
+	escaped = false;
 }
 
 addEventListener('click', event => {
@@ -45,8 +47,10 @@ addEventListener('click', event => {
 		opener = link;
 });
 addEventListener('keydown', event => {
-	if (event.key === 'Escape')
-		openPanel()?.querySelector('nav a').click();
+	if (event.key === 'Escape' && openPanel()) {
+		escaped = true;
+		openPanel().querySelector('nav a').click();
+	}
 });
 addEventListener('hashchange', follow);
 addEventListener('load', follow);

@@ -8,17 +8,48 @@
 
 struct progress {
 	const struct run *run;
+	const struct stage *stage; /* may be NULL */
 	unsigned int cells_done;
 	gint64 quiet_until;
 	bool running[]; /* by step index */
 };
 
-struct progress *progress__new(const struct run *run)
+static char *minutes_since(gint64 start)
+{
+	unsigned int spent = (clock__now() - start) / G_USEC_PER_SEC;
+
+	return g_strdup_printf("%u:%02u", spent / 60, spent % 60);
+}
+
+static void print_stage(const struct stage *stage)
+{
+	g_autofree char *time = minutes_since(stage->started);
+
+	fprintf(stderr, "[%u/%u %s] ", stage->number, stage->count, time);
+}
+
+void stage__say(const struct stage *stage, const char *format, ...)
+{
+	g_autofree char *message = NULL;
+	g_autofree char *line = NULL;
+	va_list args;
+
+	va_start(args, format);
+	message = g_strdup_vprintf(format, args);
+	va_end(args);
+	line = text__one_line(message);
+	terminal__clear_status();
+	print_stage(stage);
+	fprintf(stderr, "%s\n", line);
+}
+
+struct progress *progress__new(const struct run *run, const struct stage *stage)
 {
 	struct progress *progress =
 		g_malloc0(sizeof(*progress) + run->plan->steps->len * sizeof(bool));
 
 	progress->run = run;
+	progress->stage = stage;
 	progress->quiet_until = seconds_from_now(QUIET_SECONDS);
 	for_each(const struct cell, cell, run->plan->cells) {
 		const struct record *build = run->records[cell->build->index];
@@ -53,8 +84,11 @@ void progress__finished(struct progress *progress, const struct step *step)
 	if (record->status != STATUS_PASS && step->kind == STEP_BUILD) /* its kernel cells too */
 		progress->cells_done += step->test_steps->len - !!step->cell->test;
 	terminal__clear_status();
-	fprintf(stderr, "[%u/%u] %s: %s ", progress->cells_done, progress->run->plan->cells->len,
-		step->cell->name, step_kind__name(step->kind));
+	if (progress->stage)
+		print_stage(progress->stage);
+	else
+		fprintf(stderr, "[%u/%u] ", progress->cells_done, progress->run->plan->cells->len);
+	fprintf(stderr, "%s: %s ", step->cell->name, step_kind__name(step->kind));
 	cell = cell_verdict__new(progress->run, step->cell);
 	if (more || (step->kind == STEP_TEST && record->status == STATUS_SKIP))
 		report__status(stderr, record->status, status__label(record->status), 0);
@@ -69,6 +103,10 @@ void progress__finished(struct progress *progress, const struct step *step)
 	if (tally__total(&cell->tests))
 		fprintf(stderr, " (%s)", tests);
 	fputc('\n', stderr);
+	for_each(const struct fault, fault, cell->faults) {
+		if (progress->run->plan->base && fault->result && !fault->expected)
+			fprintf(stderr, "    %s\n", fault->text);
+	}
 	cell_verdict__free(cell);
 }
 
@@ -77,9 +115,11 @@ void progress__finished(struct progress *progress, const struct step *step)
 void progress__draw(struct progress *progress)
 {
 	const struct run *run = progress->run;
-	gint64 now = clock__now();
-	unsigned int spent = (now - run->started) / G_USEC_PER_SEC;
-	g_autofree char *bar = terminal__bar((double)progress->cells_done / run->plan->cells->len);
+	const struct stage *stage = progress->stage;
+	unsigned int done = stage ? stage->number : progress->cells_done;
+	unsigned int all = stage ? stage->count : run->plan->cells->len;
+	g_autofree char *time = minutes_since(stage ? stage->started : run->started);
+	g_autofree char *bar = terminal__bar((double)(done - !!stage) / all);
 	g_autoptr(GString) names = g_string_new(NULL);
 	g_autofree char *line = NULL;
 
@@ -88,9 +128,9 @@ void progress__draw(struct progress *progress)
 			g_string_append_printf(names, "  %s %s", step_kind__name(step->kind),
 					       step->cell->name);
 	}
-	line = g_strdup_printf("%u:%02u so far%s", spent / 60, spent % 60, names->str);
-	terminal__status("%s %u/%u  %s", bar, progress->cells_done, run->plan->cells->len, line);
-	if (!terminal__is_live(stderr) && now >= progress->quiet_until) {
+	line = g_strdup_printf("%s so far%s", time, names->str);
+	terminal__status("%s %u/%u  %s", bar, done, all, line);
+	if (!terminal__is_live(stderr) && clock__now() >= progress->quiet_until) {
 		say("%s", line);
 		progress->quiet_until = seconds_from_now(QUIET_SECONDS);
 	}

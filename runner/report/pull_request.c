@@ -8,253 +8,418 @@
 #include "store/outline.h"
 #include "util/text.h"
 
-#define LINE_WIDTH 100
 #define NAME_WIDTH 60
-#define RUNS_READ 50
+#define FAULTS_SHOWN 5 /* of an image */
 
-typedef bool cell_test(const struct cell_verdict *cell);
+enum part {
+	PART_CONTAINERS,
+	PART_WHOLE_SUITE,
+	PART_SOME_TESTS,
+	PART_BUILD_TESTS,
+	PARTS,
+};
 
-static bool is_ordinary(const struct cell_verdict *cell)
+static bool is_for(const struct cell *cell, enum part part)
 {
-	return !cell->cell->is_build_test && !cell->cell->packaged && !cell->cell->coverage &&
-	       strcmp(cell->cell->variant, CUSTOM_VARIANT) != 0;
+	bool ordinary = !cell->is_build_test && !cell->packaged && !cell->coverage &&
+			strcmp(cell->variant, CUSTOM_VARIANT) != 0;
+
+	if (part == PART_CONTAINERS)
+		return ordinary;
+	if (part == PART_BUILD_TESTS)
+		return cell->is_build_test && !cell->kernel;
+	return ordinary && !cell->kernel &&
+	       cell->tests >= (part == PART_WHOLE_SUITE ? TESTS_ALL : TESTS_SOME);
 }
 
-static bool ran_tests(const struct cell_verdict *cell)
-{
-	return is_ordinary(cell) && !cell->cell->kernel && tally__total(&cell->tests);
-}
-
-static bool ran_whole_suite(const struct cell_verdict *cell)
-{
-	return ran_tests(cell) && cell->cell->tests == TESTS_ALL;
-}
-
-static bool is_build_test(const struct cell_verdict *cell)
-{
-	return cell->cell->is_build_test && !cell->cell->kernel;
-}
-
-static const struct cell_verdict *first_cell(const struct verdict *verdict, cell_test *wanted)
+static const struct cell_verdict *find_cell(const struct verdict *verdict, enum part part)
 {
 	for_each(const struct cell_verdict, cell, verdict->cells) {
-		if (wanted(cell))
+		if (is_for(cell->cell, part) &&
+		    (tally__total(&cell->tests) || part == PART_CONTAINERS ||
+		     part == PART_BUILD_TESTS))
 			return cell;
 	}
 	return NULL;
 }
 
-struct sources {
-	const struct verdict *own;
-	GPtrArray *runs, *verdicts; /* the others of the same source, the latest first */
+struct parts {
+	const struct verdict *from[PARTS]; /* each may be NULL */
+	GPtrArray *runs, *verdicts; /* those of them that had to be read */
 };
 
-static void add_run(struct sources *sources, const char *dir)
+/* Returns whether @verdict had any part that was missing. */
+static bool take_parts(struct parts *parts, const struct verdict *verdict)
 {
-	const struct run *own = sources->own->run;
+	bool any = false;
+
+	for (enum part part = 0; part < PARTS; part++) {
+		if (!parts->from[part] && find_cell(verdict, part)) {
+			parts->from[part] = verdict;
+			any = true;
+		}
+	}
+	return any;
+}
+
+/* A plan is a small part of a run, so it is read first. */
+static bool may_add_part(const struct parts *parts, const char *dir, const char *sha256)
+{
 	g_auto(outline_t) outline = { 0 };
-	struct run *run = outline__open(&outline, dir, NULL) && outline.is_plain &&
-					  !outline.has_build_cmd && !*outline.shard &&
-					  !strcmp(outline.sha256, own->plan->source.sha256) ?
-				  run__read(dir, NULL) :
-				  NULL;
+	g_autoptr(plan_t) plan = NULL;
 
-	if (!run || !run->complete || !strcmp(run->id, own->id)) {
-		run__free(run);
-		return;
-	}
-	g_ptr_array_add(sources->runs, run);
-	g_ptr_array_add(sources->verdicts, verdict__new(run));
-}
-
-static const struct verdict *find_part(const struct sources *sources, cell_test *wanted)
-{
-	if (first_cell(sources->own, wanted))
-		return sources->own;
-	for_each(const struct verdict, verdict, sources->verdicts) {
-		if (first_cell(verdict, wanted))
-			return verdict;
-	}
-	return NULL;
-}
-
-/* @text on one line after @lead, and cut to suit a mail. */
-static void print_detail(const char *lead, const char *text, FILE *out)
-{
-	glong room = LINE_WIDTH - (glong)strlen(lead);
-	bool fits = g_utf8_strlen(text, -1) <= room;
-	g_autofree char *start = fits ? g_strdup(text) : g_utf8_substring(text, 0, room - 3);
-
-	fprintf(out, "%s%s%s\n", lead, start, fits ? "" : "...");
-}
-
-static void print_origin(const struct run *run, FILE *out)
-{
-	fprintf(out, ", from run %s%s:\n\n", run->id, run->complete ? "" : ", which is unfinished");
-}
-
-static void print_containers(const struct verdict *verdict, FILE *out)
-{
-	g_autoptr(GPtrArray) findings = findings__gather(verdict);
-	g_autoptr(GPtrArray) kinds = strings__new(NULL);
-
-	fputs("Builds and tests in containers", out);
-	print_origin(verdict->run, out);
-	for_each(const struct image_verdict, row, verdict->images) {
-		report__row(row, out);
-		for_each(const struct finding, finding, findings) {
-			if (finding->image != row->image)
-				continue;
-			print_detail("    ", finding->fault->text, out);
-			report__cells("in", finding->cells, out);
-		}
-		for_each(const struct cell_verdict, cell, row->cells) {
-			const char *kind = cell__short_name(cell->cell);
-
-			if (cell->build_status != STATUS_SKIP &&
-			    !g_strv_contains(strings__strv(kinds), kind))
-				strings__add(kinds, kind);
+	if (!outline__open(&outline, dir, NULL) || !outline.is_plain || outline.has_build_cmd ||
+	    *outline.shard || strcmp(outline.sha256, sha256) != 0)
+		return false;
+	if (parts->from[PART_WHOLE_SUITE] && !outline.has_build_tests)
+		return false;
+	plan = run__read_plan(dir, NULL);
+	for (unsigned int i = 0; plan && i < plan->cells->len; i++) {
+		for (enum part part = 0; part < PARTS; part++) {
+			if (!parts->from[part] && is_for(plan->cells->pdata[i], part))
+				return true;
 		}
 	}
-	fputs("\n  Each image had some or all of these builds:\n", out);
-	report__cells("", kinds, out);
+	return false;
 }
 
-/* The worst result of @test among the cells that tested the build of @home, and that cell. */
-static const struct result *worst_result(const struct verdict *verdict,
-					 const struct cell_verdict **home,
+static void find_parts(struct parts *parts, const struct report *report)
+{
+	const struct plan *plan = report->run->plan;
+	g_autofree char *own = g_canonicalize_filename(report->run->dir, NULL);
+	g_autofree char *results = g_path_get_dirname(own);
+	g_auto(GStrv) ids = plan->project ? NULL : runs__list(results);
+
+	take_parts(parts, report->verdict);
+	for_each_string(id, ids) {
+		g_autofree char *dir = g_build_filename(results, id, NULL);
+		g_autoptr(run_t) run = NULL;
+		g_autoptr(verdict_t) verdict = NULL;
+
+		if (parts->from[PART_WHOLE_SUITE] && parts->from[PART_BUILD_TESTS])
+			return;
+		if (strcmp(dir, own) != 0 && may_add_part(parts, dir, plan->source.sha256))
+			run = run__read(dir, NULL);
+		verdict = run && run->complete ? verdict__new(run) : NULL;
+		if (verdict && take_parts(parts, verdict)) {
+			g_ptr_array_add(parts->runs, g_steal_pointer(&run));
+			g_ptr_array_add(parts->verdicts, g_steal_pointer(&verdict));
+		}
+	}
+}
+
+/* The worst result of @test among the cells that tested the build of @home. */
+static const struct result *worst_result(const struct verdict *verdict, const struct cell **home,
 					 const struct result *test)
 {
-	const struct step *build = (*home)->cell->build;
+	const struct step *build = (*home)->build;
 
 	for_each(const struct cell_verdict, cell, verdict->cells) {
-		for (unsigned int i = 0;
-		     cell->cell->build == build && cell->test && i < cell->test->results->len;
-		     i++) {
-			const struct result *other = cell->test->results->pdata[i];
-
+		if (cell->cell->build != build || !cell->test)
+			continue;
+		for_each(const struct result, other, cell->test->results) {
 			if (other->kind == RESULT_TEST && !strcmp(other->id, test->id) &&
 			    other->status > test->status) {
 				test = other;
-				*home = cell;
+				*home = cell->cell;
 			}
 		}
 	}
 	return test;
 }
 
-static void print_test(const struct cell_verdict *cell, const struct result *test, FILE *out)
-{
-	const struct expectation *expected = cell__expects(cell->cell, test);
+/* One test of the listing, with its best evidence. */
+struct listed_test {
+	const struct result *result;
+	const struct cell *cell;
+};
 
-	fprintf(out, "  %6s: %-*s: %s%s%s%s\n", test->id, NAME_WIDTH, test->name,
-		status__label(test->status),
-		expected    ? " (known)" :
-		test->flaky ? " (flaky)" :
-			      "",
-		cell->cell->kernel ? " under " : "", cell->cell->kernel ?: "");
-	if (test->status != STATUS_PASS && test->reason)
-		print_detail("            ", expected ? expected->reason : test->reason, out);
+static GArray *list_tests(const struct verdict *verdict, const struct cell_verdict *home)
+{
+	GArray *tests = g_array_new(false, false, sizeof(struct listed_test));
+
+	for_each(const struct result, test, home->test->results) {
+		struct listed_test listed = { .cell = home->cell };
+
+		if (test->kind != RESULT_TEST)
+			continue;
+		listed.result = worst_result(verdict, &listed.cell, test);
+		g_array_append_val(tests, listed);
+	}
+	return tests;
 }
 
-static void print_listing(const struct verdict *verdict, const struct cell_verdict *home, FILE *out)
-{
-	fprintf(out, "%s 'perf test'",
-		home->cell->tests == TESTS_ALL ? "The whole of" : "A part of");
-	print_origin(verdict->run, out);
-	fprintf(out, "  Build:  %s, %s\n  Host:   %s, Linux %s, in a container with no privilege\n",
-		home->cell->name,
-		image__tool_fact(home->cell->image, home->cell->compiler, "banner"),
-		home->test->host ?: "unknown", home->test->kernel ?: "unknown");
-	for_each(const struct cell_verdict, cell, verdict->cells) {
-		if (cell->cell->build_cell == home->cell && cell->test && cell->test->guest)
-			fprintf(out, "  Kernel: %s is %s\n", cell->cell->kernel, cell->test->guest);
-	}
-	fputc('\n', out);
-	for_each(const struct result, test, home->test->results) {
-		const struct cell_verdict *cell = home;
-		const struct result *answer =
-			test->kind == RESULT_TEST ? worst_result(verdict, &cell, test) : NULL;
+/* The summary. */
 
-		if (answer)
-			print_test(cell, answer, out);
+static void print_tally(const char *lead, const struct tally *tally, const struct verdict *from,
+			FILE *out)
+{
+	g_autofree char *counts = tally__in_words(tally);
+
+	text__wrap(out, "  - ", "%s: %s.%s", lead, counts,
+		   from->run->complete ? "" : " That run is unfinished.");
+}
+
+static void summarize_containers(const struct verdict *verdict, FILE *out)
+{
+	g_autofree char *images = text__count(verdict->images->len, "container");
+	g_autofree char *lead = g_strconcat("Builds in ", images, NULL);
+	struct tally builds = { 0 };
+
+	for_each(const struct image_verdict, row, verdict->images)
+		tally__add(&builds, &row->builds);
+	print_tally(lead, &builds, verdict, out);
+}
+
+static void summarize_tests(const struct verdict *verdict, const struct cell_verdict *home,
+			    const GArray *tests, FILE *out)
+{
+	struct tally tally = { 0 };
+
+	for (unsigned int i = 0; i < tests->len; i++) {
+		const struct listed_test *test = &g_array_index(tests, struct listed_test, i);
+
+		tally__count(&tally, test->result->status, cell__expects(test->cell, test->result));
 	}
+	print_tally(home->cell->tests == TESTS_ALL ? "'perf test'" : "A part of 'perf test'",
+		    &tally, verdict, out);
+}
+
+static void summarize_build_tests(const struct verdict *verdict, FILE *out)
+{
+	struct tally tally = { 0 };
+
+	for_each(const struct cell_verdict, cell, verdict->cells) {
+		if (is_for(cell->cell, PART_BUILD_TESTS))
+			tally__count(&tally, cell->status, cell->expected);
+	}
+	print_tally("'make -C tools/perf build-test'", &tally, verdict, out);
+}
+
+/* The parts. */
+
+static void print_row(const struct image_verdict *row, FILE *out)
+{
+	g_autoptr(GPtrArray) compilers = strings__new(NULL);
+	g_autofree char *lead =
+		g_strdup_printf("%5u %7.2f %-26s: %-5s", row->image->row, row->seconds,
+				row->image->name, status__label(row->status));
+	g_autofree char *list = NULL;
+
+	for_each(const struct cell_verdict, cell, row->cells) {
+		const char *compiler = cell->cell->compiler;
+		g_autofree char *text =
+			g_strdup_printf("%.*s %s", (int)strcspn(compiler, "-"), compiler,
+					image__fact(row->image, compiler));
+
+		if (cell->build_status != STATUS_SKIP &&
+		    !g_strv_contains(strings__strv(compilers), text))
+			strings__add(compilers, text);
+	}
+	list = strings__join(compilers, ", ");
+	text__wrap(out, lead, "%s", list);
+}
+
+static void print_faults(const struct plan *plan, const GPtrArray *findings,
+			 const struct image *image, FILE *out)
+{
+	unsigned int count = 0;
+
+	for_each(const struct finding, finding, findings) {
+		g_autoptr(GPtrArray) builds = strings__new(NULL);
+		g_autofree char *list = NULL;
+
+		if (finding->image != image || count++ >= FAULTS_SHOWN)
+			continue;
+		for_each(const char, name, finding->cells)
+			g_ptr_array_add(builds, cell__describe(plan__cell(plan, name)));
+		list = text__list(strings__strv(builds));
+		text__wrap(out, "        ", "With %s: %s", list, finding->fault->text);
+	}
+	if (count > FAULTS_SHOWN)
+		fprintf(out, "        There are %u more failures.\n", count - FAULTS_SHOWN);
+}
+
+static void print_containers(const struct verdict *verdict, FILE *out)
+{
+	g_autoptr(GPtrArray) findings = findings__gather(verdict);
+	g_autoptr(GPtrArray) kinds = strings__new(NULL);
+	g_autofree char *list = NULL;
+
+	for_each(const struct cell_verdict, cell, verdict->cells) {
+		g_autofree char *kind = cell__describe(cell->cell);
+
+		if (cell->build_status != STATUS_SKIP && !cell->cell->kernel &&
+		    !cell->cell->coverage && !g_strv_contains(strings__strv(kinds), kind))
+			strings__add(kinds, kind);
+	}
+	list = text__list(strings__strv(kinds));
+	fputc('\n', out);
+	text__wrap(out, "",
+		   "The first ones are builds of tools/perf in containers, each with some or "
+		   "all of: %s.",
+		   list);
+	fputc('\n', out);
+	for_each(const struct image_verdict, row, verdict->images) {
+		print_row(row, out);
+		print_faults(verdict->run->plan, findings, row->image, out);
+	}
+}
+
+/* A name that is too long for its column has its verdict on the next line. */
+static void print_verdict(const char *id, const char *name, const char *verdict, FILE *out)
+{
+	g_autofree char *lead = g_strdup_printf("%7s%s", id, *id ? ": " : "");
+	int width = NAME_WIDTH - (int)g_utf8_strlen(name, -1);
+	g_autofree char *whole = g_strdup_printf("%s%s%*s: %s", lead, name, width, "", verdict);
+
+	if (width >= 0 && g_utf8_strlen(whole, -1) <= TEXT_WIDTH)
+		fprintf(out, "%s\n", whole);
+	else
+		text__wrap(out, lead, "%s: %s", name, verdict);
+}
+
+static void print_failure(const struct listed_test *test, FILE *out)
+{
+	const struct result *result = test->result;
+	const struct expectation *expected = cell__expects(test->cell, result);
+
+	print_verdict(result->id, result->name, result->status == STATUS_FAIL ? "FAILED!" : "ERROR",
+		      out);
+	text__wrap(out, "           ", "%s%s%s", expected ? "Known: " : "",
+		   test->cell->kernel ? "As root: " : "",
+		   expected	  ? expected->reason :
+		   result->reason ?:
+				    "no reason is given");
+}
+
+/* A suite has one line, but for its failures. Returns how many of @tests are of the first's. */
+static unsigned int print_suite(const struct listed_test *tests, unsigned int left, FILE *out)
+{
+	const struct result *first = tests->result;
+	g_autofree char *number = g_strndup(first->id, strcspn(first->id, "."));
+	unsigned int count = 0, by_status[STATUS_COUNT] = { 0 };
+	bool flaky = false;
+	g_autofree char *verdict = NULL;
+
+	for (; count < left && g_str_has_prefix(tests[count].result->id, number) &&
+	       strchr(".", tests[count].result->id[strlen(number)]);
+	     count++) {
+		by_status[tests[count].result->status]++;
+		flaky |= tests[count].result->flaky;
+	}
+	if (by_status[STATUS_PASS] == count)
+		verdict = g_strdup(flaky ? "Ok (flaky)" : "Ok");
+	else if (by_status[STATUS_SKIP] == count)
+		verdict = g_strdup("Skip");
+	else if (count > 1)
+		verdict = g_strdup_printf("%u/%u Ok", by_status[STATUS_PASS], count);
+	if (verdict)
+		print_verdict(number, *first->suite ? first->suite : first->name, verdict, out);
+	for (unsigned int i = 0; i < count; i++) {
+		if (tests[i].result->status > STATUS_PASS)
+			print_failure(&tests[i], out);
+	}
+	return count;
+}
+
+static void print_listing(const struct verdict *verdict, const struct cell_verdict *home,
+			  const GArray *tests, FILE *out)
+{
+	const struct cell *cell = home->cell;
+	g_autofree char *build = cell__describe(cell);
+	g_autofree char *lacks =
+		home->test->lacks ? text__list(const_strv(home->test->lacks)) : NULL;
+
+	fputc('\n', out);
+	text__wrap(
+		out, "",
+		"The next is 'perf test', built with %s on %s, and run in a container under Linux "
+		"%s%s%s.",
+		build, cell->image->name, home->test->kernel ?: "of an unknown version",
+		lacks ? ", with " : "", lacks ?: "");
+	for_each(const struct cell_verdict, other, verdict->cells) {
+		if (other->cell->build_cell == cell && other->test && other->test->guest)
+			text__wrap(out, "", "Tests also ran as root, under %s.",
+				   other->test->guest);
+	}
+	fputs("\n  $ perf test\n", out);
+	for (unsigned int i = 0; i < tests->len;)
+		i += print_suite(&g_array_index(tests, struct listed_test, i), tests->len - i, out);
 }
 
 static void print_build_tests(const struct verdict *verdict, FILE *out)
 {
-	const struct cell *last = NULL;
+	const struct image *last = NULL;
 
-	fputs("The builds of 'make -C tools/perf build-test'", out);
-	print_origin(verdict->run, out);
+	fputs("\nThe last are the builds of tools/perf/tests/make.\n", out);
 	for_each(const struct cell_verdict, cell, verdict->cells) {
 		const struct fault *first = cell->faults->len ? cell->faults->pdata[0] : NULL;
+		g_autofree char *name =
+			g_strconcat(cell->cell->variant, " (", cell->cell->compiler, ")", NULL);
 
-		if (!is_build_test(cell))
+		if (!is_for(cell->cell, PART_BUILD_TESTS))
 			continue;
-		if (!last || last->image != cell->cell->image)
-			fprintf(out, "  On %s:\n", cell->cell->image->name);
-		last = cell->cell;
-		fprintf(out, "    %-*s: %s%s\n", NAME_WIDTH, cell__short_name(last),
-			status__label(cell->status), cell->expected ? " (known)" : "");
-		if (cell->status != STATUS_PASS && cell->reason)
-			print_detail("        ",
-				     cell->expected && first ? first->expected->reason :
-							       cell->reason,
-				     out);
+		if (last != cell->cell->image)
+			fprintf(out, "\n  $ make -C tools/perf build-test   # on %s\n",
+				cell->cell->image->name);
+		last = cell->cell->image;
+		print_verdict("",
+			      strcmp(cell->cell->compiler, "gcc") != 0 ? name : cell->cell->variant,
+			      status__label(cell->status), out);
+		if (cell->expected && first)
+			text__wrap(out, "           ", "Known: %s", first->expected->reason);
+		else if (cell->status != STATUS_PASS && cell->reason)
+			text__wrap(out, "           ", "%s", cell->reason);
 	}
 }
 
-static void print_parts(const struct sources *sources, FILE *out)
+static void print_parts(const struct parts *parts, FILE *out)
 {
-	const struct verdict *containers = find_part(sources, is_ordinary);
-	const struct verdict *tests =
-		find_part(sources, ran_whole_suite) ?: find_part(sources, ran_tests);
-	const struct verdict *builds = find_part(sources, is_build_test);
+	enum part part = parts->from[PART_WHOLE_SUITE] ? PART_WHOLE_SUITE : PART_SOME_TESTS;
+	const struct verdict *containers = parts->from[PART_CONTAINERS],
+			     *tested = parts->from[part];
+	const struct verdict *builds = parts->from[PART_BUILD_TESTS];
+	const struct cell_verdict *home = tested ? find_cell(tested, part) : NULL;
+	g_autoptr(GArray) tests = home ? list_tests(tested, home) : NULL;
 
 	if (containers)
+		summarize_containers(containers, out);
+	else
+		fputs("  - The usual builds in containers were not run on this source.\n", out);
+	if (home)
+		summarize_tests(tested, home, tests, out);
+	else
+		fputs("  - 'perf test' was not run on this source.\n", out);
+	if (builds)
+		summarize_build_tests(builds, out);
+	else
+		fputs("  - 'make -C tools/perf build-test' was not run on this source.\n", out);
+	if (containers)
 		print_containers(containers, out);
-	else
-		fputs("The usual builds in containers were not run on this source.\n", out);
-	fputc('\n', out);
-	if (tests)
-		print_listing(tests,
-			      first_cell(tests, ran_whole_suite) ?: first_cell(tests, ran_tests),
-			      out);
-	else
-		fputs("'perf test' was not run on this source.\n", out);
-	fputc('\n', out);
+	if (home)
+		print_listing(tested, home, tests, out);
 	if (builds)
 		print_build_tests(builds, out);
-	else
-		fputs("'make -C tools/perf build-test' was not run on this source.\n", out);
 }
 
 void report__pull_request(const struct report *report, FILE *out)
 {
-	const struct plan *plan = report->run->plan;
-	g_autofree char *dir = g_canonicalize_filename(report->run->dir, NULL);
-	g_autofree char *results = g_path_get_dirname(dir);
-	g_auto(GStrv) ids = runs__list(results);
+	const struct source *source = &report->run->plan->source;
 	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)run__free);
 	g_autoptr(GPtrArray) verdicts =
 		g_ptr_array_new_with_free_func((GDestroyNotify)verdict__free);
-	struct sources sources = { report->verdict, runs, verdicts };
+	struct parts parts = { .runs = runs, .verdicts = verdicts };
+	g_autofree char *name = summary__source(report->summary);
 
-	if (plan->problem) {
+	if (report->run->plan->problem) {
 		report__text_body(report, out);
 		return;
 	}
-	for (unsigned int i = 0;
-	     ids[i] && !plan->project && runs->len < RUNS_READ &&
-	     !(find_part(&sources, ran_whole_suite) && find_part(&sources, is_build_test));
-	     i++) {
-		g_autofree char *other = g_build_filename(results, ids[i], NULL);
-
-		add_run(&sources, other);
-	}
-	fprintf(out, "Test results:\n\n  Source: %s%s%s\n  BUILD_TARBALL_HEAD=%s\n\n",
-		plan->source.name, plan->source.version ? ", version " : "",
-		plan->source.version ?: "", plan->source.head ?: "");
-	print_parts(&sources, out);
+	find_parts(&parts, report);
+	fputs("Test results:\n\n", out);
+	text__wrap(out, "", "These are of %s%s%s.", name, source->version ? ", version " : "",
+		   source->version ?: "");
+	fputc('\n', out);
+	print_parts(&parts, out);
 }

@@ -6,7 +6,7 @@
 
 struct report *report__new(const struct run *run, struct summary *old, bool keep)
 {
-	struct report *report = g_new(struct report, 1);
+	struct report *report = g_new0(struct report, 1);
 
 	report->run = run;
 	report->verdict = verdict__new(run);
@@ -38,8 +38,10 @@ bool report__has_history(const struct report *report)
 
 char *report__subject(const struct run *run)
 {
-	return g_strconcat("tools build test for ", run->plan->source.name,
-			   run->plan->project ? " " : NULL, run->plan->project, NULL);
+	g_autofree char *source = source__title(&run->plan->source);
+
+	return g_strconcat("tools build test for ", source, run->plan->project ? " " : NULL,
+			   run->plan->project, NULL);
 }
 
 char *report__verdict(const struct report *report)
@@ -61,12 +63,42 @@ char *report__verdict(const struct report *report)
 	if (report->run->plan->base)
 		return json__line(report->run->gate, "verdict") ?:
 			       g_strdup("ERROR: the check did not finish");
+	if (verdict->under_way && verdict->status != STATUS_FAIL)
+		return g_strdup_printf("running: %u of %s done",
+				       verdict->cells->len - verdict->under_way, cells);
 	for_each(const struct cell_verdict, cell, verdict->cells)
 		count += cell->effect == verdict->status;
+	if (!history)
+		text__set(&counts, comparison__count(report->comparison, CHANGE_FLAKY));
 	return g_strdup_printf("%s: %u of %s %s%s%s%s", status__label(verdict->status), count,
 			       cells, verbs[verdict->status],
-			       report->run->complete ? "" : "; incomplete", history ? "; " : "",
-			       history ? counts : "");
+			       report->run->complete ? "" : "; incomplete", counts ? "; " : "",
+			       counts ?: "");
+}
+
+/* A note's text starts with the feature's name, and a change's has that after its first word. */
+static bool was_lost(const struct report *report, const struct note *note)
+{
+	g_autofree char *name =
+		g_strdup_printf("feature %.*s", (int)strcspn(note->text, ":"), note->text);
+
+	for_each(const struct change, change, report->comparison->changes) {
+		if (change->kind == CHANGE_FEATURE && !strcmp(change->symptom.result->name, name))
+			return true;
+	}
+	return false;
+}
+
+GPtrArray *report__notes_shown(const struct report *report)
+{
+	GPtrArray *notes = g_ptr_array_new();
+
+	for_each(struct note, note, report->notes) {
+		if (note->kind != NOTE_FEATURE_OFF || report->all_features ||
+		    was_lost(report, note))
+			g_ptr_array_add(notes, note);
+	}
+	return notes;
 }
 
 char *report__reply(const struct report *report)

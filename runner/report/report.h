@@ -12,6 +12,7 @@ struct report {
 	struct summary *summary;
 	struct history *history;
 	struct comparison *comparison;
+	bool all_features; /* the reader has asked for each that is off */
 };
 
 /*
@@ -31,6 +32,9 @@ char *report__subject(const struct run *run);
 
 /* "FAIL: 2 of 40 cells failed; 1 new failure" */
 char *report__verdict(const struct report *report);
+
+/* Its notes, without the features that are off unless those have changed or are asked for. */
+GPtrArray *report__notes_shown(const struct report *report);
 
 /* What "dm check" printed, or NULL. */
 char *report__reply(const struct report *report);

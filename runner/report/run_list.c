@@ -187,7 +187,7 @@ static void print_html_row(const char *results, const char *name, unsigned int *
 {
 	g_autofree char *page = g_build_filename(results, name, RUN_PAGE, NULL);
 	g_autofree char *link = g_uri_escape_string(name, NULL, false);
-	g_autofree char *shown = text__one_line(name);
+	g_autofree char *shown = run__date(name);
 	struct row *row = row__new(results, name, compared);
 
 	if (g_file_test(page, G_FILE_TEST_EXISTS))
@@ -207,7 +207,7 @@ void run_list__html(const char *results, FILE *out)
 	unsigned int total = g_strv_length(names), compared = 0;
 
 	page__begin("dm runs", out);
-	fputs("<main><h1>dm runs</h1><div class=\"wide\"><table class=\"stacks\"><thead><tr><th>Run (UTC)</th><th>Verdict</th>"
+	fputs("<main><h1>dm runs</h1><div class=\"wide\"><table class=\"stacks\"><thead><tr><th>Run</th><th>Verdict</th>"
 	      "<th>Label</th><th>Source</th><th>Cells: Ok/Skip/FAIL/ERROR</th><th>Time</th></tr></thead><tbody>\n",
 	      out);
 	for (unsigned int i = 0; i < MIN(total, RUNS_LISTED); i++)

@@ -57,7 +57,10 @@ static void print_tally(const char *name, const struct tally *tally, FILE *out)
 void report__row(const struct image_verdict *row, FILE *out)
 {
 	fprintf(out, "%4u %8.2f %-30s: ", row->image->row, row->seconds, row->image->name);
-	report__status(out, row->status, status__label(row->status), 4);
+	if (row->under_way && row->status != STATUS_FAIL)
+		report__status(out, STATUS_SKIP, "running", 4);
+	else
+		report__status(out, row->status, status__label(row->status), 4);
 	print_compilers(row, out);
 	print_tally("builds", &row->builds, out);
 	print_tally("tests", &row->tests, out);
@@ -91,11 +94,11 @@ static bool go_together(const struct finding *a, const struct finding *b)
 	       g_strv_equal(strings__strv(a->cells), strings__strv(b->cells));
 }
 
-static void print_reach(const struct finding *finding, const struct plan *plan, FILE *out)
+static void print_reach(const struct finding *finding, const struct run *run, FILE *out)
 {
 	g_autofree char *label = finding__label(finding);
 	g_autofree char *lead = g_strconcat(label, " in", NULL);
-	g_autofree char *rerun = fault__rerun(finding->fault, finding->first, plan);
+	g_autofree char *rerun = fault__rerun(finding->fault, finding->first, run);
 
 	report__cells(lead, finding->cells, out);
 	if (finding->fault->status == STATUS_FAIL)
@@ -104,7 +107,7 @@ static void print_reach(const struct finding *finding, const struct plan *plan, 
 
 /* @shown has the image of each cause that is spelt out above, and so can be referred to. */
 static void print_findings(const GPtrArray *findings, const struct image *image,
-			   const struct plan *plan, GHashTable *shown, FILE *out)
+			   const struct run *run, GHashTable *shown, FILE *out)
 {
 	const struct finding *previous = NULL, *hidden = NULL;
 	const struct image *referred = NULL;
@@ -121,7 +124,7 @@ static void print_findings(const GPtrArray *findings, const struct image *image,
 			continue;
 		}
 		if (previous && !go_together(previous, finding)) {
-			print_reach(previous, plan, out);
+			print_reach(previous, run, out);
 			referred = NULL;
 		}
 		if (!above)
@@ -134,9 +137,10 @@ static void print_findings(const GPtrArray *findings, const struct image *image,
 		referred = above;
 	}
 	if (previous)
-		print_reach(previous, plan, out);
+		print_reach(previous, run, out);
 	if (hidden) {
-		g_autofree char *log = plan__dm_command(plan, STRV("log", hidden->first->name));
+		g_autofree char *log =
+			plan__dm_command(run->plan, STRV("log", hidden->first->name));
 
 		fprintf(out, "    and %u more; see: %s\n", causes - CAUSES_SHOWN, log);
 	}
@@ -150,7 +154,7 @@ static void print_summary(const struct report *report, FILE *out)
 
 	for_each(const struct image_verdict, row, verdict->images) {
 		report__row(row, out);
-		print_findings(report->findings, row->image, run->plan, shown, out);
+		print_findings(report->findings, row->image, run, shown, out);
 	}
 	fprintf(out, "BUILD_TARBALL_HEAD=%s\n%2u %.2f\n", run->plan->source.head ?: "",
 		verdict->images->len, run->seconds);
@@ -167,7 +171,7 @@ static int print_grid_cell(const struct cell_verdict *cell, int width, FILE *out
 
 	if (!cell)
 		return width - fprintf(out, "-");
-	report__status(out, cell->expected ? STATUS_SKIP : cell->status, grid__label(cell), 0);
+	report__status(out, grid__status(cell), grid__label(cell), 0);
 	return width - (int)strlen(grid__label(cell)) - (*detail ? fprintf(out, " %s", detail) : 0);
 }
 
@@ -212,7 +216,9 @@ static bool shares_cells(const struct note *note, const struct note *next)
 
 static void print_notes(const struct report *report, FILE *out)
 {
-	const GPtrArray *notes = report->notes;
+	g_autoptr(GPtrArray) notes = report__notes_shown(report);
+	g_autofree char *command =
+		plan__dm_command(report->run->plan, STRV("report", "--features"));
 
 	for (unsigned int i = 0; i < notes->len; i++) {
 		const struct note *note = notes->pdata[i];
@@ -223,6 +229,8 @@ static void print_notes(const struct report *report, FILE *out)
 		if (!shares_cells(note, i + 1 < notes->len ? notes->pdata[i + 1] : NULL))
 			report__cells("in", note->cells, out);
 	}
+	if (notes->len < report->notes->len)
+		fprintf(out, "\nSome features are off. To list them: %s\n", command);
 }
 
 void report__text_body(const struct report *report, FILE *out)

@@ -72,7 +72,7 @@ char *run_options__rerun(const struct run_options *options, const struct plan *p
 	g_autofree char *command = NULL;
 
 	add_option(args, "-s",
-		   strcmp(plan->source.name, NO_SOURCE) != 0 ? plan->source.name : NULL);
+		   g_strcmp0(plan->source.location, NO_SOURCE) != 0 ? plan->source.location : NULL);
 	add_option(args, "--rev", options->rev ? plan->source.head : NULL);
 	add_option(args, "-m", options->matrix);
 	add_option(args, "-p", options->profile);

@@ -349,7 +349,9 @@ static bool plan_profile(struct planner *planner, const struct run_options *opti
 		.fetch = !options->dry_run,
 		.optional = !options->kernels && !planner->hosts,
 	};
-	if (planner->plan->source.name)
+	if (request.location && !planner->series)
+		source__name_folder(&planner->plan->source, &request);
+	if (request.location)
 		planner->plan->rerun = run_options__rerun(options, planner->plan);
 	apply_sources(planner, &request, matrix);
 	fleet__prepare(fleet, !options->dry_run);

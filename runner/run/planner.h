@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/profile.h"
+#include "report/progress.h"
 #include "report/report.h"
 #include "run/options.h"
 #include "run/worker.h"
@@ -21,6 +22,7 @@ struct planner {
 	bool unattended; /* nobody watches it start; set even if no plan could be made */
 	GStrv test_names; /* from --tests, or else from the user's own test sets */
 	const struct series *series; /* set by the caller, if the source is the tip of one */
+	const struct stage *stage; /* likewise */
 };
 
 /* Those of the options that are no part of a plan. */

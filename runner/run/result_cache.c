@@ -103,7 +103,7 @@ static struct record *find(const struct worker *worker, const struct step *step,
 	const struct source *source = &worker->plan->source;
 	g_autofree char *headless = source__headless(source);
 
-	/* A stored record has neither a coverage map nor the lines that were compiled. */
+	/* A stored record has neither the lines that ran nor those that were compiled. */
 	if (step->kind == STEP_TEST ? step->cell->coverage : !!worker->plan->changed_lines)
 		return NULL;
 	for_each_string(source_id, STRV(earlier.build ? earlier.build->source_id : source->snapshot,
@@ -222,15 +222,27 @@ static char *describe_change(const char *kind, const char *name, enum status was
 					   status__label(was), status__label(is));
 }
 
+static bool has_unasked(const struct record *record)
+{
+	for_each(const struct result, result, record->results) {
+		if (!g_strcmp0(result->reason, NOT_ASKED))
+			return true;
+	}
+	return false;
+}
+
 /* The first thing in which they differ, or NULL. Their steps ran the same tests, in one order. */
 static char *compare(const struct step *step, const struct record *was, const struct record *is)
 {
-	char *text = describe_change("the", step_kind__name(step->kind), was->status, is->status);
+	bool both_whole = !has_unasked(was) && !has_unasked(is);
+	char *text = both_whole ? describe_change("the", step_kind__name(step->kind), was->status,
+						  is->status) :
+				  NULL;
 
 	for (unsigned int i = 0; !text && i < MIN(was->results->len, is->results->len); i++) {
 		const struct result *old = was->results->pdata[i], *new = is->results->pdata[i];
 
-		if (result__is_reusable(old))
+		if (result__is_reusable(old) && g_strcmp0(new->reason, NOT_ASKED) != 0)
 			text = describe_change(result_kind__name(new->kind), new->name, old->status,
 					       new->status);
 	}

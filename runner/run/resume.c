@@ -109,7 +109,7 @@ static bool prepare(struct planner *planner, const struct plan *plan,
 
 	/* The run's source must not name the hosts either. */
 	if (!request.location)
-		with_source.source = plan->source.name;
+		with_source.source = plan->source.location;
 	matrix = rules__load(&with_source, NULL, &unmoved, error);
 	if (!matrix)
 		return false;

@@ -513,7 +513,7 @@ static bool was_stored(GError *error)
 
 bool scheduler__run(const struct planner *planner, struct run *run)
 {
-	struct scheduler scheduler = { .run = run, .progress = progress__new(run) };
+	struct scheduler scheduler = { .run = run, .progress = progress__new(run, planner->stage) };
 
 	run_steps(&scheduler, planner);
 	progress__free(scheduler.progress);

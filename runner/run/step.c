@@ -9,7 +9,6 @@
 #include <errno.h>
 
 #include "cache/cache.h"
-#include "coverage/map.h"
 #include "run/build_step.h"
 #include "run/place.h"
 #include "run/plain_make.h"
@@ -24,31 +23,6 @@
 static char *output_dir(const struct worker *worker, const struct step *build)
 {
 	return g_strdup_printf("%s/output-%u", worker->scratch, build->index);
-}
-
-/* Counters change how tests behave, so one check with the map's size replaces their results. */
-static void keep_map(const struct worker *worker, struct job *job)
-{
-	const struct plan *plan = worker->plan;
-	const char *cache = plan->untrusted ? worker->throwaway : worker->cache;
-	g_autofree char *path = cache ? worker__map_path(worker, plan, job->cell, cache) : NULL;
-	g_autofree char *dir = path ? g_path_get_dirname(path) : NULL;
-	g_autoptr(GError) error = NULL;
-	g_autoptr(json_t) map = job->record->status == STATUS_PASS ?
-					coverage_map__read(job->output, job->work, job->record,
-							   plan->changed_lines, &error) :
-					NULL;
-	g_autofree char *size = map ? coverage_map__describe(map) : NULL;
-	struct result *check;
-
-	g_ptr_array_set_size(job->record->results, 0);
-	if (map && (!path || (file__make_dir(dir, &error) && json__save(map, path, &error)))) {
-		check = result__new_check(COVERAGE_VARIANT);
-		result__set_verdict(check, STATUS_PASS, size);
-		g_ptr_array_add(job->record->results, check);
-	}
-	if (error)
-		job__set_error(job, error);
 }
 
 static void run_tests(const struct worker *worker, const struct step *step, struct earlier earlier,
@@ -71,9 +45,7 @@ static void run_tests(const struct worker *worker, const struct step *step, stru
 			    .last_results = last_results,
 		    });
 	record__free(cached);
-	if (job->cell->coverage)
-		keep_map(worker, job);
-	else if (!worker->plan->untrusted)
+	if (!worker->plan->untrusted)
 		last_results__update(worker->cache, job->cell, job->record);
 	worker__check_cache(worker, job);
 }

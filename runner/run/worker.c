@@ -1,7 +1,6 @@
 #include "run/worker.h"
 
 #include "cache/cache.h"
-#include "coverage/map.h"
 #include "util/digest.h"
 #include "util/file.h"
 #include "util/listing.h"
@@ -98,13 +97,4 @@ void worker__stop(struct worker *worker, bool resumable)
 	g_clear_pointer(&worker->stamp, g_free);
 	g_clear_pointer(worker->source_manifest, g_tree_unref);
 	g_clear_pointer(&worker->source_manifest, g_free);
-}
-
-char *worker__map_path(const struct worker *worker, const struct plan *plan,
-		       const struct cell *cell, const char *cache)
-{
-	g_autofree char *key =
-		key__step(&worker->key_base, plan, cell->test, plan->source.sha256, NULL);
-
-	return coverage_map__path(cache, key);
 }

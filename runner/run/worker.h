@@ -44,10 +44,6 @@ void worker__start(struct worker *worker, const struct run *run);
 /* If the run is @resumable, its source stays in the cache for that. */
 void worker__stop(struct worker *worker, bool resumable);
 
-/* Where the coverage @cell of @plan keeps its map in @cache. */
-char *worker__map_path(const struct worker *worker, const struct plan *plan,
-		       const struct cell *cell, const char *cache);
-
 /* An untrusted run reads the cache, but adds only to a folder that is thrown away. */
 struct disk_cache worker__disk_cache(const struct worker *worker);
 

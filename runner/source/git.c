@@ -2,6 +2,7 @@
 
 #include "util/file.h"
 #include "util/process.h"
+#include "util/text.h"
 
 #define ARCHIVE "source.tar"
 
@@ -89,6 +90,47 @@ char *git__resolve(const char *dir, const char *rev, GError **error)
 	if (!commit)
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no commit \"%s\"", rev);
 	return commit;
+}
+
+char *git__name(const char *dir, const char *rev)
+{
+	static GRegex *slot;
+	g_autofree char *commit = git__resolve(dir, rev, NULL);
+	g_autofree char *name = git__ask(
+		dir, STRV("rev-parse", "--verify", "--abbrev-ref", "--end-of-options", rev), NULL);
+
+	if (!commit)
+		return NULL;
+	if (name && *name && strcmp(name, "HEAD") != 0)
+		return text__one_line(name);
+	text__set(&name, git__ask(dir, STRV("describe", "--all", "--exact-match", commit), NULL));
+	if (!name)
+		name = git__ask(dir, STRV("describe", "--tags", commit), NULL);
+	return name ? text__one_line(text__skip(&slot, "\\A(?:heads|tags|remotes)/", name)) : NULL;
+}
+
+GHashTable *git__blame(const char *dir, const char *range, const char *path)
+{
+	static GRegex *slot;
+	g_autofree char *said = git__ask(dir,
+					 STRV("blame", "--incremental", "--no-textconv",
+					      "--ignore-revs-file=", range, "--", path),
+					 NULL);
+	g_autofree char *text = text__printable(said ?: "", -1);
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	GHashTable *hashes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+	for_each_string(line, lines) {
+		g_autoptr(GMatchInfo) match =
+			text__match(&slot, "\\A([0-9a-f]{40,}) \\d+ (\\d+) (\\d+)\\z", line);
+		g_auto(GStrv) parts = match ? g_match_info_fetch_all(match) : NULL;
+		guint64 first = parts ? g_ascii_strtoull(parts[2], NULL, 10) : 0;
+
+		for (guint64 i = parts ? g_ascii_strtoull(parts[3], NULL, 10) : 0; i--;)
+			g_hash_table_insert(hashes, GUINT_TO_POINTER(first + i),
+					    g_strdup(parts[1]));
+	}
+	return hashes;
 }
 
 /* Check out the few files that @project reads to make its selection. */

@@ -18,6 +18,12 @@ bool git__borrow(const char *lender, const char *dir, GError **error);
 /* The hash of the commit @rev. */
 char *git__resolve(const char *dir, const char *rev, GError **error);
 
+/* The branch or tag of @rev, or else what "git describe" says of it; or NULL. */
+char *git__name(const char *dir, const char *rev);
+
+/* The hash of the commit of @range that last changed each line of @path, by the line's number. */
+GHashTable *git__blame(const char *dir, const char *range, const char *path);
+
 /* Write what @project selects of @commit, byte for byte, to an archive in @scratch, and return its
  * path. */
 char *git__export(const char *dir, const char *commit, const struct project *project,

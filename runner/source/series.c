@@ -1,6 +1,7 @@
 #include "source/series.h"
 
 #include "source/git.h"
+#include "source/source.h"
 #include "util/text.h"
 
 static void commit__free(void *data)
@@ -22,6 +23,7 @@ void series__free(struct series *series)
 	scratch_dir__remove(series->scratch);
 	g_free(series->repository);
 	g_free(series->top);
+	g_free(series->name);
 	g_free(series);
 }
 
@@ -135,6 +137,7 @@ struct series *series__read(const char *dir, const char *range, GError **error)
 	series->repository = g_strdup(series->top);
 	base = series->top ? git__resolve(series->top, *ends[0] ? ends[0] : "HEAD", error) : NULL;
 	tip = base ? git__resolve(series->top, *ends[1] ? ends[1] : "HEAD", error) : NULL;
+	series->name = tip ? source__folder_name(series->top, *ends[1] ? ends[1] : "HEAD") : NULL;
 	if (tip && read_commits(series, base, tip, error))
 		return g_steal_pointer(&series);
 	g_prefix_error(error, "%s: ", range);
@@ -229,6 +232,15 @@ static char *find_base(const struct series *series, const char *named, GError **
 	return base;
 }
 
+/* git format-patch leaves a cover letter's subject to be filled in. */
+static char *name_mail(const struct mailbox *mailbox)
+{
+	const struct letter *cover = mailbox->cover, *first = mailbox->patches->pdata[0];
+
+	return text__one_line(cover && !strstr(cover->title, "*** SUBJECT HERE") ? cover->title :
+										   first->title);
+}
+
 static bool read_mail(struct series *series, const char *location, const char *named_base,
 		      GError **error)
 {
@@ -240,6 +252,7 @@ static bool read_mail(struct series *series, const char *location, const char *n
 	base = series->mailbox ? find_base(series, named_base, error) : NULL;
 	if (!base || !make_repository(series, base, error))
 		return false;
+	series->name = name_mail(series->mailbox);
 	tip = g_strdup(base);
 	for_each(const struct letter, letter, series->mailbox->patches) {
 		if (letter->has_diff && !apply(series, letter, base, error))
@@ -272,6 +285,26 @@ struct series *series__from_mail(const char *dir, const char *location, const ch
 	return NULL;
 }
 
+bool series__keep_commits(const struct series *series, const char *dir, GError **error)
+{
+	const char *base = series->base->hash;
+	g_autofree char *top = g_canonicalize_filename(dir, NULL);
+	g_autofree char *git_dir = g_build_filename(top, ".git", NULL);
+	g_autofree char *packs = g_build_filename(git_dir, "objects", "pack", NULL);
+	g_autofree char *pack = g_build_filename(packs, "pack", NULL);
+	char *revisions = g_strdup_printf("%s\n^%s\n", series->tip->hash, base);
+	g_autoptr(GBytes) input = g_bytes_new_take(revisions, strlen(revisions));
+	g_autofree char *said = NULL;
+
+	if (git__borrow(series->top, dir, error) && file__make_dir(packs, error) &&
+	    file__put(git_dir, "shallow", base, strlen(base), error))
+		said = git__filter(series->repository,
+				   STRV("pack-objects", "--quiet", "--revs", "--local",
+					"--missing=allow-any", pack),
+				   input, error);
+	return said;
+}
+
 void series__mark_ancestors(const struct series *series, const struct commit *commit, bool *marks)
 {
 	marks[commit->index] = true;
@@ -293,14 +326,19 @@ char *series__size(const struct series *series)
 	return text__count(series->length, "commit");
 }
 
-char *commit__cite(const struct commit *commit)
+char *commit__number(const struct commit *commit)
 {
 	const struct letter *letter = commit->letter;
 
 	if (letter && letter->total)
-		return g_strdup_printf("patch %u/%u (\"%s\")", letter->number, letter->total,
-				       commit->subject);
-	if (letter)
-		return g_strdup_printf("patch %u (\"%s\")", commit->index, commit->subject);
-	return g_strdup_printf("%.12s (\"%s\")", commit->hash, commit->subject);
+		return g_strdup_printf("%u/%u", letter->number, letter->total);
+	return letter ? g_strdup_printf("%u", commit->index) : g_strndup(commit->hash, 12);
+}
+
+char *commit__cite(const struct commit *commit)
+{
+	g_autofree char *number = commit__number(commit);
+
+	return g_strdup_printf("%s%s (\"%s\")", commit->letter ? "patch " : "", number,
+			       commit->subject);
 }

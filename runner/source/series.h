@@ -16,6 +16,7 @@ struct commit {
 };
 
 struct series {
+	char *name; /* its cover letter's subject, or its branch */
 	char *top; /* of the user's git tree, as a path from here */
 	char *repository; /* that has the commits: the same, or for mail one in @scratch */
 	struct mailbox *mailbox; /* NULL for a range */
@@ -35,6 +36,9 @@ struct series *series__read(const char *dir, const char *range, GError **error);
 struct series *series__from_mail(const char *dir, const char *location, const char *base,
 				 const char *cache, GError **error);
 
+/* Make @dir a repository with the commits that were made from mail. It borrows the rest. */
+bool series__keep_commits(const struct series *series, const char *dir, GError **error);
+
 void series__free(struct series *series);
 typedef struct series series_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(series_t, series__free)
@@ -44,6 +48,9 @@ void series__mark_ancestors(const struct series *series, const struct commit *co
 
 /* "5 commits", or for mail "5 patches" or "2 of 5 patches" */
 char *series__size(const struct series *series);
+
+/* "3/5" for a patch from mail, and else its short hash. */
+char *commit__number(const struct commit *commit);
 
 /* As the kernel cites one: 123456789012 ("Subject"); or for mail: patch 3/5 ("Subject") */
 char *commit__cite(const struct commit *commit);

@@ -196,11 +196,32 @@ static bool take(struct source *source, const struct source_request *request, GE
 
 bool source__acquire(struct source *source, const struct source_request *request, GError **error)
 {
-	source->name = source__public_name(request->location);
+	source->location = source__public_name(request->location);
+	source->name = g_strdup(source->location);
 	if (take(source, request, error))
 		return true;
 	g_prefix_error(error, "%s: ", source->name);
 	return false;
+}
+
+char *source__folder_name(const char *dir, const char *rev)
+{
+	g_autofree char *real = g_canonicalize_filename(dir, NULL);
+	g_autofree char *last = g_path_get_basename(real);
+
+	return (rev ? git__name(dir, rev) : NULL) ?: text__one_line(last);
+}
+
+void source__name_folder(struct source *source, const struct source_request *request)
+{
+	g_autofree char *dir = source__folder(request->location, request->project);
+	g_autofree char *dot_git = dir ? g_build_filename(dir, ".git", NULL) : NULL;
+	bool in_git = dir && (request->rev || g_file_test(dot_git, G_FILE_TEST_EXISTS));
+
+	if (in_git)
+		text__set(&source->name, source__folder_name(dir, request->rev ?: "HEAD"));
+	else if (dir && !request->location[strspn(request->location, "./")])
+		text__set(&source->name, source__folder_name(dir, NULL));
 }
 
 bool source__restore(const struct plan *plan, struct source_request request, GError **error)
@@ -210,7 +231,7 @@ bool source__restore(const struct plan *plan, struct source_request request, GEr
 
 	if (snapshot__is_whole(request.cache, wanted->snapshot))
 		return true;
-	request.location = request.location ?: wanted->name;
+	request.location = request.location ?: wanted->location;
 	request.rev = strstr(plan->rerun, " --rev ") ? wanted->head : NULL;
 	if (!source__acquire(&found, &request, error))
 		return false;

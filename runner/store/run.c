@@ -157,6 +157,40 @@ bool run__is_id(const char *name)
 	       text__has(&slot, "^\\d{8}-\\d{6}-\\d{3}\\z", name);
 }
 
+char *run__patches(const struct run *run)
+{
+	g_autofree char *dir = g_canonicalize_filename(run->dir, NULL);
+	g_autofree char *parent = g_path_get_dirname(dir);
+	g_autofree char *gate = g_path_get_dirname(parent);
+	bool in_series = g_str_has_suffix(parent, "/" RUN_SERIES) && run__is_in(gate);
+	g_autofree char *path = g_build_filename(in_series ? gate : dir, RUN_PATCHES, NULL);
+
+	return g_file_test(path, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&path) : NULL;
+}
+
+char *run__rerun(const struct run *run)
+{
+	g_autofree char *patches = run__patches(run);
+	g_autofree char *option = patches ? text__command(STRV("-s", patches)) : NULL;
+
+	return g_strconcat(run->plan->rerun, run->plan->folders ?: "", option ? " " : NULL, option,
+			   NULL);
+}
+
+GDateTime *run__start(const char *id)
+{
+	g_autofree char *iso = g_strdelimit(g_strdup_printf("%.15sZ", id), "-", 'T');
+
+	return run__is_id(id) ? g_date_time_new_from_iso8601(iso, NULL) : NULL;
+}
+
+char *run__date(const char *id)
+{
+	g_autoptr(GDateTime) start = run__start(id);
+
+	return start ? g_date_time_format(start, "%a %-d %b %Y, %H:%M UTC") : text__one_line(id);
+}
+
 /* An id is the time in UTC. */
 static bool claim_id(struct run *run, const char *results, GError **error)
 {

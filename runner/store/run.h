@@ -8,6 +8,8 @@
 
 /* In the run of a "dm check": the runs of its other commits. */
 #define RUN_SERIES "series"
+/* Likewise, if the series came by mail: a git repository with the commits that it made. */
+#define RUN_PATCHES "patches"
 /* The recordings that a comparison of behaviour has made, if it shows a command that reads one. */
 #define RUN_RECORDINGS "recordings"
 
@@ -46,6 +48,18 @@ bool run__end(struct run *run, bool complete, GError **error);
 
 /* How many steps have no record, though they could be run now. */
 unsigned int run__steps_due(const struct run *run);
+
+/* The path of that repository, if @run is of such a commit; or NULL. */
+char *run__patches(const struct run *run);
+
+/* A command for the source and matrix of @run, to which a cell's axes can be added. */
+char *run__rerun(const struct run *run);
+
+/* When the run with this @id began, or NULL if that is no id. */
+GDateTime *run__start(const char *id);
+
+/* The same for people, as "Thu 31 Dec 2026, 03:47 UTC"; or else the @id itself. */
+char *run__date(const char *id);
 
 /* Is @name such as run__create() gives? */
 bool run__is_id(const char *name);

@@ -1,5 +1,8 @@
 #include "store/verdict.h"
 
+#include "util/strings.h"
+#include "util/text.h"
+
 unsigned int tally__total(const struct tally *tally)
 {
 	unsigned int total = tally->expected;
@@ -27,7 +30,22 @@ char *tally__describe(const struct tally *tally)
 	return g_string_free(text, false);
 }
 
-static void tally__count(struct tally *tally, enum status status, bool expected)
+char *tally__in_words(const struct tally *tally)
+{
+	g_autoptr(GPtrArray) parts = strings__new(NULL);
+
+	strings__printf(parts, "%u passed", tally->count[STATUS_PASS]);
+	strings__printf(parts, "%u failed", tally->count[STATUS_FAIL]);
+	if (tally->expected)
+		strings__printf(parts, "%u failed for a known reason", tally->expected);
+	if (tally->count[STATUS_ERROR])
+		strings__printf(parts, "%u gave no result", tally->count[STATUS_ERROR]);
+	strings__printf(parts, "%u %s skipped", tally->count[STATUS_SKIP],
+			tally->count[STATUS_SKIP] == 1 ? "was" : "were");
+	return text__list(strings__strv(parts));
+}
+
+void tally__count(struct tally *tally, enum status status, bool expected)
 {
 	if (expected)
 		tally->expected++;
@@ -35,7 +53,7 @@ static void tally__count(struct tally *tally, enum status status, bool expected)
 		tally->count[status]++;
 }
 
-static void tally__add(struct tally *sum, const struct tally *more)
+void tally__add(struct tally *sum, const struct tally *more)
 {
 	for (enum status status = 0; status < STATUS_COUNT; status++)
 		sum->count[status] += more->count[status];
@@ -95,8 +113,14 @@ static void judge_step(struct cell_verdict *verdict, enum step_kind step,
 		judge_cause(verdict, step, record->werror_causes->pdata[i]);
 	if (whole.status <= STATUS_PASS)
 		return;
+	if (!record && verdict->under_way) {
+		verdict->status = MAX(verdict->status, STATUS_ERROR);
+		verdict->effect = MAX(verdict->effect, STATUS_ERROR);
+		return;
+	}
 	if (whole.status == STATUS_ERROR || !root || strcmp(root->text, record->reason) != 0) {
-		whole.text = g_strdup(record ? record->reason : verdict->unreached);
+		whole.text = g_strdup(record ? record->reason :
+					       "not run: the run stopped before it was done");
 		add_fault(verdict, whole);
 	}
 	if (!root || whole.status == STATUS_ERROR)
@@ -142,6 +166,8 @@ static char *find_reason(const struct cell_verdict *verdict)
 {
 	const struct record *last = verdict->test ?: verdict->build;
 
+	if (verdict->under_way)
+		return g_strdup("not run yet: the run is under way");
 	for_each(const struct fault, fault, verdict->faults) {
 		if (!verdict->expected && (fault->expected || fault->status != verdict->effect))
 			continue;
@@ -152,13 +178,25 @@ static char *find_reason(const struct cell_verdict *verdict)
 	return last ? g_strdup(last->reason) : NULL;
 }
 
+static const char *find_under_way(const struct run *run, const struct cell *cell)
+{
+	const struct record *build = run->records[cell->build->index];
+	const struct step *due = !build ? cell->build : cell->test;
+	g_autofree char *log = NULL;
+
+	if (!run->live || !due || run->records[due->index] ||
+	    (build && build->status != STATUS_PASS))
+		return NULL;
+	log = run__log_path(run, due);
+	return g_file_test(log, G_FILE_TEST_EXISTS) ? "running" : "waiting";
+}
+
 struct cell_verdict *cell_verdict__new(const struct run *run, const struct cell *cell)
 {
 	struct cell_verdict *verdict = g_new0(struct cell_verdict, 1);
 
 	verdict->cell = cell;
-	verdict->unreached = run->live ? "not run yet: the run is under way" :
-					 "not run: the run stopped before it was done";
+	verdict->under_way = find_under_way(run, cell);
 	verdict->faults = g_ptr_array_new_with_free_func(fault__free);
 	verdict->build = run->records[cell->build->index];
 	verdict->build_status = verdict->build ? verdict->build->status : STATUS_ERROR;
@@ -227,7 +265,8 @@ static void add_to_image(struct image_verdict *image, struct cell_verdict *cell)
 	image->status = MAX(image->status, cell->effect);
 	image->seconds += cell->seconds;
 	image->cached += cell->cached;
-	if (!cell->cell->build_cell)
+	image->under_way += !!cell->under_way;
+	if (!cell->cell->build_cell && (cell->build || !cell->under_way))
 		tally__count(&image->builds, cell->build_status,
 			     cell_verdict__build_is_expected(cell));
 	tally__add(&image->tests, &cell->tests);
@@ -256,6 +295,7 @@ struct verdict *verdict__new(const struct run *run)
 		}
 		g_ptr_array_add(verdict->cells, cell);
 		add_to_image(image, cell);
+		verdict->under_way += !!cell->under_way;
 		verdict->status = MAX(verdict->status, cell->effect);
 	}
 	return verdict;

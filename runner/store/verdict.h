@@ -33,7 +33,8 @@ struct cell_verdict {
 	bool expected; /* it failed, and only as expected */
 	bool cached; /* nothing ran for it, in this run */
 	char *reason; /* may be NULL */
-	const char *unreached; /* the reason of a step that has no record */
+	const char
+		*under_way; /* "running" or "waiting", if another dm has yet to end it; or NULL */
 	double seconds;
 	struct tally tests, checks;
 	GPtrArray *faults;
@@ -44,13 +45,14 @@ struct image_verdict {
 	enum status status;
 	double seconds;
 	struct tally builds, tests, checks;
-	unsigned int cached; /* cells */
+	unsigned int cached, under_way; /* cells */
 	GPtrArray *cells;
 };
 
 struct verdict {
 	const struct run *run;
 	enum status status;
+	unsigned int under_way; /* cells */
 	GPtrArray *images;
 	GPtrArray *cells;
 };
@@ -71,7 +73,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(verdict_t, verdict__free)
  */
 enum status verdict__overall(const struct verdict *verdict);
 
+void tally__count(struct tally *tally, enum status status, bool expected);
+void tally__add(struct tally *sum, const struct tally *more);
 unsigned int tally__total(const struct tally *tally);
 
 /* "90 pass, 53 skip, 0 fail", and any other counts that are not 0. */
 char *tally__describe(const struct tally *tally);
+
+/* The same in a sentence: "90 passed, 0 failed and 53 were skipped". */
+char *tally__in_words(const struct tally *tally);

@@ -160,6 +160,44 @@ char *text__count(unsigned int count, const char *noun)
 	return g_strdup_printf("%u %s%s", count, noun, count == 1 ? "" : "s");
 }
 
+char *text__list(const char *const *items)
+{
+	GString *list = g_string_new(NULL);
+
+	for (const char *const *item = items; *item; item++) {
+		if (item != items)
+			g_string_append(list, item[1] ? ", " : " and ");
+		g_string_append(list, *item);
+	}
+	return g_string_free(list, false);
+}
+
+void text__wrap(FILE *out, const char *lead, const char *format, ...)
+{
+	const int indent = (int)g_utf8_strlen(lead, -1);
+	g_autofree char *text = NULL;
+	g_auto(GStrv) words = NULL;
+	int column = indent;
+	va_list args;
+
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	words = text__split(text, " ");
+	fputs(lead, out);
+	for_each_string(word, words) {
+		int length = (int)g_utf8_strlen(word, -1);
+
+		if (column > indent && column + 1 + length > TEXT_WIDTH)
+			column = fprintf(out, "\n%*s", indent, "") - 1;
+		else if (column > indent)
+			column += fprintf(out, " ");
+		fputs(word, out);
+		column += length;
+	}
+	fputc('\n', out);
+}
+
 void say(const char *format, ...)
 {
 	g_autofree char *message = NULL;

@@ -44,6 +44,15 @@ char *text__capture(const char *pattern, const char *text);
 /* "1 cell", "2 cells" */
 char *text__count(unsigned int count, const char *noun);
 
+/* "a", "a and b", "a, b and c" */
+char *text__list(const char *const *items);
+
+/* The columns of a mail. */
+#define TEXT_WIDTH 78
+
+/* Print @lead, and then the words of the text in lines of that width, each below the first word. */
+void text__wrap(FILE *out, const char *lead, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
 /* Replace the string at @slot with @value, which it then owns. */
 void text__set(char **slot, char *value);
 

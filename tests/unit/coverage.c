@@ -1,8 +1,7 @@
-/* The readers of C's conditions and of gcc's coverage files. */
+/* The readers of C's conditions and of gcov's reports. */
 #include "coverage/c_source.h"
 #include "coverage/gcov.h"
 #include "tests/unit/random.h"
-#include "util/file.h"
 #include "util/process.h"
 
 #define PROGRAM                                                          \
@@ -52,65 +51,43 @@ static void test_any_source(void)
 	}
 }
 
-static void mark_line(void *marks, unsigned int line, enum line_run run)
+/* A "y", "p" or "n" for each of the first lines of p.c that has a counter. */
+static char *count(const char *report)
 {
-	if (line < strlen(marks))
-		((char *)marks)[line] = "npy"[run];
-}
-
-static GBytes *damage(GBytes *bytes)
-{
-	size_t size = g_bytes_get_size(bytes);
-	guint8 *copy = g_memdup2(g_bytes_get_data(bytes, NULL), size);
-
-	for (int n = below(4); n--;)
-		copy[below((int)size)] = below(256);
-	return g_bytes_new_take(copy, below(4) ? size : (size_t)below((int)size));
-}
-
-/* Add @counts, and return a "y", "p" or "n" for each line that has a counter. */
-static char *count(struct gcov *gcov, GBytes *counts, GPtrArray *ran)
-{
+	g_autoptr(json_t) json = json_loads(report, 0, NULL);
+	g_autoptr(json_t) changed = json_pack("{s[]}", "p.c");
+	g_autoptr(json_t) counts = json_object();
 	char *marks = g_strnfill(10, '-');
 
-	gcov__add_counts(gcov, counts, ran);
-	for_each(const struct gcov_function, function, gcov->functions)
-		gcov_function__visit_lines(function, mark_line, marks);
+	gcov__add_report(counts, json, changed);
+	for (int line = 0; marks[line]; line++) {
+		const json_t *counter = gcov__counter(json_object_get(counts, "p.c"), line);
+
+		if (counter)
+			marks[line] = "npy"[json_integer_value(counter)];
+	}
 	return marks;
 }
 
 static void test_gcov(void)
 {
-	g_autoptr(scratch_dir) dir = g_dir_make_tmp(NULL, NULL);
-	g_autofree char *said = process__output(
+	g_autofree char *report = process__output(
 		STRV("sh", "-c",
-		     "cd \"$0\" && printf %s \"$1\" >p.c && gcc --coverage -c p.c && gcc --coverage p.o && ./a.out",
-		     dir, PROGRAM),
+		     "dir=$(mktemp -d) && trap 'rm -r $dir' EXIT && cd $dir && printf %s \"$0\" >p.c && "
+		     "gcc --coverage -c p.c && gcc --coverage p.o && ./a.out && "
+		     "gcov --json-format --stdout p.gcno | sed \"s|$dir|" SOURCE_DIR "|\"",
+		     PROGRAM),
 		NULL);
-	g_autofree char *notes_path = g_build_filename(dir, "p.gcno", NULL);
-	g_autofree char *counts_path = g_build_filename(dir, "p.gcda", NULL);
-	g_autoptr(GBytes) notes = file__bytes(notes_path);
-	g_autoptr(GBytes) counts = file__bytes(counts_path);
-	g_autoptr(GPtrArray) ran = g_ptr_array_new();
-	g_autoptr(gcov_t) gcov = NULL;
-	g_autofree char *marks = NULL;
+	g_autofree char *marks = count(report);
 
-	g_assert_nonnull(said);
-	gcov = gcov__new(notes);
-	marks = count(gcov, counts, ran);
 	g_assert_cmpstr(marks, ==, "-n-n-y-pny");
-	g_assert_cmpuint(ran->len, ==, 1);
-	g_assert_cmpstr(((struct gcov_function *)ran->pdata[0])->name, ==, "main");
-
 	for (int round = 0; round < 10 * ROUNDS; round++) {
-		g_autoptr(GBytes) other_notes = damage(notes);
-		g_autoptr(GBytes) other_counts = damage(counts);
-		g_autoptr(gcov_t) other = gcov__new(other_notes);
+		g_autofree char *damaged = g_strdup(report);
+		g_autofree char *others = NULL;
 
-		g_ptr_array_set_size(ran, 0);
-		g_free(other ? count(other, other_counts, ran) : NULL);
-		for_each(const struct gcov_function, function, ran)
-			g_assert_true(g_utf8_validate(function->name, -1, NULL));
+		damaged[below((int)strlen(report))] = "09-\"[{ax/."[below(10)];
+		others = count(damaged);
+		g_assert_cmpuint(strspn(others, "-npy"), ==, strlen(others));
 	}
 }
 

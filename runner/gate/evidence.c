@@ -1,0 +1,140 @@
+#include "gate/evidence.h"
+
+#include "report/logs.h"
+#include "util/text.h"
+
+#define QUOTED_LINES 12
+#define OUTPUT_BYTES (1 << 20)
+
+/* The lines of the test or check @wanted in @cell, or none. */
+static GStrv read_output(const struct cell_summary *cell, const struct result_summary *wanted)
+{
+	g_autoptr(run_t) run = cell ? run__read(cell->run->dir, NULL) : NULL;
+	const struct cell *planned = run ? plan__cell(run->plan, cell->cell) : NULL;
+	const struct record *record =
+		planned && planned->test ? run->records[planned->test->index] : NULL;
+	const struct result *found = NULL;
+	g_autofree char *text = NULL;
+
+	for (unsigned int i = 0; record && i < record->results->len; i++) {
+		const struct result *result = record->results->pdata[i];
+		g_autofree char *key = result__key(result);
+
+		if (g_str_has_prefix(wanted->key, key) && strchr(" ", wanted->key[strlen(key)]) &&
+		    (!found || result->failures > found->failures))
+			found = result;
+	}
+	text = found ? excerpt__result(run, planned, found, OUTPUT_BYTES) : NULL;
+	return text__split(text ?: "", "\n");
+}
+
+/* @line without the numbers, temporary names and spacing that differ from try to try. */
+static char *shape_of(const char *line)
+{
+	static GRegex *slot;
+
+	return g_regex_replace_literal(
+		text__regex(&slot,
+			    "/tmp/[^\\s'\"]*|\\b[[:xdigit:]x]*\\d[[:xdigit:]x]*\\b|[\\d\\s]+"),
+		line, -1, 0, "", 0, NULL);
+}
+
+/* Leave QUOTED_LINES of @lines: the first that speak of a failure, and then the last. */
+static void shorten(GPtrArray *lines)
+{
+	static GRegex *slot;
+
+	for (unsigned int i = 0; i < lines->len && lines->len > QUOTED_LINES;) {
+		if (text__has(&slot, "(?i)fail|error|assert|expected|cannot|unable|fault|^\\s*#\\d",
+			      lines->pdata[i]))
+			i++;
+		else
+			g_ptr_array_remove_index(lines, i);
+	}
+	g_ptr_array_set_size(lines, (int)MIN(lines->len, QUOTED_LINES));
+}
+
+/*
+ * A test prints much that looks like an error even when it passes, and its last word may be only an
+ * effect. What it did not print on the base is what tells why.
+ */
+static void quote_test(GPtrArray *quote, const struct regression *regression,
+		       const struct gate *gate)
+{
+	static GRegex *frame;
+	g_auto(GStrv) bad = read_output(regression->seen_in, regression->result);
+	g_auto(GStrv) good =
+		read_output(summary__cell(gate->base, regression->cell->name), regression->result);
+	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for_each_string(line, good)
+		g_hash_table_add(known, shape_of(line));
+	for_each_string(line, bad) {
+		if (!text__has(
+			    &frame,
+			    "\\A(?:\\W*\\z|-+ (?:start|end)\\b|test child |=== |\\+ .*perf test |"
+			    "\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Ok| Skip.*| FAILED!| Running.*)?\\s*\\z)",
+			    line) &&
+		    g_hash_table_add(known, shape_of(line)))
+			g_ptr_array_add(quote, text__one_line(line));
+	}
+	shorten(quote);
+}
+
+static void quote_build(GPtrArray *quote, const struct regression *regression)
+{
+	const struct cell_summary *cell = regression->seen_in;
+	g_autoptr(run_t) run = run__read(cell->run->dir, NULL);
+	const struct step *build = run ? plan__cell(run->plan, cell->cell)->build : NULL;
+	const struct record *record = build ? run->records[build->index] : NULL;
+
+	for (unsigned int i = 0; record && !quote->len && i < record->causes->len; i++) {
+		g_autofree char *text = cause__describe(record->causes->pdata[i]);
+		g_autofree char *excerpt =
+			!strcmp(text, regression->result->name) ?
+				excerpt__cause(run, build, record->causes->pdata[i]) :
+				NULL;
+		g_auto(GStrv) lines = g_strsplit(excerpt ?: "", "\n", -1);
+
+		strings__extend(quote, const_strv(lines));
+	}
+}
+
+GPtrArray *regression__quote(const struct regression *regression, const struct gate *gate)
+{
+	const struct result_summary *result = regression->seen_in ? regression->result : NULL;
+	GPtrArray *quote;
+
+	if (regression->difference)
+		return difference__lines(regression->difference);
+	quote = strings__new(NULL);
+	if (result && result->kind == RESULT_CAUSE)
+		quote_build(quote, regression);
+	else if (result && result->kind >= RESULT_TEST)
+		quote_test(quote, regression, gate);
+	return quote;
+}
+
+char *regression__reproducer(const struct regression *regression, const struct gate *gate)
+{
+	const struct result_summary *result = regression->result;
+	const char *test = gate->gate_run->planner.worker.project->test_by_hand;
+	const struct record *build = gate->gate_run->run->records[regression->cell->build->index];
+	const char *make = build ? build->by_hand : NULL;
+	g_autofree char *name = NULL;
+
+	if (!make)
+		return NULL;
+	if (regression->plain_make == DEPTH_CLEAN)
+		return g_strconcat(make, " clean", NULL);
+	if (result && result->kind == RESULT_TEST) {
+		name = text__command(STRV(result_summary__own_name(result)));
+		return g_strconcat(make, "\n", test, " ", name, NULL);
+	}
+	if (result && (result->kind == RESULT_TEST_STEP || result->kind == RESULT_SANITIZER))
+		return g_strconcat(make, "\n", test, NULL);
+	if (regression->difference)
+		return g_strconcat(make, "\nexport PATH=$" BY_HAND_OUTPUT ":$PATH\n",
+				   regression->difference->command, NULL);
+	return g_strdup(make);
+}
