@@ -50,7 +50,7 @@ regressions() { json '.gate.regressions[] | "\(.subject): \(.text);"'; }
 	edit refactor 's/lose_name/drop_name/; s/# Samples of %s/# Samples" " of %s/'
 	run -0 gate
 	same "$(differences)" ""
-	has "$output" "The base and the tip were given the same "
+	has "$output" "perf before and after the series was given the same "
 	cached=$(echo "$XDG_CACHE_HOME"/dm/records/*/.outcomes)
 	inode=$(stat -c %i "$cached")
 	edit unit 's/ns elapsed/nanoseconds elapsed/'

@@ -78,6 +78,7 @@ tests_run() { json '.cells[0].tests[].name'; }
 	change list '$a # A comment.' "Change a script"
 	run -0 gate
 	has "$(json .gate.verdict)" "but it is not known whether tests use 1 changed file"
+	same "$(json '.gate.patches[].text')" "builds; it is not known whether any test uses what it changes"
 	change suite 's/Sums|true/Sums|false/' "Change data"
 	run -1 gate
 	has "$output" "First bad commit: $(cite main)"

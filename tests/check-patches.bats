@@ -63,7 +63,7 @@ as_b4() { sed -E '1s/.*/From git@z Thu Jan  1 00:00:00 1970/; /^(In-Reply-To|Ref
 	refused "may replace or mend it" gate mbox
 	sed 's/^From: .*/From: reviewer@example.org/' answer | cat v1/* - >mbox
 	tests v1 mbox
-	has "$(cat reply)" '"Antw: [PATCH] a": it is a reply, and not from'
+	has "$(tr -s ' \n' ' ' <reply)" '"Antw: [PATCH] a": it is a reply, and not from'
 }
 
 @test "a patch that is added, reverted and added again is there at the tip" {
@@ -83,7 +83,7 @@ as_b4() { sed -E '1s/.*/From git@z Thu Jan  1 00:00:00 1970/; /^(In-Reply-To|Ref
 	refused "may be two forms of one patch" gate mbox
 	sed '1s/From [0-9a-f]*/From x/; s/PATCH/& RESEND/' first/* | cat first/* - >mbox
 	tests first mbox
-	has "$(cat reply)" '"[PATCH RESEND] a": it is a second copy'
+	has "$(tr -s ' \n' ' ' <reply)" '"[PATCH RESEND] a": it is a second copy'
 }
 
 @test "the versions of a backport are not a patch's number" {
@@ -98,7 +98,7 @@ as_b4() { sed -E '1s/.*/From git@z Thu Jan  1 00:00:00 1970/; /^(In-Reply-To|Ref
 	change a && change b two && change c && patches v2 -v2
 	cat v1/* v2/*0002* >mbox
 	tests v2 mbox
-	has "$(cat reply)" '"[PATCH 2/3] b": a later version of this patch'
+	has "$(tr -s ' \n' ' ' <reply)" '"[PATCH 2/3] b": a later version of this patch'
 	sed 's|v2 2/3|v2|' v2/*0002* | cat - v1/* >mbox
 	tests v2 mbox
 	sed "s|^Subject: .*|&, renamed\nIn-Reply-To: $(id_of v1/0002*)|" v2/*0002* | cat v1/* - >mbox
@@ -133,7 +133,7 @@ as_b4() { sed -E '1s/.*/From git@z Thu Jan  1 00:00:00 1970/; /^(In-Reply-To|Ref
 	for mail in mbox series; do
 		tests series $mail
 		has "$(head -1 reply)" "in 3 patches"
-		has "$(cat reply)" "counts as an empty commit"
+		has "$(tr -s ' \n' ' ' <reply)" "counts as an empty commit"
 	done
 	sed -i '/^diff --git/,$d' series/0003*
 	refused "has a diffstat and no diff" gate series
@@ -157,8 +157,8 @@ as_b4() { sed -E '1s/.*/From git@z Thu Jan  1 00:00:00 1970/; /^(In-Reply-To|Ref
 	as_b4 series/000[12]* >mbox
 	tests series~2 - <mbox
 	has "$(head -1 reply)" "in 2 of 4 patches"
-	has "$(cat reply)" "patches 3/4 to 4/4: they are not in the mail"
-	has "$(cat reply)" "so the base is HEAD"
+	has "$(tr -s ' \n' ' ' <reply)" "patches 3/4 to 4/4: they are not in the mail"
+	has "$(tr -s ' \n' ' ' <reply)" "so the base is HEAD"
 }
 
 @test "a series is not put on HEAD when its base may be another commit" {

@@ -68,7 +68,7 @@ at() {
 }
 
 @test "each patch has a row, and the reply has none of dm's words" {
-	same "$(report json | jq -r '.gate.patches[] | "\(.status) \(.text)"')" "pass builds; not exercised: no test ran its 2 lines
+	same "$(report json | jq -r '.gate.patches[] | "\(.status) \(.text)"')" "pass builds; not exercised: no test was seen to run its 2 lines
 fail breaks the test \"It's piped\"
 fail breaks the build
 pass builds

@@ -204,11 +204,23 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	commit innocent
 	echo 2 >tries/bad
 	run -3 gate -p quick --cc gcc --tests Moody
-	has "$output" "it may be flaky"
+	has "$(tr -s ' \n' ' ' <<<"$output")" "it may be flaky"
+	same "$(json '.gate.patches[].status')" pass
 	rm tries/n
 	echo 1 >tries/bad
 	run -0 gate -p quick --cc gcc --tests Moody
-	has "$output" "test Moody: it then failed 0 of 15 tries, and at the base 0 of 15"
+	has "$(tr -s ' \n' ' ' <<<"$output")" "test Moody: it then failed 0 of 15 tries, and at the base 0 of 15"
+}
+
+@test "a test that is as flaky on the base is cleared after 15 tries" {
+	share_tries
+	plant suite '4|Moody|echo >>/tries/n; [ $(($(wc -l </tries/n) % 4)) != 1 ]'
+	commit moody
+	git -C src tag -f base
+	plant plant.h 'int innocent;'
+	commit innocent
+	run -0 gate -p quick --cc gcc --tests Moody
+	grep -q 'it then failed . of 15 tries, and at the base . of 15' <<<"$output"
 }
 
 @test "a patch that makes a test fail half the time is a regression, and lucky passes do not move the blame" {
@@ -225,4 +237,5 @@ gate() { dm check -s src --lto off --variant default "$@" base..main debian:13 2
 	echo >tries/3 && chmod 666 tries/3
 	run -1 gate -p quick --cc gcc --tests Moody
 	has "$output" "First bad commit: $(cite main~)"
+	grep -q 'it failed [0-9]* of [0-9]* tries' <<<"$output"
 }

@@ -131,4 +131,11 @@ ROOT='[ "$(id -u)" = 0 ] || { touch /tmp/own; chown 0 /tmp/own; exit 1; }'
 	has "${lines[0]}" "but it skipped 1 changed test"
 	run -1 --separate-stderr dm check -s src --cc gcc --lto off --variant default main~..main debian:13
 	same "$(json '.gate.regressions[] | .subject, .cells[]')" "Add a test debian:13/gcc/default@distro"
+
+	# The guest has nothing left to run if the container runs the test.
+	printf '%s\n' '#!/bin/sh' '# Needs root' true >src/tools/perf/tests/shell/root.sh
+	commit_all "Need no root"
+	plant tests/shell/root.sh true
+	commit_all "Change the test"
+	run -0 --separate-stderr dm check -s src --cc gcc --lto off --variant default main~..main debian:13
 }

@@ -99,14 +99,14 @@ begin_series() {
 	plant plant.mk '# harmless'
 	commit_all harmless
 	run -0 gate
-	has "$output" "debian:13/gcc/tarpkg, for tools/perf/plant.mk"
+	has "$(json '.gate.coverage.added_cells[]')" "debian:13/gcc/tarpkg, for tools/perf/plant.mk"
 	for fault in 's/rm -f/rm/' 's/rm -f/! ls/' '1i $(if $(filter .,$(O)),$(error only in the tree))'; do
 		git -C src reset -q --hard base
 		sed -i "$fault" src/tools/perf/plant.mk
 		commit_all faulty
 		run -1 gate
 		same "$(json '.gate.regressions[].subject')" faulty
-		[[ $fault == 1i* ]] || has "$output" 'O=DIR clean'
+		[[ $fault == 1i* ]] || has "$output" 'CC=gcc clean'
 	done
 	has "$output" "only in the tree"
 }

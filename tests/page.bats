@@ -102,6 +102,7 @@ panel_of() {
 	common_setup
 	start_repository
 	commit_all base
+	git -C src commit -q --allow-empty -m Older
 	cd src
 	dm -s . -p quick --cc gcc debian:13
 	has "$(head -1 dm.log/summary)" "for main ($(git rev-parse --short=12 HEAD))"
@@ -121,6 +122,15 @@ panel_of() {
 	has "$output" "wrong sum"
 	run -0 sh -c "${commands[2]}"
 	has "$output" "wrong sum"
+
+	git reset -q --hard HEAD~2
+	echo '/* not committed */' >>tools/perf/plant.h
+	dm -s . -p quick --cc gcc --label edits debian:13
+	sed -i 's/Sums|true/Sums|false/' tools/perf/suite
+	git commit -qam "Commit it"
+	exits 1 dm -s . -p quick --cc gcc --label edits debian:13
+	has "$(exits 1 dm diff)" "Commit it"
+	lacks "$(exits 1 dm diff)" Older
 }
 
 @test "a killed run is in the index at once, as unfinished, and gets its page from the next dm" {

@@ -66,15 +66,20 @@ CELL=debian:13/gcc/default
 	has "$output" "build-test' was not run on this source"
 
 	one_cell
-	tested=$(json .id)
 	one_cell --make NO_LIBELF=1
 	dm -s src -p build-test --variant make_pure debian:13
 	run -0 dm report --format pull-request
-	has "$output" "in containers, from run $tested"
-	has "$output" "debian:13                     : Ok   gcc"
-	has "$output" "Host:   $(uname -n), Linux $(uname -r)"
-	has "$(tr -s ' ' <<<"$output")" $'2.2: Second part : Skip\n no such hardware'
-	has "$(tr -s ' ' <<<"$output")" "gcc/make_pure : Ok"
+	has "${lines[*]:0:6}" "'perf test': 3 passed, 0 failed and 1 was skipped."
+	has "$(tr -s ' ' <<<"$output")" "debian:13 : Ok gcc"
+	has "$(tr -s ' \n' ' ' <<<"$output")" "under Linux $(uname -r), with no"
+	has "$(tr -s ' ' <<<"$output")" $'2: Group : 1/2 Ok\n 3: Last: of all : Ok'
+	has "$(tr -s ' ' <<<"$output")" "make_pure : Ok"
+
+	plant suite "4|$(printf 'Long name %.0s' {1..9})|echo failed: $(printf 'because %.0s' {1..20})at last; false"
+	exits 1 one_cell
+	run -0 dm report --format pull-request
+	has "$output" "at last"
+	same "$(awk 'length > 78 || /[0-9]{8}-[0-9]{6}/' <<<"$output")" ""
 
 	plant plant.h '/* another source */'
 	one_cell --no-tests

@@ -62,6 +62,10 @@ static void quote_test(GPtrArray *quote, const struct regression *regression,
 		       const struct gate *gate)
 {
 	static GRegex *frame;
+	const struct result_summary *seen =
+		cell_summary__find(regression->seen_in, regression->result->key);
+	const char *reason = seen ? seen->reason : "";
+	bool is_quote = false;
 	g_auto(GStrv) bad = read_output(regression->seen_in, regression->result);
 	g_auto(GStrv) good =
 		read_output(summary__cell(gate->base, regression->cell->name), regression->result);
@@ -79,6 +83,11 @@ static void quote_test(GPtrArray *quote, const struct regression *regression,
 			g_ptr_array_add(quote, text__one_line(line));
 	}
 	shorten(quote);
+	/* dm's own words, as for a crash or a rate of failure, are in no line. */
+	for_each_string(line, bad)
+		is_quote |= strstr(line, reason) != NULL;
+	if (quote->len && !is_quote)
+		strings__printf(quote, "[%s]", reason);
 }
 
 static void quote_build(GPtrArray *quote, const struct regression *regression)
@@ -115,12 +124,23 @@ GPtrArray *regression__quote(const struct regression *regression, const struct g
 	return quote;
 }
 
+static char *find_make(const struct run *run, const char *name)
+{
+	const struct cell *cell = run ? plan__cell(run->plan, name) : NULL;
+	const struct record *build = cell ? run->records[cell->build->index] : NULL;
+
+	return build ? g_strdup(build->by_hand) : NULL;
+}
+
+/* The tip may have been built with other options than the first bad commit, such as WERROR=0. */
 char *regression__reproducer(const struct regression *regression, const struct gate *gate)
 {
 	const struct result_summary *result = regression->result;
 	const char *test = gate->gate_run->planner.worker.project->test_by_hand;
-	const struct record *build = gate->gate_run->run->records[regression->cell->build->index];
-	const char *make = build ? build->by_hand : NULL;
+	const char *cell = regression->cell->name;
+	g_autoptr(run_t) seen =
+		regression->seen_in ? run__read(regression->seen_in->run->dir, NULL) : NULL;
+	g_autofree char *make = find_make(seen, cell) ?: find_make(gate->gate_run->run, cell);
 	g_autofree char *name = NULL;
 
 	if (!make)
@@ -136,5 +156,5 @@ char *regression__reproducer(const struct regression *regression, const struct g
 	if (regression->difference)
 		return g_strconcat(make, "\nexport PATH=$" BY_HAND_OUTPUT ":$PATH\n",
 				   regression->difference->command, NULL);
-	return g_strdup(make);
+	return g_steal_pointer(&make);
 }

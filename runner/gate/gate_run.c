@@ -308,7 +308,8 @@ static void add_passed(json_t *passed, const struct record *record)
 
 /*
  * What passed at the tip is no regression, whatever it does on the base. But a test step that
- * failed as a whole is compared as a whole, and so are a sanitizer's reports.
+ * failed as a whole is compared as a whole, and so are a sanitizer's reports. A guest leaves out
+ * what ran in the tip's container.
  */
 static json_t *find_unasked(const struct run *tip)
 {
@@ -320,13 +321,15 @@ static json_t *find_unasked(const struct run *tip)
 			record ? run__earlier(tip, cell->test).followed : NULL;
 		json_t *passed;
 
-		if (record && (record->status != STATUS_PASS || json_object_size(record->hazards)))
-			continue;
 		passed = record ? json_object() : json_true();
-		if (record)
+		if (record && record->status == STATUS_PASS && !json_object_size(record->hazards))
 			add_passed(passed, record);
-		if (followed)
-			add_passed(passed, followed);
+		for (unsigned int i = 0; followed && i < followed->results->len; i++) {
+			g_autofree char *key = result__key(followed->results->pdata[i]);
+
+			if (result__ran(followed->results->pdata[i]))
+				json_object_set_new(passed, key, json_true());
+		}
 		json_object_set_new(unasked, cell->name, passed);
 	}
 	return unasked;

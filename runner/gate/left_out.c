@@ -333,19 +333,20 @@ static void print_counts(const json_t *coverage, FILE *out)
 		fprintf(out, "  - Declarations, data and braces are not counted: %s.\n", rest);
 }
 
+/* A command is not wrapped, since it is there to be pasted. */
 static void print_related_tests(const json_t *tests, FILE *out)
 {
-	g_autoptr(GPtrArray) rows = strings__new(NULL);
+	if (json_array_size(tests))
+		fputs("\nThese skipped tests probably cover the change. Please run them as root:\n",
+		      out);
+	for (size_t i = 0; i < MIN(json_array_size(tests), RELATED_SHOWN); i++) {
+		g_autofree char *name =
+			text__command(STRV(json__string(json_array_get(tests, i), "name")));
 
-	for (size_t i = 0; i < MIN(json_array_size(tests), RELATED_SHOWN); i++)
-		g_ptr_array_add(
-			rows, text__command(STRV("perf", "test", "-v",
-						 json__string(json_array_get(tests, i), "name"))));
+		fprintf(out, "    perf test -v %s\n", name);
+	}
 	if (json_array_size(tests) > RELATED_SHOWN)
-		strings__printf(rows, "and %zu more", json_array_size(tests) - RELATED_SHOWN);
-	print_rows(
-		"These skipped tests probably cover the change. Please run them as root:",
-		rows, out);
+		fprintf(out, "    and %zu more\n", json_array_size(tests) - RELATED_SHOWN);
 }
 
 void left_out__print(const json_t *coverage, FILE *out)

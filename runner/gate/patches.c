@@ -48,39 +48,63 @@ static char *describe_lines(const struct line_tally *tally)
 	if (count[USE_NOT_COMPILED] == all)
 		return g_strdup_printf("not exercised: nothing compiled its %s", lines);
 	if (!ran)
-		return g_strdup_printf("not exercised: no test ran its %s", lines);
+		return g_strdup_printf("not exercised: no test was seen to run its %s", lines);
 	if (ran < all)
 		return g_strdup_printf("tests ran %u of its %s", ran, lines);
 	return g_strdup(count[USE_PARTLY_RUN] ? "its lines ran, some only in part" :
 						"its lines ran");
 }
 
-/* Why nothing has tried what @commit changes, if its files show that; or NULL. */
+static bool is_listed(const struct left_out *left_out, const char *key, const char *path)
+{
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(left_out->json, key), i, item) {
+		if (!g_strcmp0(json_string_value(item) ?: json__string(item, "file"), path))
+			return true;
+	}
+	return false;
+}
+
+/* Why nothing may have tried the change to @file, or NULL. */
+static const char *describe_file(const struct left_out *left_out, const struct changed_file *file)
+{
+	g_autoptr(GPtrArray) skipped = choice__role(left_out->choice, file) == FILE_TEST_SCRIPT ?
+					       left_out__skipped_for(left_out, file) :
+					       NULL;
+
+	if (skipped && skipped->len)
+		return "not exercised: its test was skipped";
+	if (is_listed(left_out, "not_compiled", file->path) &&
+	    (!json_array_size(file->tip.lines) || !g_hash_table_lookup(left_out->uses, file)))
+		return "not exercised: no build used what it changes";
+	if (is_listed(left_out, "other_files", file->path))
+		return "it is not known whether any test uses what it changes";
+	return NULL;
+}
+
+/* The same for a commit that has no statement in the tip. */
 static const char *describe_files(const struct gate *gate, const struct commit *commit)
 {
-	const struct choice *choice = gate->left_out->choice;
+	const struct changes *changes = gate->choice->changes;
 	const struct commit *parent = commit->parents->pdata[0];
 	g_autoptr(GPtrArray) paths =
 		git__changed_files(gate->series->repository, parent->hash, commit->hash, NULL);
 	bool outside = paths && paths->len;
+	const char *text = NULL;
 
-	if (!paths || !choice->changes || commit->parents->len > 1)
+	if (!paths || !changes || commit->parents->len > 1)
 		return NULL;
 	for_each(const char, path, paths)
-		outside &= g_strv_contains(strings__strv(choice->changes->outside), path);
+		outside &= g_strv_contains(strings__strv(changes->outside), path);
 	if (outside)
 		return "not exercised: it changes nothing of perf's";
-	for_each(const struct changed_file, file, choice->changes->files) {
-		g_autoptr(GPtrArray) skipped =
-			g_strv_contains(strings__strv(paths), file->path) &&
-					choice__role(choice, file) == FILE_TEST_SCRIPT ?
-				left_out__skipped_for(gate->left_out, file) :
-				NULL;
-
-		if (skipped && skipped->len)
-			return "not exercised: its test was skipped";
+	for_each(const struct changed_file, file, changes->files) {
+		if (!text && g_strv_contains(strings__strv(paths), file->path))
+			text = describe_file(gate->left_out, file);
 	}
-	return NULL;
+	return text;
 }
 
 /* What a commit that has @regression does, after "it". */
@@ -121,7 +145,7 @@ static enum status add_faults(GPtrArray *parts, const struct gate *gate,
 		GPtrArray *list = regression->doubt ? doubted : proven;
 		g_autofree char *text = describe_fault(regression);
 
-		if (g_ptr_array_find(regression->suspects, commit, NULL) &&
+		if (!regression->unproven && g_ptr_array_find(regression->suspects, commit, NULL) &&
 		    !g_strv_contains(strings__strv(list), text))
 			strings__add(list, text);
 	}
@@ -197,7 +221,7 @@ static json_t *judge_patch(struct gate *gate, const struct commit *commit,
 
 json_t *patches__judge(struct gate *gate)
 {
-	const struct changes *changes = gate->left_out->choice->changes;
+	const struct changes *changes = gate->choice->changes;
 	g_autofree struct line_tally *tallies =
 		g_new0(struct line_tally, gate->series->commits->len);
 	json_t *patches = json_array();

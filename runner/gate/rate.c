@@ -59,6 +59,28 @@ static bool add_batch_at_ends(struct trial *trial, unsigned int batch)
 	       add_batch(trial, series->base, batch, &trial->base);
 }
 
+/* @tries, as they would be after every batch at the same rate. */
+static struct tries extrapolate(struct tries tries)
+{
+	struct tries whole = { 0 };
+
+	for (unsigned int batch = 0; batch < G_N_ELEMENTS(batches); batch++)
+		whole.all += batches[batch];
+	whole.failed = tries.failed * whole.all / tries.all;
+	return whole;
+}
+
+/* A test that is flaky on the base too is not worth more tries if even all of them would not tell.
+ */
+static bool is_cleared(const struct trial *trial)
+{
+	if (trial->tip.all < PASSES_TO_CLEAR)
+		return false;
+	if (!trial->base.failed)
+		return !trial->tip.failed;
+	return !tries__fail_more(extrapolate(trial->tip), extrapolate(trial->base));
+}
+
 /* Does the tip fail more often than the base? It is unknown only if the machine had an error. */
 static enum presence compare_ends(struct trial *trial)
 {
@@ -67,7 +89,7 @@ static enum presence compare_ends(struct trial *trial)
 			return PRESENCE_UNKNOWN;
 		if (tries__fail_more(trial->tip, trial->base))
 			return PRESENCE_YES;
-		if (trial->tip.all >= PASSES_TO_CLEAR && trial->tip.failed <= trial->base.failed)
+		if (is_cleared(trial))
 			break;
 	}
 	return PRESENCE_NO;

@@ -15,13 +15,23 @@ struct reply {
 	const struct gate *gate;
 	const json_t *patches;
 	const struct commit *only; /* the patch that it answers, if each bad one has a reply */
-	bool is_first; /* of those, so that it has what is no one patch's too */
+	bool is_first; /* of those, so that it has all that the others have not */
 	FILE *out;
 };
 
+static bool is_at_fault(const json_t *patches, const struct commit *commit)
+{
+	const json_t *patch = commit->letter ? json_array_get(patches, commit->index - 1) : NULL;
+
+	return !g_strcmp0(json__string(patch, "status"), status__name(STATUS_FAIL));
+}
+
+/* @blamed may be NULL. */
 static bool is_about(const struct reply *reply, const struct commit *blamed)
 {
-	return !reply->only || (blamed ? blamed == reply->only : reply->is_first);
+	if (!reply->only || blamed == reply->only)
+		return true;
+	return reply->is_first && !(blamed && is_at_fault(reply->patches, blamed));
 }
 
 static bool same_verdict(const struct regression *a, const struct regression *b)
@@ -134,6 +144,9 @@ static const char *how_to_reproduce(const struct regression *regression)
 	if (result && result->kind == RESULT_CHECK)
 		return "That check is not one of perf test's. It ran the commands above, on a "
 		       "perf that was built with:";
+	if (regression->difference && strstr(regression->difference->command, ".data"))
+		return "To reproduce, run this at the top of a tree that has this commit. Ask for the "
+		       "recording that it reads, or put one of your own in its place:";
 	if (regression->seen->letter)
 		return "To reproduce, apply the series up to this patch, and run this at the top "
 		       "of the tree:";
@@ -316,10 +329,7 @@ static json_t *address_replies(const struct gate *gate, json_t *patches, const c
 	g_autoptr(GPtrArray) bad = g_ptr_array_new();
 
 	for_each(struct commit, commit, gate->series->commits) {
-		const json_t *patch =
-			commit->letter ? json_array_get(patches, commit->index - 1) : NULL;
-
-		if (!g_strcmp0(json__string(patch, "status"), status__name(STATUS_FAIL)))
+		if (is_at_fault(patches, commit))
 			g_ptr_array_add(bad, commit);
 	}
 	for (unsigned int i = 0; bad->len > 1 && i < bad->len; i++) {

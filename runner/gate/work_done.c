@@ -111,8 +111,8 @@ void work_done__print(const struct gate *gate, FILE *out)
 	g_autofree char *plain = gate->plain_cell ? cell__describe(gate->plain_cell) : NULL;
 
 	fputs("\nWhat was done:\n", out);
-	print_builds(tip, has_built, "The whole series builds with", out);
-	print_builds(tip, has_failed, "The whole series does not build with", out);
+	print_builds(tip, has_built, "With all of the series, perf builds with", out);
+	print_builds(tip, has_failed, "With all of the series, perf does not build with", out);
 	print_builds(tip, has_known_faults, "Its build has only known failures with", out);
 	print_builds(tip, was_skipped, "It could not be tried with", out);
 	if (plain && gate->series->length > 1)

@@ -15,18 +15,24 @@ bool is_commit(const char *head)
 	return text__has(&slot, "\\A[0-9a-f]{12,64}\\z", head);
 }
 
+/* The commit that @head names, even if the tree was changed since; or NULL. */
+static char *commit_of(const char *head)
+{
+	return text__capture("\\A([0-9a-f]{12,64})(?:-dirty)?\\z", head ?: "");
+}
+
 /* In this order, no commit comes before all of its children. */
 void commits__note(const struct run *run, const char *tree)
 {
-	const char *head = run->plan->source.head ?: "";
-	g_autofree char *list =
-		is_commit(head) ? git__ask(tree,
-					   STRV("rev-list", "--date-order", "--encoding=UTF-8",
-						"--max-count=" COMMITS_NOTED,
-						"--format=%H %P%x09%s", head, "--"),
-					   NULL) :
-				  NULL;
+	g_autofree char *head = commit_of(run->plan->source.head);
+	g_autofree char *list = NULL;
 
+	if (head)
+		list = git__ask(tree,
+				STRV("rev-list", "--date-order", "--encoding=UTF-8",
+				     ("--max-count=" COMMITS_NOTED), "--format=%H %P%x09%s", head,
+				     "--"),
+				NULL);
 	if (list)
 		file__put(run->dir, COMMITS_FILE, list, strlen(list), NULL);
 }
@@ -40,8 +46,7 @@ static GPtrArray *read_commits(const struct summary *run)
 	GPtrArray *commits = strings__new(NULL);
 
 	for_each_string(line, lines)
-		strings__add(commits,
-			     strchr(line, '\t') ? line : NULL);
+		strings__add(commits, strchr(line, '\t') ? line : NULL);
 	return commits;
 }
 
@@ -67,7 +72,7 @@ GPtrArray *commits__between(const struct summary *good, const struct summary *ba
 	unsigned int count = 0;
 	bool met = false;
 
-	g_hash_table_add(old, g_strdup(good->head));
+	g_hash_table_add(old, commit_of(good->head) ?: g_strdup(""));
 	for_each(const char, line, before) {
 		g_auto(GStrv) hashes = hashes_of(line);
 
@@ -84,8 +89,9 @@ GPtrArray *commits__between(const struct summary *good, const struct summary *ba
 			strings__printf(lines, "%.12s %s", hashes[0], subject);
 		}
 	}
-	if (count > COMMITS_SHOWN)
-		strings__printf(lines, "and %s%u more", met ? "" : "at least ",
-				count - COMMITS_SHOWN);
+	if (!met)
+		g_ptr_array_set_size(lines, 0);
+	else if (count > COMMITS_SHOWN)
+		strings__printf(lines, "and %u more", count - COMMITS_SHOWN);
 	return lines;
 }

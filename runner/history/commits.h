@@ -10,7 +10,7 @@ void commits__note(const struct run *run, const char *tree);
 bool is_commit(const char *head);
 
 /*
- * A line for each commit that @bad has and @good has not, the latest first. There are none if @bad
- * was not of a git tree.
+ * A line for each commit that @bad has and @good has not, the latest first. There are none unless
+ * the commits that @bad has noted reach back to one of @good's.
  */
 GPtrArray *commits__between(const struct summary *good, const struct summary *bad);

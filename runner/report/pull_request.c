@@ -9,6 +9,7 @@
 #include "util/text.h"
 
 #define NAME_WIDTH 60
+#define RUNS_READ 20
 #define FAULTS_SHOWN 5 /* of an image */
 
 enum part {
@@ -62,25 +63,17 @@ static bool take_parts(struct parts *parts, const struct verdict *verdict)
 	return any;
 }
 
-/* A plan is a small part of a run, so it is read first. */
 static bool may_add_part(const struct parts *parts, const char *dir, const char *sha256)
 {
 	g_auto(outline_t) outline = { 0 };
-	g_autoptr(plan_t) plan = NULL;
 
 	if (!outline__open(&outline, dir, NULL) || !outline.is_plain || outline.has_build_cmd ||
 	    *outline.shard || strcmp(outline.sha256, sha256) != 0)
 		return false;
-	if (parts->from[PART_WHOLE_SUITE] && !outline.has_build_tests)
-		return false;
-	plan = run__read_plan(dir, NULL);
-	for (unsigned int i = 0; plan && i < plan->cells->len; i++) {
-		for (enum part part = 0; part < PARTS; part++) {
-			if (!parts->from[part] && is_for(plan->cells->pdata[i], part))
-				return true;
-		}
-	}
-	return false;
+	return (!parts->from[PART_CONTAINERS] && !outline.has_build_tests) ||
+	       (!parts->from[PART_WHOLE_SUITE] && outline.tests == TESTS_ALL) ||
+	       (!parts->from[PART_SOME_TESTS] && outline.tests == TESTS_SOME) ||
+	       (!parts->from[PART_BUILD_TESTS] && outline.has_build_tests);
 }
 
 static void find_parts(struct parts *parts, const struct report *report)
@@ -89,6 +82,7 @@ static void find_parts(struct parts *parts, const struct report *report)
 	g_autofree char *own = g_canonicalize_filename(report->run->dir, NULL);
 	g_autofree char *results = g_path_get_dirname(own);
 	g_auto(GStrv) ids = plan->project ? NULL : runs__list(results);
+	unsigned int read = 0;
 
 	take_parts(parts, report->verdict);
 	for_each_string(id, ids) {
@@ -96,10 +90,11 @@ static void find_parts(struct parts *parts, const struct report *report)
 		g_autoptr(run_t) run = NULL;
 		g_autoptr(verdict_t) verdict = NULL;
 
-		if (parts->from[PART_WHOLE_SUITE] && parts->from[PART_BUILD_TESTS])
+		if (strcmp(dir, own) == 0 || !may_add_part(parts, dir, plan->source.sha256))
+			continue;
+		if (read++ == RUNS_READ)
 			return;
-		if (strcmp(dir, own) != 0 && may_add_part(parts, dir, plan->source.sha256))
-			run = run__read(dir, NULL);
+		run = run__read(dir, NULL);
 		verdict = run && run->complete ? verdict__new(run) : NULL;
 		if (verdict && take_parts(parts, verdict)) {
 			g_ptr_array_add(parts->runs, g_steal_pointer(&run));

@@ -116,13 +116,15 @@ GHashTable *git__blame(const char *dir, const char *range, const char *path)
 					 STRV("blame", "--incremental", "--no-textconv",
 					      "--ignore-revs-file=", range, "--", path),
 					 NULL);
-	g_autofree char *text = text__printable(said ?: "", -1);
-	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	g_auto(GStrv) lines = g_strsplit(said ?: "", "\n", -1);
 	GHashTable *hashes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
 	for_each_string(line, lines) {
 		g_autoptr(GMatchInfo) match =
-			text__match(&slot, "\\A([0-9a-f]{40,}) \\d+ (\\d+) (\\d+)\\z", line);
+			g_str_is_ascii(line) ?
+				text__match(&slot, "\\A([0-9a-f]{40,}) \\d+ (\\d+) (\\d+)\\z",
+					    line) :
+				NULL;
 		g_auto(GStrv) parts = match ? g_match_info_fetch_all(match) : NULL;
 		guint64 first = parts ? g_ascii_strtoull(parts[2], NULL, 10) : 0;
 

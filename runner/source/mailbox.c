@@ -599,5 +599,5 @@ void mailbox__print_left_out(const struct mailbox *mailbox, FILE *out)
 		return;
 	fputs("\nLeft out of the test:\n", out);
 	for_each_string(line, strings__strv(mailbox->left_out))
-		text__wrap(out, "  - ", "%s", line);
+		text__wrap(out, "    ", "%s", line);
 }

@@ -20,12 +20,14 @@ static json_t *save(const char *dir, const struct plan *plan, bool finished)
 {
 	g_autofree char *path = g_build_filename(dir, OUTLINE_FILE, NULL);
 	g_autoptr(GString) cells = g_string_new("\n");
+	enum test_level tests = TESTS_NONE;
 	bool build_tests = false;
 	json_t *json;
 
 	for_each(const struct cell, cell, plan->cells) {
 		g_string_append_printf(cells, "%s\n", cell->name);
 		build_tests |= cell->is_build_test;
+		tests = MAX(tests, cell->tests);
 	}
 	json = json_pack("{sI ss ss ss ss ss sb sb sb ss}", "plan_bytes", plan_size(dir), "label",
 			 plan->label ?: "", "source", plan->source.location ?: plan->source.name,
@@ -33,6 +35,7 @@ static json_t *save(const char *dir, const struct plan *plan, bool finished)
 			 plan->shard ?: "", "build_cmd", plan->project != NULL, "plain",
 			 !plan->base && !plan->problem, "finished", finished, "cells", cells->str);
 	json_object_set_new(json, "build_tests", json_boolean(build_tests));
+	json_object_set_new(json, "tests", json_integer(tests));
 	json__save(json, path, NULL);
 	return json;
 }
@@ -47,7 +50,7 @@ bool outline__open(struct outline *outline, const char *dir, GError **error)
 	g_autofree char *path = g_build_filename(dir, OUTLINE_FILE, NULL);
 	json_t *json = json__load(path, NULL);
 
-	if (!json_object_get(json, "build_tests") ||
+	if (!json_object_get(json, "tests") ||
 	    json_integer_value(json_object_get(json, "plan_bytes")) != plan_size(dir)) {
 		g_autoptr(plan_t) plan = run__read_plan(dir, error);
 
@@ -64,6 +67,7 @@ bool outline__open(struct outline *outline, const char *dir, GError **error)
 		.shard = json__string(json, "shard") ?: "",
 		.has_build_cmd = json_is_true(json_object_get(json, "build_cmd")),
 		.has_build_tests = json_is_true(json_object_get(json, "build_tests")),
+		.tests = (enum test_level)json_integer_value(json_object_get(json, "tests")),
 		.is_plain = json_is_true(json_object_get(json, "plain")),
 		.finished = json_is_true(json_object_get(json, "finished")),
 		.json = json,

@@ -9,6 +9,7 @@
 struct outline {
 	const char *label, *source, *sha256, *head, *shard; /* as in the plan, or "" */
 	bool has_build_cmd, has_build_tests;
+	enum test_level tests; /* the most that any cell has */
 	bool is_plain; /* it is no "dm check", and it got as far as having cells */
 	bool finished; /* --resume is known to have nothing to do in it */
 	json_t *json;
