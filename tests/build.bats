@@ -286,7 +286,8 @@ start_and_hang() {
 	plant plant.mk 'all: probe' 'probe:' $'\tmkdir -p $(O)/feature' \
 		$'\t-echo "#include <no_zlib.h>" | $(CC) -xc - -o $(O)/feature/test-zlib.bin >$(O)/feature/test-zlib.make.output 2>&1'
 	run -0 one_cell
-	has "$output" no_zlib.h
+	lacks "$output" no_zlib.h
+	has "$(dm report --features)" no_zlib.h
 	has "$(json '.cells[0].features_off.zlib')" "found no header no_zlib.h"
 }
 

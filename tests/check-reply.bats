@@ -10,7 +10,7 @@ setup_file() {
 	BATS_TEST_TMPDIR=$BATS_FILE_TMPDIR common_setup
 	start_repository
 	export GIT_AUTHOR_EMAIL=dm@example.org
-	plant suite "4|It's piped|$NOISE; ! grep -q broken plant.h || { echo processing of SAMPLE went wrong; $NOISE; false; }" \
+	plant suite "4|It's piped|echo one step; $NOISE; echo another step; ! grep -q broken plant.h || { echo processing of SAMPLE went wrong; $NOISE; false; }" \
 		'5|Records as root|echo no such hardware, skipping; exit 2'
 	mkdir -p src/tools/perf/tests/shell
 	plant tests/shell/plant_root.sh '#!/bin/sh' '# Records as root'
@@ -80,7 +80,7 @@ fail breaks the build (only clang)"
 }
 
 @test "the reply quotes what a test did not print before, and the compiler's caret" {
-	has "$(cat reply)" $'are new:\n\n      processing of SAMPLE went wrong\n\n'
+	has "$(cat reply)" $'is this:\n\n      another step\n      processing of SAMPLE went wrong\n\n'
 	lacks "$(cat reply)" "cannot find the test file"
 	has "$(cat reply)" $'    7 | int typo = ;\n            |            ^'
 }

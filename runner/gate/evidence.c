@@ -39,14 +39,30 @@ static char *shape_of(const char *line)
 		line, -1, 0, "", 0, NULL);
 }
 
-/* Leave QUOTED_LINES of @lines: the first that speak of a failure, and then the last. */
-static void shorten(GPtrArray *lines)
+static bool speaks_of_failure(const char *line)
 {
 	static GRegex *slot;
 
+	return text__has(&slot, "(?i)fail|error|assert|expected|cannot|unable|fault|^\\s*#\\d",
+			 line);
+}
+
+/* Is @line blank, or one that perf or dm puts around a test's output? */
+static bool is_frame(const char *line)
+{
+	static GRegex *slot;
+
+	return text__has(&slot,
+			 "\\A(?:\\W*\\z|-+ (?:start|end)\\b|test child |=== |\\+ .*perf test |"
+			 "\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Ok| Skip.*| FAILED!| Running.*)?\\s*\\z)",
+			 line);
+}
+
+/* Leave QUOTED_LINES of @lines: the first that speak of a failure, and then the last. */
+static void shorten(GPtrArray *lines)
+{
 	for (unsigned int i = 0; i < lines->len && lines->len > QUOTED_LINES;) {
-		if (text__has(&slot, "(?i)fail|error|assert|expected|cannot|unable|fault|^\\s*#\\d",
-			      lines->pdata[i]))
+		if (speaks_of_failure(lines->pdata[i]))
 			i++;
 		else
 			g_ptr_array_remove_index(lines, i);
@@ -56,15 +72,16 @@ static void shorten(GPtrArray *lines)
 
 /*
  * A test prints much that looks like an error even when it passes, and its last word may be only an
- * effect. What it did not print on the base is what tells why.
+ * effect. What it did not print on the base is what tells why, and the line before that often
+ * names the step.
  */
 static void quote_test(GPtrArray *quote, const struct regression *regression,
 		       const struct gate *gate)
 {
-	static GRegex *frame;
 	const struct result_summary *seen =
 		cell_summary__find(regression->seen_in, regression->result->key);
 	const char *reason = seen ? seen->reason : "";
+	const char *heading = NULL;
 	bool is_quote = false;
 	g_auto(GStrv) bad = read_output(regression->seen_in, regression->result);
 	g_auto(GStrv) good =
@@ -74,13 +91,16 @@ static void quote_test(GPtrArray *quote, const struct regression *regression,
 	for_each_string(line, good)
 		g_hash_table_add(known, shape_of(line));
 	for_each_string(line, bad) {
-		if (!text__has(
-			    &frame,
-			    "\\A(?:\\W*\\z|-+ (?:start|end)\\b|test child |=== |\\+ .*perf test |"
-			    "\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Ok| Skip.*| FAILED!| Running.*)?\\s*\\z)",
-			    line) &&
-		    g_hash_table_add(known, shape_of(line)))
-			g_ptr_array_add(quote, text__one_line(line));
+		if (is_frame(line))
+			continue;
+		if (!g_hash_table_add(known, shape_of(line))) {
+			heading = speaks_of_failure(line) ? NULL : line;
+			continue;
+		}
+		if (heading)
+			g_ptr_array_add(quote, text__one_line(heading));
+		g_ptr_array_add(quote, text__one_line(line));
+		heading = NULL;
 	}
 	shorten(quote);
 	/* dm's own words, as for a crash or a rate of failure, are in no line. */

@@ -121,7 +121,7 @@ static void print_fault(const struct regression *regression, const struct gate *
 	}
 	fputc('\n', out);
 	if (quote->len && result && result->kind == RESULT_TEST && !regression->loss)
-		text__wrap(out, "  ", "The test \"%s\" fails. These lines of its output are new:",
+		text__wrap(out, "  ", "The test \"%s\" fails. Among its output is this:",
 			   result_summary__own_name(result));
 	else
 		text__wrap(out, "  ", "%s", regression->text);
@@ -163,7 +163,9 @@ static void print_reach(const struct regression *regression, const struct gate *
 	g_auto(GStrv) lines = text__split(reproducer ?: "", "\n");
 
 	fputc('\n', out);
-	text__wrap(out, "  ", "Seen with %s%s.", builds, regression->only ? only : "");
+	text__wrap(out, "  ", "Seen with %s%s. The compiler was %s.", builds,
+		   regression->only ? only : "",
+		   image__tool_fact(cell->image, cell->compiler, "banner"));
 	if (mended)
 		text__wrap(out, "  ",
 			   "It is mended by %s, but a series must build at every commit.", mended);
@@ -171,12 +173,6 @@ static void print_reach(const struct regression *regression, const struct gate *
 		return;
 	text__wrap(out, "  ", "%s", how_to_reproduce(regression));
 	print_indented(const_strv(lines), out);
-	fputc('\n', out);
-	text__wrap(out, "  ", "That was %s, on %s%s.",
-		   image__tool_fact(cell->image, cell->compiler, "banner"),
-		   image__has(cell->image, "os") ? image__fact(cell->image, "os") :
-						   cell->image->name,
-		   cell->kernel ? ", as root" : "");
 }
 
 static bool go_together(const struct regression *a, const struct regression *b)
@@ -305,9 +301,8 @@ static char *write_reply(struct reply reply, const char *headline)
 	print_all_regressions(&reply);
 	print_differences(&reply);
 	print_list("Not checked, which is no fault of any commit:", gate->errors, G_MAXUINT, out);
-	print_list(
-		"These failed a try and then passed, which is not shown to be the series' fault:",
-		gate->flaky, G_MAXUINT, out);
+	print_list("These tests are flaky, and the series is not shown to make them worse:",
+		   gate->flaky, G_MAXUINT, out);
 	work_done__print(gate, out);
 	if (is_about(&reply, NULL)) {
 		left_out__print(gate->left_out->json, out);
