@@ -114,6 +114,7 @@ GPtrArray *change__remarks(const struct change *change)
 	if (change->was)
 		strings__printf(lines, "against run %s, %s", change->was->id, inputs);
 	strings__add(lines, change->why_new);
+	strings__add(lines, change->is_past ? "it was not flaky in this run" : NULL);
 	if (change->since && good)
 		strings__printf(lines, "since run %s; last good: %s, in run %s", change->since->id,
 				good, change->good->id);
@@ -131,10 +132,8 @@ static void add_flaky_tests(struct comparison *comparison)
 		struct change change = {
 			.kind = CHANGE_FLAKY,
 			.text = g_strdup_printf(
-				"%s: flaky in %u of %u runs%s; it failed %u of %u tries",
-				test->name, test->flaky_runs, test->runs,
-				test->is_flaky_now ? "" : ", but not in this one",
-				test->tries.failed, test->tries.all),
+				"%s: flaky in %u of %u runs; it failed %u of %u tries", test->name,
+				test->flaky_runs, test->runs, test->tries.failed, test->tries.all),
 			.is_past = !test->is_flaky_now,
 			.cells = g_ptr_array_ref(test->cells),
 		};
