@@ -35,7 +35,7 @@ setup_file() {
 
 setup() {
 	isolate "$BATS_FILE_TMPDIR"
-	WRONG_STATUSES=$BATS_TEST_TMPDIR/wrong-statuses
+	export WRONG_STATUSES=$BATS_TEST_TMPDIR/wrong-statuses
 	RUN=$(dirname r/*/patches)
 }
 

@@ -17,13 +17,6 @@ void choice__clear(struct choice *choice)
 	g_free(choice->why_uncounted);
 }
 
-enum file_role choice__role(const struct choice *choice, const struct changed_file *file)
-{
-	return choice->rules->role(file->tip.exists ? choice->changes->tip_dir :
-						      choice->changes->base_dir,
-				   file->path);
-}
-
 static bool is_plainer(const struct cell *cell, const struct cell *other,
 		       const struct image *preferred)
 {

@@ -29,9 +29,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(choice_t, choice__clear)
 /* Run the tests once more on the tip, in a build that counts the lines that they run. */
 void choice__count_lines(struct choice *choice, struct gate_run *gate_run);
 
+/* chosen_cells.c has the rest. */
 enum file_role choice__role(const struct choice *choice, const struct changed_file *file);
 
-/* chosen_cells.c has the rest. */
 void choice__add_cells(struct choice *choice, struct gate_run *gate_run);
 void choice__add_guest(struct choice *choice, struct gate_run *gate_run);
 

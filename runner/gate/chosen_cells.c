@@ -9,6 +9,13 @@
 /* Each is a build of the base and one of the tip. */
 #define ADDED_MAX 6
 
+enum file_role choice__role(const struct choice *choice, const struct changed_file *file)
+{
+	return choice->rules->role(file->tip.exists ? choice->changes->tip_dir :
+						      choice->changes->base_dir,
+				   file->path);
+}
+
 json_t *changed_file__lines_left(const struct changed_file *file, const json_t *compiled)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);

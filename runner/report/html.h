@@ -36,11 +36,6 @@ struct test_row {
 	} slowest;
 };
 
-/* Open the panel "KINDINDEX", with a link back to the @section of that @name, and the run's name.
- */
-void run_page__begin_panel(const struct run_page *page, char kind, size_t index,
-			   const char *section, const char *name);
-
 /*
  * html_cells.c. A cell's panel has the id "cN", by its place in the plan, and each of its faults
  * has "cN-M".

@@ -219,24 +219,13 @@ static void print_step_log(const struct run_page *page, const struct step *step,
 		       step_kind__name(step->kind), log);
 }
 
-void run_page__begin_panel(const struct run_page *page, char kind, size_t index,
-			   const char *section, const char *name)
-{
-	const struct run *run = page->report->run;
-	g_autofree char *source = source__title(&run->plan->source);
-	g_autofree char *date = run__date(run->id);
-
-	markup(page->out,
-	       "<section class=\"panel\" id=\"%c%zu\"><nav><a href=\"#%s\">← %s</a><small>%s, %s</small></nav>",
-	       kind, index, section, name, source, date);
-}
-
 static void print_heading(const struct run_page *page, const struct cell_verdict *cell)
 {
 	const struct record *last = cell->test ?: cell->build;
 	g_autofree char *detail = grid__detail(cell);
 
-	run_page__begin_panel(page, 'c', cell_index(page, cell->cell->name), "cells", "All cells");
+	page__begin_panel(page->report->run, 'c', cell_index(page, cell->cell->name), "cells",
+			  "All cells", page->out);
 	markup(page->out, "<h2>%s ", cell->cell->name);
 	run_page__cell_badge(page, cell);
 	markup(page->out, " <small>%s</small></h2><p class=\"dim\">", detail);

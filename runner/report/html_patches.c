@@ -144,7 +144,7 @@ void run_page__patch_panels(const struct run_page *page)
 		g_autofree char *cite = json__line(patch, "cite");
 		g_autofree char *text = json__line(patch, "text");
 
-		run_page__begin_panel(page, 'p', i, "series", "All patches");
+		page__begin_panel(page->report->run, 'p', i, "series", "All patches", page->out);
 		fputs("<h2>", page->out);
 		print_verdict(page, patch);
 		markup(page->out, " %s</h2><p>%s</p><ul>\n", cite ?: "", text ?: "");

@@ -195,7 +195,7 @@ static void print_panel(const struct run_page *page, const struct test_row *row)
 {
 	g_autofree bool *done = g_new0(bool, row->places->len);
 
-	run_page__begin_panel(page, 't', row->index, "tests", "All tests");
+	page__begin_panel(page->report->run, 't', row->index, "tests", "All tests", page->out);
 	markup(page->out, "<h2>%s</h2><p class=\"dim\">", row->first->name);
 	if (*row->first->suite && strcmp(row->first->suite, row->first->name) != 0)
 		markup(page->out, "Of the suite %s. ", row->first->suite);

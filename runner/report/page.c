@@ -48,6 +48,17 @@ void page__end(FILE *out)
 	fputs("</body>\n</html>\n", out);
 }
 
+void page__begin_panel(const struct run *run, char kind, size_t index, const char *section,
+		       const char *name, FILE *out)
+{
+	g_autofree char *source = source__title(&run->plan->source);
+	g_autofree char *date = run__date(run->id);
+
+	markup(out,
+	       "<section class=\"panel\" id=\"%c%zu\"><nav><a href=\"#%s\">← %s</a><small>%s, %s</small></nav>",
+	       kind, index, section, name, source, date);
+}
+
 void page__command(const char *command, FILE *out)
 {
 	markup(out, "<pre class=\"command\">%s</pre>\n", command);
