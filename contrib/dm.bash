@@ -6,22 +6,20 @@ _dm_images() { "$1" images list 2>/dev/null | awk '$1 ~ /^[a-z0-9]/ { print $1 }
 _dm_choices() {
 	local dm=$1 command=$2 previous=$3 word=$4
 
+	# The help lists the values of an option that has only a few, as in "--lto on|off|both".
+	"$dm" "$command" --help | grep -E -- "^  (-., )?${previous//[^a-z-]/_}[ ,]" | grep -oE '[a-z-]+(\|[a-z-]+)+' |
+		tr '|' '\n' | grep . && return
 	case $command:$previous in
 	*:-p | *:--profile) "$dm" profiles 2>/dev/null ;;
 	*:--variant) "$dm" profiles --variants 2>/dev/null ;;
 	*:--cc) echo gcc clang ;;
-	*:--lto) echo on off both ;;
 	*:--kernel) echo distro baseline all-branches host none ;;
 	*:-s | *:--source | *:-m | *:--matrix | *:--recordings | *:--results | *:--cache) ;;
-	report:-f | report:--format) echo text markdown json junit html mail pull-request ;;
-	check:-f | check:--format) echo text mail json ;;
-	diff:-f | diff:--format) echo text markdown json ;;
-	explain:-f | explain:--format) echo text json ;;
 	images:images | kernels:kernels) echo list build ;;
 	*) false ;;
 	esac && return
 	case $command:$word in
-	*:-*) "$dm" "$command" --help | grep -o -- '--[a-z-]*' ;;
+	*:-*) "$dm" "$command" --help | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p' ;;
 	run:* | check:* | images:* | shell:*) _dm_images "$dm" ;;
 	report:* | diff:*) "$dm" runs 2>/dev/null | awk 'NR > 1 { print $1 }' ;;
 	log:*) "$dm" report --format json 2>/dev/null | sed -n 's/^ "name": "\(.*\)",$/\1/p' ;;

@@ -5,8 +5,6 @@
 #include "profiler/test_command.h"
 #include "profiler/test_output.h"
 #include "profiler/testlog.h"
-#include "util/clock.h"
-#include "util/text.h"
 
 /* How long perf gets to report on a test that has been killed. */
 #define GRACE_SECONDS 3

@@ -1,11 +1,6 @@
 #include "profiler/binary.h"
 
 #include <dwarf.h>
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "util/file.h"
-#include "util/text.h"
 
 static const char *section_name(Elf *elf, size_t index)
 {
@@ -31,7 +26,7 @@ static void read_symbols(struct binary *binary, const GElf_Shdr *header, Elf_Dat
 			.type = GELF_ST_TYPE(entry.st_info),
 		};
 
-		g_ptr_array_add(binary->symbols, g_memdup2(&symbol, sizeof(symbol)));
+		array__add_copy(binary->symbols, symbol);
 	}
 	binary->stripped &= header->sh_type != SHT_SYMTAB;
 }
@@ -199,7 +194,7 @@ GPtrArray *binary__producers(const struct binary *binary, const char *function)
 		if (producer &&
 		    (!function || find_child(&die, DW_TAG_subprogram, function, &child)) &&
 		    language != DW_LANG_Mips_Assembler && language != DW_LANG_Rust &&
-		    !g_strv_contains(strings__strv(producers), producer))
+		    !strings__has(producers, producer))
 			strings__add(producers, producer);
 	}
 	return producers;

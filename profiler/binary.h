@@ -4,7 +4,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
-#include "util/strings.h"
+#include "util/util.h"
 
 struct symbol {
 	/* These belong to the binary. */

@@ -4,7 +4,6 @@
 #include "profiler/build_test.h"
 #include "profiler/features.h"
 #include "profiler/makefiles.h"
-#include "util/text.h"
 
 /*
  * The name of LLVM's @tool that has the version of the cell's clang, or else its unversioned name;
@@ -157,6 +156,7 @@ static bool can_link(struct job *job, const char *flags)
 	g_autoptr(GPtrArray) args = strings__new(STRV("sh", "-c", link, cc));
 	g_autofree char *output = NULL;
 	g_auto(GStrv) lines = NULL;
+	bool is_error;
 	int status;
 
 	strings__split(args, flags, NULL);
@@ -165,11 +165,8 @@ static bool can_link(struct job *job, const char *flags)
 	if (status <= 0)
 		return true;
 	lines = text__lines(output);
-	record__set_verdict(job->record,
-			    status > 128 || strstr(output, "No space left") ||
-					    strstr(output, "Killed") ?
-				    STATUS_ERROR :
-				    STATUS_SKIP,
+	is_error = status > 128 || strstr(output, "No space left") || strstr(output, "Killed");
+	record__set_verdict(job->record, is_error ? STATUS_ERROR : STATUS_SKIP,
 			    "the image's %s cannot link with %s: %s", cc, flags,
 			    lines[0] ?: "it gave no reason");
 	return false;

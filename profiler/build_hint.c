@@ -3,8 +3,6 @@
  * the gate tries that build, and sees for itself what it compiles.
  */
 #include "profiler/perf.h"
-#include "util/file.h"
-#include "util/text.h"
 
 static const struct {
 	const char *name, *macro, *target;

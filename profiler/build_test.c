@@ -2,10 +2,6 @@
 
 #include "profiler/features.h"
 #include "profiler/perf.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/process.h"
-#include "util/text.h"
 
 #define ASK_SECONDS 600
 #define ENTRY_NAME "\\b(make_\\w{1,59}|tarpkg)\\b"
@@ -72,7 +68,7 @@ static void add_names(GPtrArray *names, const char *text, const char *pattern)
 	     g_match_info_next(match, NULL)) {
 		g_autofree char *name = g_match_info_fetch(match, 1);
 
-		strings__add(names, g_strv_contains(strings__strv(names), name) ? NULL : name);
+		strings__add_once(names, name);
 	}
 }
 
@@ -97,8 +93,7 @@ static void add_names_in_lines(GPtrArray *names, const char *dir, const char *fi
 GStrv build_test__list(struct sandbox *sandbox, const char *dir, GError **error)
 {
 	g_autofree char *path = file__beneath(dir, TESTS_MAKE);
-	/* The file runs $(MAKE) as it is read, which takes seconds and tells nothing of the list.
-	 */
+	/* The file runs $(MAKE) as it is read, which takes seconds and adds nothing to the list. */
 	g_autoptr(GPtrArray) options = strings__new(STRV("MAKE=:"));
 	g_autoptr(GPtrArray) names = strings__new(NULL);
 	g_autofree char *error_line = NULL;
@@ -108,14 +103,12 @@ GStrv build_test__list(struct sandbox *sandbox, const char *dir, GError **error)
 
 	if (values)
 		add_names(names, values[0], "(?<!\\S)(\\w[\\w.-]{0,63})(?!\\S)");
-	if (!names->len) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "the source's " TESTS_MAKE " %s%s",
-			    !path      ? "is missing" :
-			    error_line ? "cannot be read: " :
-					 "has no entry",
-			    error_line ?: "");
-		return NULL;
-	}
+	if (!names->len && error_line)
+		return bad_input_ptr(error, "the source's " TESTS_MAKE " cannot be read: %s",
+				     error_line);
+	if (!names->len)
+		return bad_input_ptr(error, "the source's " TESTS_MAKE " %s",
+				     path ? "has no entry" : "is missing");
 	add_names_in_lines(names, dir, TESTS_MAKE, "^run *[+:]?=([^#$]*)");
 	add_names_in_lines(names, dir, PERF_DIR "/Makefile", "-f tests/make(.*)");
 	add_names_in_lines(names, dir, TESTS_MAKE, "^all:([^#]*)");
@@ -189,13 +182,12 @@ static char *skip_reason(const struct job *job, char *const *values)
 		return NULL;
 	add_names_in_lines(targets, job->source, TESTS_MAKE, "^(\\w+):");
 	return g_strdup(
-		g_strv_contains(strings__strv(targets), name) ?
+		strings__has(targets, name) ?
 			"it runs a Makefile of the whole kernel, and dm keeps only what MANIFEST names" :
 			"this source's " TESTS_MAKE " has no such entry");
 }
 
-/* A check that looks in neither the output nor DESTDIR looks in the source, as that of "tags" does.
- */
+/* A check that names neither the output nor DESTDIR looks in the source, as for "tags". */
 static bool writes_in_tree(const struct job *job, char *const *values)
 {
 	const char *check = values[CHECK_O];
@@ -328,12 +320,14 @@ static char *tool_not_found(const struct job *job)
 static char *missing_input(struct job *job)
 {
 	const char *stop = stop_message(job);
-	g_autofree char *list =
-		text__capture("need to install +(.+?) for", stop)			?:
-			text__capture("(\\S+) (?:needed by \\S+ )?is missing on", stop) ?:
-			tool_not_found(job);
-	g_auto(GStrv) programs = text__split(list ?: "", " ");
+	g_autofree char *list = text__capture("need to install +(.+?) for", stop);
+	g_auto(GStrv) programs = NULL;
 
+	if (!list)
+		list = text__capture("(\\S+) (?:needed by \\S+ )?is missing on", stop);
+	if (!list)
+		list = tool_not_found(job);
+	programs = text__split(list ?: "", " ");
 	for_each_string(program, programs) {
 		if (!succeeds(job, STRV("sh", "-c", "command -v \"$0\" || exit 1", program)))
 			return g_strconcat("the image has no ", program, NULL);
@@ -347,10 +341,10 @@ static char *missing_input(struct job *job)
 bool build_test__skip_if_unsupported(const struct build_test *entry, struct job *job)
 {
 	bool error = job->record->has_verdict && job->record->status == STATUS_ERROR;
-	g_autofree char *lack = !error && sandbox__live(job->sandbox) ?
-					missing_library(entry, job) ?: missing_input(job) :
-					NULL;
+	g_autofree char *lack = NULL;
 
+	if (!error && sandbox__live(job->sandbox))
+		lack = missing_library(entry, job) ?: missing_input(job);
 	if (!lack)
 		return false;
 	g_ptr_array_set_size(job->record->causes, 0);

@@ -1,9 +1,6 @@
 #include "profiler/features.h"
 
 #include "profiler/perf.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/text.h"
 
 #define VERSION_SECONDS 120
 
@@ -178,8 +175,7 @@ static void record_reasons(struct job *job, const GPtrArray *make_warnings, cons
 			set_reason(off, feature, reason);
 	}
 	for_each_string(warning, strings__strv(make_warnings)) {
-		if (!names_feature_off(off, warning) &&
-		    !g_strv_contains(strings__strv(others), warning))
+		if (!names_feature_off(off, warning) && !strings__has(others, warning))
 			strings__add(others, warning);
 	}
 	joined = strings__join(others, " / ");

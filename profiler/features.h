@@ -13,8 +13,7 @@ struct feature_test {
 /* Those that were run for the build in the host's folder @output. */
 GPtrArray *feature_tests__read(const char *output);
 
-/* A feature's, library's or option's name in one spelling: "LIBCAPSTONE_DLOPEN" is
- * "capstone-dlopen". */
+/* One spelling for a feature, library or option: "LIBCAPSTONE_DLOPEN" is "capstone-dlopen". */
 char *feature__stem(const char *name);
 
 /* Does @text name the feature with that @stem? */

@@ -1,9 +1,6 @@
 /* What each of perf's files is to its tests. */
 #include "profiler/perf.h"
 #include "profiler/test_source.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/text.h"
 
 #define SHELL_TESTS PERF_DIR "/tests/shell/"
 
@@ -100,7 +97,7 @@ static unsigned int count_shared_words(const char *path, const char *other)
 	unsigned int count = 0;
 
 	for_each(const char, word, words)
-		count += g_strv_contains(strings__strv(others), word);
+		count += strings__has(others, word);
 	return count;
 }
 

@@ -2,8 +2,6 @@
 
 #include "plan/condition.h"
 #include "profiler/perf.h"
-#include "util/self.h"
-#include "util/text.h"
 
 static void exception__free(void *data)
 {
@@ -40,9 +38,9 @@ static void add_exception(struct known *known, const json_t *entry, const struct
 		.needs = missing,
 		.says = read_patterns(entry, "says"),
 		.then = read_patterns(entry, "then"),
-		.not_run = json_is_true(json_object_get(entry, "not_run")),
-		.crashes = json_is_true(json_object_get(entry, "crashes")),
-		.skips = json_is_true(json_object_get(entry, "skips")),
+		.not_run = json__flag(entry, "not_run"),
+		.crashes = json__flag(entry, "crashes"),
+		.skips = json__flag(entry, "skips"),
 		.reason = json__line(entry, "reason"),
 	};
 	g_ptr_array_add(known->exceptions, exception);
@@ -54,12 +52,10 @@ bool known__load(struct known *known, const struct job *job, const struct needs 
 	g_autofree char *path = self__shipped(KNOWN_FILE);
 	g_autoptr(json_t) json = json__load(path, error);
 	json_t *entries = json_object_get(json, "exceptions");
-	json_t *entry;
-	size_t i;
 
 	known->exceptions = g_ptr_array_new_with_free_func(exception__free);
 	known->other_names = json_incref(json_object_get(json, "other_names"));
-	json_array_foreach(entries, i, entry) {
+	for_each_json(entry, entries) {
 		if (conditions__hold(json_object_get(entry, "when"), job->cell->image,
 				     cell__version(job->cell, job->plan->source.version)) &&
 		    (job->cell->packaged ? !json_object_get(entry, "source") :
@@ -77,10 +73,7 @@ void known__clear(struct known *known)
 
 GStrv known__other_names(const struct known *known, const char *name)
 {
-	json_t *group;
-	size_t i;
-
-	json_array_foreach(known->other_names, i, group) {
+	for_each_json(group, known->other_names) {
 		g_auto(GStrv) names = json__to_strv(group);
 		g_autoptr(GStrvBuilder) others = g_strv_builder_new();
 

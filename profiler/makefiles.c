@@ -1,9 +1,6 @@
 #include "profiler/makefiles.h"
 
 #include "profiler/perf.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/text.h"
 
 /* Add the file @path of @dir to @all, if it is a Makefile. */
 static void add_makefile(GString *all, const char *dir, const char *path)

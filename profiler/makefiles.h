@@ -1,8 +1,7 @@
-/* Which options a source's Makefiles read. Stable trees carry backports, so a version cannot tell.
- */
+/* Which options a source's Makefiles read. Backports keep the version from telling that. */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 /* The text of every Makefile of the snapshot in @dir, without comments. */
 char *makefiles__read(const char *dir);

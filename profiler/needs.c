@@ -1,9 +1,6 @@
 #include "profiler/needs.h"
 
 #include "profiler/perf.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/text.h"
 
 #define PROBE_SECONDS 300
 

@@ -2,8 +2,6 @@
 #include "profiler/perf.h"
 
 #include "profiler/build_test.h"
-#include "util/file.h"
-#include "util/text.h"
 
 #define MANIFEST PERF_DIR "/MANIFEST"
 #define MAKEFILE PERF_DIR "/Makefile"

@@ -4,7 +4,6 @@
 
 #include "profiler/checks/perf_data.h"
 #include "profiler/perf.h"
-#include "util/text.h"
 
 #define RICHEST "branches.data"
 #define PIPE_HEADER_BYTES 16

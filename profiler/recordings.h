@@ -3,8 +3,7 @@
 
 #include "behaviour/transcript.h"
 
-/* The program that dm's own recordings are of. It is a command's name, a file's and a function's.
- */
+/* The program that dm records. This names a command, a file and a function. */
 #define WORKLOAD_NAME "main"
 
 struct recording {

@@ -1,7 +1,5 @@
 #include "profiler/refusals.h"
 
-#include "util/text.h"
-
 #define MARK "dm-refused: "
 #define WATCHED_SLOWDOWN 2
 

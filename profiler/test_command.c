@@ -3,7 +3,6 @@
 #include "coverage/gcov.h"
 #include "profiler/test_session.h"
 #include "profiler/testlog.h"
-#include "util/text.h"
 
 #define ASK_SECONDS 60
 #define NAMES_SHOWN 8
@@ -61,8 +60,7 @@ GPtrArray *test_command__environment(const struct cell *cell)
 	return env;
 }
 
-/* The start of a command that makes TEST_DIR, and runs its further words there as a test step
- * would. */
+/* The start of a command that makes TEST_DIR, and runs the rest there as a test step would. */
 static GPtrArray *in_test_dir(const struct cell *cell)
 {
 	g_autoptr(GPtrArray) set_up = test_dir__command(cell);

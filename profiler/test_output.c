@@ -9,8 +9,6 @@
  */
 #include "profiler/test_output.h"
 
-#include "util/text.h"
-
 #define BYTES_KEPT (16 << 20)
 
 /*
@@ -256,7 +254,8 @@ static void read_words(struct reading *reading, const char *line, bool is_report
 		if (reading->tidying)
 			return;
 		reading->refused = reading->refused ?: refused;
-		reading->report = reading->report ?: is_report ? line : NULL;
+		if (is_report && !reading->report)
+			reading->report = line;
 		reading->known |= *line == REFUSAL_MARK;
 		reading->excused_report |= *line == REFUSAL_MARK;
 	} else if (is_report) {

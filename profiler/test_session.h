@@ -12,7 +12,7 @@
 
 struct test_session {
 	struct test_job *tests;
-	struct job *job; /* the tests' own, or a lane's copy of it */
+	struct job *job; /* the tests' own, or a copy for another sandbox */
 	GPtrArray *env; /* for every command */
 	struct needs needs;
 	struct known known;

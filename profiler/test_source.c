@@ -1,9 +1,5 @@
 #include "profiler/test_source.h"
 
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/text.h"
-
 #define TRACE_SECONDS 30
 #define TRACE_MARK "dm-line "
 

@@ -13,24 +13,21 @@
 #include "profiler/test_output.h"
 #include "profiler/test_source.h"
 #include "profiler/testlog.h"
-#include "project/lanes.h"
-#include "project/shortage.h"
-#include "util/file.h"
-#include "util/text.h"
+#include "project/job.h"
 
 #define TRIES_PER_PASS 5
 #define SPARE_TRIES 3
 #define NO_TESTS "perf test ran no test"
 
 /* Fewer suites than this are not worth another container or guest. */
-#define SUITES_PER_LANE 5
+#define SUITES_PER_SANDBOX 5
 
 /* The wanted tests of one suite. */
 struct suite {
 	char *number; /* NULL unless they are all of its tests, which one call can then run */
 	GPtrArray *tests;
 	struct last_result last; /* of those together */
-	bool taken; /* by a lane */
+	bool taken; /* by a sandbox */
 	bool settled; /* its failures have been tried again */
 };
 
@@ -38,8 +35,8 @@ struct test_runner {
 	struct test_session *session;
 	GPtrArray *command; /* "perf test" and its options */
 	GPtrArray *suites; /* those to be run, in the order of the list */
-	GAsyncQueue *waiting; /* those that no lane has taken yet */
-	bool in_company; /* other lanes are at work too */
+	GAsyncQueue *waiting; /* those that no sandbox has taken yet */
+	bool in_company; /* other sandboxes are at work too */
 	int *paused; /* set when --fail-fast wants a failure confirmed before more suites begin */
 };
 
@@ -280,7 +277,7 @@ static void record_tests(struct test_runner *runner, const GPtrArray *tests)
 	}
 }
 
-/* Give each of @tests its last tries, with no other lane at work. */
+/* Give each of @tests its last tries, with no other sandbox at work. */
 static void settle(struct test_runner *runner, const GPtrArray *tests)
 {
 	struct job *job = runner->session->job;
@@ -317,11 +314,12 @@ static bool is_wanted_by_source(struct test_session *session, const struct resul
 static bool is_wanted_by_file(struct test_session *session, const struct result *test)
 {
 	for_each_string(part, session->job->cell->test_names) {
-		if (g_str_has_prefix(part, BY_FILE))
-			return cell__names_exactly(
-				session->job->cell, BY_FILE PERF_DIR "/",
-				test_sources__find(test_session__test_sources(session), test) ?:
-												"");
+		const char *file;
+
+		if (!g_str_has_prefix(part, BY_FILE))
+			continue;
+		file = test_sources__find(test_session__test_sources(session), test);
+		return file && cell__names_exactly(session->job->cell, BY_FILE PERF_DIR "/", file);
 	}
 	return false;
 }
@@ -377,7 +375,7 @@ static void add_suite(struct test_runner *runner, const char *number, GPtrArray 
 		return;
 	}
 	suite.number = g_strdup(number);
-	g_ptr_array_add(runner->suites, g_memdup2(&suite, sizeof(suite)));
+	array__add_copy(runner->suites, suite);
 }
 
 /* Take the first suite from @listed, and plan to run those of its tests that are wanted. */
@@ -410,7 +408,7 @@ static void take_suite(struct test_runner *runner, GPtrArray *listed)
 }
 
 /* Give each test of the waiting suites its first try, in the sandbox of @job. */
-static void run_lane(struct job *job, void *data)
+static void take_suites(struct job *job, void *data)
 {
 	struct test_runner runner = *(const struct test_runner *)data;
 	struct test_session session = *runner.session;
@@ -435,21 +433,22 @@ static void run_lane(struct job *job, void *data)
 }
 
 /*
- * Most of a container's slow tests sleep, or spin until a time is up, so each slot has two lanes.
- * An emulated guest keeps at most one CPU busy, and one with KVM about two. One more guest uses the
- * time that they wait. On the host, tests share probes and counters. With --repeat every try
- * counts, so none may fail for the company that it keeps.
+ * Most of a container's slow tests sleep, or spin until a time is up, so each slot has two
+ * containers. An emulated guest keeps at most one CPU busy, and one with KVM about two. One more
+ * guest uses the time that they wait. On the host, tests share probes and counters. With --repeat
+ * every try counts, so none may fail for the company that it keeps.
  */
-static unsigned int count_lanes(const struct test_runner *runner)
+static unsigned int count_sandboxes(const struct test_runner *runner)
 {
 	const struct job *job = runner->session->job;
-	unsigned int lanes = is_in_guest(job) ?
-				     job->slots / (runner->session->tests->emulated ? 1 : 2) + 1 :
-				     job->slots * 2;
+	unsigned int sandboxes =
+		is_in_guest(job) ? job->slots / (runner->session->tests->emulated ? 1 : 2) + 1 :
+				   job->slots * 2;
 
 	if (job->cell->on_host || job->plan->repeat)
 		return 1;
-	return MIN(lanes, (unsigned int)g_async_queue_length(runner->waiting) / SUITES_PER_LANE);
+	return MIN(sandboxes,
+		   (unsigned int)g_async_queue_length(runner->waiting) / SUITES_PER_SANDBOX);
 }
 
 /* perf lists its shell tests last, and they are the slow ones. */
@@ -468,7 +467,7 @@ static int compare_urgency(const void *a, const void *b, void *side_by_side)
 	return strverscmp(right_test->id, left_test->id);
 }
 
-/* What failed last time goes first. Then the slowest do, so that all lanes end together. */
+/* What failed last time goes first. Then the slowest do, so that all sandboxes end together. */
 static void queue_suites(struct test_runner *runner)
 {
 	for_each(struct suite, suite, runner->suites) {
@@ -482,7 +481,7 @@ static void queue_suites(struct test_runner *runner)
 		g_async_queue_push(runner->waiting, suite);
 	}
 	g_async_queue_sort(runner->waiting, compare_urgency,
-			   GINT_TO_POINTER(count_lanes(runner) > 1));
+			   GINT_TO_POINTER(count_sandboxes(runner) > 1));
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -497,13 +496,13 @@ static int compare_ids(const void *a, const void *b)
 static bool run_round(struct test_runner *runner)
 {
 	g_autoptr(GPtrArray) tests = g_ptr_array_new();
-	unsigned int lanes = count_lanes(runner);
+	unsigned int sandboxes = count_sandboxes(runner);
 	struct test_runner first_tries = *runner;
 	int paused = false;
 
 	first_tries.paused = &paused;
-	first_tries.in_company = lanes > 1;
-	test_job__run_lanes(runner->session->tests, lanes, run_lane, &first_tries);
+	first_tries.in_company = sandboxes > 1;
+	test_job__run_in_sandboxes(runner->session->tests, sandboxes, take_suites, &first_tries);
 	for_each(struct suite, suite, runner->suites) {
 		if (suite->settled || (paused && !suite->taken))
 			continue;

@@ -8,8 +8,6 @@
  */
 #include "profiler/testlog.h"
 
-#include "util/text.h"
-
 #define TEXT_BYTES_MAX (8 << 20)
 #define ID "^\\s*(\\d{1,4}(?:\\. ?\\d{1,3})?): +"
 #define WORDS "Ok|FAILED!?|Skip|Disabled"
@@ -41,7 +39,7 @@ struct testlog *testlog__new(void)
 
 	reader->tests = g_ptr_array_new_with_free_func(result__free);
 	reader->open = g_hash_table_new(g_str_hash, g_str_equal);
-	reader->headings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	reader->headings = string_table__new(g_free);
 	return reader;
 }
 
@@ -114,13 +112,14 @@ static const struct result *close_test(struct testlog *reader, GRegex **slot, co
 {
 	g_autoptr(GMatchInfo) match = reader->current ? text__match(slot, pattern, text) : NULL;
 	g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
-	enum status status;
+	enum status status = STATUS_SKIP;
 
 	if (!groups)
 		return NULL;
-	status = groups[1][0] == 'O' ? STATUS_PASS :
-		 groups[1][0] == 'F' ? STATUS_FAIL :
-				       STATUS_SKIP;
+	if (groups[1][0] == 'O')
+		status = STATUS_PASS;
+	else if (groups[1][0] == 'F')
+		status = STATUS_FAIL;
 	result__set_verdict(reader->current, status, groups[2] && *groups[2] ? groups[2] : NULL);
 	if (groups[1][0] == 'D')
 		result__set_verdict(reader->current, status, "disabled");
@@ -214,7 +213,7 @@ static const struct result *read_line(struct testlog *reader, const char *line)
 	bool padded;
 	g_auto(GStrv) row = split_row(line, &padded);
 	g_autofree char *id = row ? tidy_id(row[1]) : NULL;
-	const char *rest = row ? row[3] ?: "" : NULL;
+	const char *rest = row && row[3] ? row[3] : "";
 
 	if (row && reuses_outer_number(reader, id, row[2]))
 		return NULL;

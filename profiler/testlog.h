@@ -27,8 +27,7 @@ const struct result *testlog__feed(struct testlog *reader, const char *line);
 /* Is it sure by now that this is "perf test", and not some other numbered list? */
 bool testlog__has_begun(const struct testlog *reader);
 
-/* Was the last line inside a test's output? A verdict there is that of a "perf test" that it ran.
- */
+/* Was the last line in a test's output? A verdict there is of a "perf test" that it ran. */
 bool testlog__is_nested(const struct testlog *reader);
 
 /* Has it dropped tests, for their number or the length of their names? */

@@ -1,8 +1,6 @@
 #include "profiler/tools.h"
 
 #include "profiler/test_source.h"
-#include "util/listing.h"
-#include "util/text.h"
 
 #define PROBE_SECONDS 300
 
@@ -154,6 +152,7 @@ static const struct tool_need *find_named(GHashTable *needs, GRegex **slot, cons
 const struct tool_need *tools__find_need(const struct tools *tools, const char *line)
 {
 	static GRegex *not_founds, *unknown_options, *complaints[G_N_ELEMENTS(faults)];
+	const struct tool_need *absent;
 
 	if (!tools)
 		return NULL;
@@ -161,6 +160,6 @@ const struct tool_need *tools__find_need(const struct tools *tools, const char *
 		if (tools->has_fault[i] && text__has(&complaints[i], faults[i].complaint, line))
 			return &faults[i].need;
 	}
-	return find_named(tools->absent, &not_founds, not_found, line) ?:
-		       find_named(tools->busybox, &unknown_options, unknown_option, line);
+	absent = find_named(tools->absent, &not_founds, not_found, line);
+	return absent ?: find_named(tools->busybox, &unknown_options, unknown_option, line);
 }

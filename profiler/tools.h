@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 struct test_session;
 struct tools;

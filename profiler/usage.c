@@ -5,7 +5,6 @@
 #include "profiler/perf.h"
 
 #include "profiler/recordings.h"
-#include "util/text.h"
 
 #define DEPTH_MAX 3 /* as in "perf kvm stat report" */
 #define COMMANDS_MAX 200 /* and subcommands */
@@ -101,7 +100,7 @@ static void add_subcommands(const struct listing *listing, const char *parent, c
 		}
 		ask(listing, usage.name, "-h");
 		ask(listing, usage.name, "--list-cmds");
-		g_ptr_array_add(listing->usages, g_memdup2(&usage, sizeof(usage)));
+		array__add_copy(listing->usages, usage);
 	}
 }
 

@@ -2,12 +2,8 @@
 #include "profiler/verify.h"
 
 #include <elfutils/libdwelf.h>
-#include <unistd.h>
 
 #include "profiler/perf.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/text.h"
 
 #ifndef EM_LOONGARCH
 #define EM_LOONGARCH 258
@@ -105,7 +101,7 @@ char *toolchain__wrong_compiler(const struct binary *binary, const struct cell *
 	if (!of_main->len && !find_prefixed(compilers, family))
 		add_compilers(compilers, binary->comments);
 	other = find_prefixed(compilers, "clang");
-	if (g_strv_contains(strings__strv(compilers), wanted) && (clang || !other))
+	if (strings__has(compilers, wanted) && (clang || !other))
 		return NULL;
 	other = other ?: strings__strv(compilers)[0];
 	return other ? g_strdup_printf("was compiled by %s, not %s", other, wanted) :
@@ -297,8 +293,9 @@ static void verify_binary(struct job *job)
 		verify_variant(job, binary);
 		return;
 	}
-	wrong = toolchain__wrong_machine(binary, job->cell) ?:
-			toolchain__wrong_compiler(binary, job->cell);
+	wrong = toolchain__wrong_machine(binary, job->cell);
+	if (!wrong)
+		wrong = toolchain__wrong_compiler(binary, job->cell);
 	if (wrong)
 		job__fail(job, "the perf binary %s", wrong);
 	verify_variant(job, binary);

@@ -1,30 +1,44 @@
-#include <fcntl.h>
 #include <locale.h>
-#include <unistd.h>
 
 #include "cmd/cmd.h"
+#include "cmd/reference.h"
 #include "sandbox/owner.h"
-#include "util/interrupt.h"
-#include "util/self.h"
-#include "util/text.h"
 
-static const struct subcommand *const commands[] = {
-	&cmd_run,   &cmd_check,	  &cmd_report, &cmd_runs,    &cmd_diff,	    &cmd_log,
-	&cmd_shell, &cmd_explain, &cmd_images, &cmd_kernels, &cmd_profiles, &cmd_doctor,
-	&cmd_gc,    &cmd_merge,	  &cmd_worker, NULL,
+#define ANY G_MAXUINT
+
+static const struct subcommand {
+	const char *name;
+	command_function *function;
+	unsigned int min_operands, max_operands;
+} commands[] = {
+	{ "run", cmd__run, 0, ANY },
+	{ "check", cmd__check, 0, ANY },
+	{ "report", cmd__report, 0, 1 },
+	{ "runs", cmd__runs, 0, 0 },
+	{ "diff", cmd__diff, 0, 2 },
+	{ "log", cmd__log, 1, 2 },
+	{ "shell", cmd__shell, 1, ANY },
+	{ "explain", cmd__explain, 1, 1 },
+	{ "images", cmd__images, 0, ANY },
+	{ "kernels", cmd__kernels, 0, ANY },
+	{ "profiles", cmd__profiles, 0, 0 },
+	{ "doctor", cmd__doctor, 0, 0 },
+	{ "gc", cmd__gc, 0, 0 },
+	{ "merge", cmd__merge, 1, ANY },
+	{ "worker", cmd__worker, 0, 0 },
+	{},
 };
 
 static const struct subcommand *find_command(const char *word)
 {
-	for (const struct subcommand *const *command = commands; *command; command++) {
-		if (!g_strcmp0(word, (*command)->name))
-			return *command;
+	for (const struct subcommand *command = commands; command->name; command++) {
+		if (!g_strcmp0(word, command->name))
+			return command;
 	}
 	return NULL;
 }
 
-/* Take the command out of @argv. The options that all commands have may come first, as in an alias.
- */
+/* Take the command out of @argv. The options of every command may come first, as in an alias. */
 static const struct subcommand *take_command(char **argv)
 {
 	const struct subcommand *command;
@@ -39,14 +53,66 @@ static const struct subcommand *take_command(char **argv)
 	return command;
 }
 
-/* The options of "run" follow, since that is what bare dm does. */
-static void print_commands(void)
+/* Without a @command, it is that of bare dm. */
+static int print_help(const struct subcommand *command, GError **error)
 {
-	puts("dm builds and tests Linux perf in many distro containers.\n\n"
-	     "Commands (each has its own --help):");
-	for (const struct subcommand *const *command = commands; *command; command++)
-		printf("  %-8s %s\n", (*command)->name, (*command)->summary);
-	putchar('\n');
+	if (!command) {
+		puts("dm builds and tests Linux perf in many distro containers.\n\n"
+		     "Commands (each has its own --help):");
+		for (command = commands; command->name; command++) {
+			g_autofree char *summary = reference__summary(command->name);
+
+			printf("  %-8s %s\n", command->name, summary);
+		}
+		putchar('\n');
+	}
+	reference__print_help(command->name ?: "run");
+	puts("\n\"man dm\" also has the exit statuses, the variables and the files.");
+	return finish_output(error);
+}
+
+/* Without a ./results, the matrix here may be a source's, whose runs are stored elsewhere. */
+static bool find_folders(struct invocation *call, GError **error)
+{
+	call->cache = g_strdup(invocation__value(call, "cache"));
+	if (!call->cache)
+		call->cache = g_build_filename(g_get_user_cache_dir(), "dm", NULL);
+	call->results = g_strdup(invocation__value(call, "results"));
+	invocation__place_results(call, rules__are_here(NULL) &&
+						g_file_test(RESULTS_HERE, G_FILE_TEST_IS_DIR));
+	return (*call->cache && *call->results) ||
+	       bad_input(error, "--results and --cache each need a folder");
+}
+
+static bool count_operands(const struct subcommand *command, unsigned int count, GError **error)
+{
+	g_autofree char *usage = reference__usage(command->name);
+
+	return (count >= command->min_operands && count <= command->max_operands) ||
+	       bad_input(error, "usage: %s", usage);
+}
+
+static int run_command(char **argv, GError **error)
+{
+	const struct subcommand *named = argv[0] && argv[1] ? take_command(argv) : NULL;
+	const struct subcommand *command = named ?: &commands[0];
+	const char *first = !named && argv[0] ? argv[1] : NULL;
+	g_auto(invocation_t) call = { 0 };
+
+	if (first && g_strv_contains(STRV("version", "--version"), first)) {
+		printf("dm %s\n", self__version());
+		return finish_output(error);
+	}
+	if (first && g_strv_contains(STRV("help", "--help", "-h"), first))
+		return print_help(find_command(argv[2]), error);
+	if (!reference__parse(command->name, argv, &call, error))
+		return EXIT_USAGE;
+	if (invocation__has(&call, "help"))
+		return print_help(command, error);
+	if (!count_operands(command, g_strv_length(call.operands), error) ||
+	    !find_folders(&call, error))
+		return EXIT_USAGE;
+	return command->function(&call, error);
 }
 
 /* Or the first file to be opened would get what is meant for a stdout that was closed. */
@@ -59,10 +125,8 @@ static void hold_standard_files(void)
 	close(fd);
 }
 
-int main(int argc, char **argv)
+int main(int argc G_GNUC_UNUSED, char **argv)
 {
-	const struct subcommand *command = argc > 1 ? take_command(argv) : NULL;
-	char *help[] = { "dm", "--help", NULL };
 	g_autoptr(GError) error = NULL;
 	int status;
 
@@ -71,18 +135,7 @@ int main(int argc, char **argv)
 		setlocale(LC_CTYPE, "");
 	hold_standard_files();
 	owners__reap();
-	if (!command && argc > 1 && g_strv_contains(STRV("version", "--version"), argv[1])) {
-		printf("dm %s\n", self__version());
-		return finish_output(NULL);
-	}
-	if (!command && argc > 1 && g_strv_contains(STRV("help", "--help", "-h"), argv[1])) {
-		command = find_command(argv[2]);
-		if (!command)
-			print_commands();
-		argv = help;
-	}
-	command = command ?: &cmd_run;
-	status = command->main(command, argv, &error);
+	status = run_command(argv, &error);
 	owner__leave();
 	if (interrupt__signal())
 		return 128 + interrupt__signal();

@@ -5,8 +5,8 @@ load helpers
 
 setup() { common_setup; }
 
-# plant_recipe COMMAND: run before the binary is built.
-plant_recipe() {
+# plant_command COMMAND: run before the binary is built.
+plant_command() {
 	plant plant.mk '$(O)/perf: planted' 'planted:' $'\t'"$1"
 }
 
@@ -27,7 +27,7 @@ plant_recipe() {
 }
 
 @test "a build is not root, and has no network and a read-only source" {
-	plant_recipe 'test $$(id -u) != 0 && test "$$(ls /sys/class/net)" = lo && grep " /src ro[, ]" /proc/self/mountinfo'
+	plant_command 'test $$(id -u) != 0 && test "$$(ls /sys/class/net)" = lo && grep " /src ro[, ]" /proc/self/mountinfo'
 	one_cell --no-tests
 	run -1 one_cell --no-tests --network
 }
@@ -54,13 +54,13 @@ plant_recipe() {
 }
 
 @test "a failure that says nothing still has a reason" {
-	plant_recipe '@exit 7'
+	plant_command '@exit 7'
 	run -1 one_cell
 	has "$(json '.cells[0].reason')" "planted] Error 7"
 }
 
 @test "a full disk and a killed compiler are errors, not failures" {
-	plant_recipe '$(CC) -S perf.c -o /dev/full'
+	plant_command '$(CC) -S perf.c -o /dev/full'
 	run -3 one_cell
 	has "$output" ": ERROR"
 	has "$(json '.cells[0] | .status, .reason')" "No space left on device"
@@ -155,7 +155,7 @@ plant_recipe() {
 }
 
 @test "a time-out is a failure, and leaves no container" {
-	plant_recipe 'yes'
+	plant_command 'yes'
 	start -s src -p quick --cc gcc --timeout 2 debian:13
 	ends 1
 	same "$(json '.cells[0].reason')" "the build step timed out after 2 s"
@@ -163,7 +163,7 @@ plant_recipe() {
 }
 
 @test "cells run side by side, within the slots" {
-	plant_recipe '@echo slots $(JOBS) from $$(date +%s%N); sleep 2; echo until $$(date +%s%N)'
+	plant_command '@echo slots $(JOBS) from $$(date +%s%N); sleep 2; echo until $$(date +%s%N)'
 	order() {
 		dm -s src -p quick --no-tests --clean "$@" debian:13 >/dev/null 2>&1
 		grep -oE '^slots [0-9]+|(from|until) [0-9]{9,}' dm.log/debian:13 | sort -k2n |
@@ -175,7 +175,7 @@ plant_recipe() {
 
 # Start two cells, and wait until gcc's is stored and clang's hangs.
 start_and_hang() {
-	plant_recipe '@[ $(CC) = gcc ] || { echo hanging; sleep 600; }'
+	plant_command '@[ $(CC) = gcc ] || { echo hanging; sleep 600; }'
 	env --default-signal=INT dm -s src -p quick -j 1 --no-tests --results r debian:13 >table 3>&- &
 	pid=$!
 	eventually grep -rqs '^hanging' r
@@ -216,7 +216,7 @@ start_and_hang() {
 }
 
 @test "on a terminal there is live progress, and colour" {
-	plant_recipe 'sleep 1'
+	plant_command 'sleep 1'
 	TERM=xterm script -qec 'dm -s src -p quick --cc gcc debian:13' screen >/dev/null
 	has "$(cat screen)" " so far  build debian:13/gcc/default"
 	has "$(cat screen)" $'\e[1;32mOk'

@@ -215,7 +215,7 @@ got CC=clang [a b] [$HOME;] [ONE=1] [TWO=2] [ARCH=] [CROSS_COMPILE=] [EXTRA_CFLA
 	matrix '.profiles.default.unattended = true'
 	same "$(mailed -s src)" yes
 	sed -i '/"complete"/d' "results/$(json .id)/journal.jsonl"
-	rm -f results/*/{summary,outline.json}
+	rm -f results/*/summary
 	same "$(mailed --resume)" yes
 }
 

@@ -175,11 +175,10 @@ redate() {
 	same "$(changes 1 .kind --label nightly)" new-failure
 }
 
-@test "a run is found by its label and its cells, whatever has become of its outline" {
+@test "a run is found by its label and its cells, whatever has become of its summary" {
 	one_cell --no-tests --label first --results r
-	outline=$(echo r/*/outline.json)
-	for damage in 'rm' 'truncate -s 20' 'sed -i s/first/other/;s/plan_bytes.:./&9/'; do
-		$damage "$outline"
+	for damage in 'rm' 'truncate -s 20' 'truncate -s -9' 'sed -i 1s/first/other/'; do
+		$damage r/*/summary
 		same "$(dm report --label first --results r --format json | jq -r .label)" first
 		has "$(dm log --results r debian:13/GCC/default)" "make -k"
 		refused "no run to resume" dm --resume --results r

@@ -36,7 +36,7 @@ begin_series() {
 	same "$(json '.cells[0].races')" "{}"
 }
 
-@test "rules order the commands of other makes too, and so do the lines of one recipe" {
+@test "rules order the commands of other makes too, and so do the lines of one rule" {
 	modular
 	plant sub.mk '$(O)/%.h:' $'\techo "int $*;" >$@' '$(O)/%.i:' $'\tcat $(O)/$*.h >$@'
 	plant Makefile 'SUB = $(MAKE) -f sub.mk' '$(O)/perf: | lines shell ordered writer unordered' \

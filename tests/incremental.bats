@@ -150,7 +150,7 @@ no_reuse() {
 	same "$(built)" "right.o left.o perf"
 }
 
-@test "a change that the build never read runs no recipe, and a new HEAD no container, unless it is read" {
+@test "a change that the build never read runs no command, and a new HEAD no container, unless it is read" {
 	plant notes.txt one
 	built
 	plant notes.txt two
@@ -192,7 +192,7 @@ no_reuse() {
 	same "$(says)" "51 1"
 }
 
-@test "a Makefile that drops a link, a folder or a chmod that its recipes need fails" {
+@test "a Makefile that drops a link, a folder or a chmod that its rules need fails" {
 	dropping() {
 		cp "$TOP/tests/modular/tools/perf/Makefile" src/tools/perf
 		sed -i "$1" src/tools/perf/Makefile
@@ -259,7 +259,7 @@ no_reuse() {
 	same "$(built)" "main.o left.o table.h right.o perf"
 }
 
-@test "a recipe that failed, and left its file, is run again" {
+@test "a command that failed, and left its file, is run again" {
 	built
 	sed -i 's/table.txt >$@/&; grep -q 1 table.txt/' src/tools/perf/Makefile
 	echo 'TABLE 2' >src/tools/perf/table.txt
@@ -269,7 +269,7 @@ no_reuse() {
 	same "$(built) $(says)" "table.h right.o perf 11 12"
 }
 
-@test "files that two recipes write, that pass outside the output, or that a glob finds, are followed" {
+@test "files that two commands write, that pass outside the output, or that a glob finds, are followed" {
 	plant Makefile '$(O)/perf: | $(O)/more.o' '$(O)/more.o: $(O)/table.h' \
 		$'\tcat parts/* >/tmp/parts' $'\tcat /tmp/parts >>$<' '$(O)/right.o: | $(O)/more.o'
 	mkdir src/tools/perf/parts
@@ -328,7 +328,7 @@ no_reuse() {
 	done
 }
 
-@test "a file that a recipe only asks about counts, however it asks" {
+@test "a file that a command only asks about counts, however it asks" {
 	for question in 'realpath -e' 'stat -c %s' 'test -e' 'ls -d' 'readlink -e' 'busybox stat'; do
 		cp "$TOP/tests/modular/tools/perf/Makefile" "$(static_busybox)" src/tools/perf
 		sed -i "s|@echo GEN;|& ${question/busybox/./busybox} needed \&\&|" src/tools/perf/Makefile
@@ -354,7 +354,7 @@ no_reuse() {
 	done
 }
 
-@test "a command that the tracer cannot account for is run each time, and the others are hits" {
+@test "a command that the tracer cannot follow is run each time, and the others are hits" {
 	plant odd.c '#include <sys/inotify.h>' 'int main(void) { return inotify_init1(0) < 0; }'
 	sed -i 's|@echo GEN;|& $(CC) odd.c -o $(O)/odd \&\& $(O)/odd \&\& rm $(O)/odd \&\& sed -n p table.txt >/dev/null \&\&|' src/tools/perf/Makefile
 	sed -i 's|@echo GEN|& $$(date +%N)|' src/tools/perf/Makefile
@@ -502,7 +502,7 @@ ADDRESSES=(/tmp/socket '$(O)/socket' @abstract 7000 any-port)
 	same "$(built)" "unit7.o perf"
 }
 
-@test "every path that strace sees a recipe touch is in its trace" {
+@test "every path that strace sees a command touch is in its trace" {
 	with_strace one_cell --no-tests
 	run -0 "$TOP/tests/tools/compare-trace" traced/calls traced/events
 	sed -zi '/table.txt$/d' traced/events

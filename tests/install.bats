@@ -84,14 +84,41 @@ after_deps() {
 	lacks "$(make_goal -n deps)" run
 }
 
-@test "the manual page has every command and option" {
-	groff -man -ww -Tascii -P-cbou -rLL=999n "$TOP/docs/dm.1" >page 2>warnings
+# The names are spelt out here, so that no change to the reference's layout can leave nothing to check.
+@test "the help, the manual page and the parser agree on each command's options" {
+	local -A options=(
+		[run]='--source --rev --profile --cc --variant --lto --tests --no-tests --make --kernel --fail-fast --jobs --dry-run
+			--verbose --label --resume --repeat --matrix --recordings --no-cross --host --slurm --shard --timeout --network
+			--clean --untrusted --cache-limit'
+		[check]='--source --base --format --profile --cc --variant --lto --tests --no-tests --make --kernel --jobs --dry-run
+			--verbose --label --matrix --recordings --no-cross --host --slurm --timeout --network --clean --untrusted --cache-limit'
+		[report]='--format --label --features' [runs]=--label [diff]='--format --label' [log]='--run --all'
+		[shell]='--test --source --root --network' [explain]=--format [images]=--pull [profiles]='--matrix --variants'
+		[kernels]='--source --rev --image --jobs --verbose' [gc]=--cache-limit [doctor]='' [merge]='' [worker]=''
+	)
+	make_goal "$BUILD/dm.1"
+	groff -man -ww -Tascii -P-cbou -rLL=999n "$BUILD/dm.1" >page 2>warnings
 	same "$(cat warnings)" ""
-	for command in $(dm --help | sed -n '/^Commands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
-		has "$(cat page)" "dm $command"
-		for option in $(dm "$command" --help | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p'); do
+	same "$(dm --help | sed -n '/^Commands/,/^$/s/^  \([a-z]*\) .*/\1/p' | sort | xargs)" "$(printf '%s\n' "${!options[@]}" | sort | xargs)"
+	for command in "${!options[@]}"; do
+		same "$(dm "$command" --help | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p' | xargs)" \
+			"$(xargs <<<"${options[$command]} --results --cache --help")"
+		has "$(cat page)" "   dm $command"$'\n'
+		for option in ${options[$command]}; do
 			has "$(cat page)" "$option"
+			has "$(dm "$command" "$option" 1 --help)" "Usage: dm"
 		done
+		refused 'Unknown option --none' dm "$command" --none
+	done
+	refused 'Unknown option --resume' dm check --resume
+}
+
+@test "each format that the help names is one that the command knows" {
+	for command in report diff 'explain -' 'check a..b'; do
+		read -ra words <<<"$command"
+		formats=$(dm "${words[0]}" --help | sed -n 's/^  -f, --format \([a-z|-]*\).*/\1/p')
+		run -2 dm "${words[@]}" --format none
+		same "${output##*choose from }" "${formats//|/, }"
 	done
 }
 
@@ -106,6 +133,8 @@ completes() {
 	. "$TOP/contrib/dm.bash"
 	completes 'dm rep' report
 	completes 'dm check --unt' --untrusted
+	completes 'dm report -f j' 'json junit'
+	completes 'dm --lto o' 'on off'
 	completes 'dm -p quick debian:13-mu' 13-musl
 	matrix '.profiles.private = {}'
 	completes 'dm --profile=pr' 'pre-merge private'

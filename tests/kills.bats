@@ -121,7 +121,7 @@ teardown() {
 
 @test "a run of format 1 is resumed, and the cache keeps its results" {
 	one_cell --results r
-	rm -r r/*/{summary,sequence,outline.json}
+	rm -r r/*/{summary,sequence}
 	sed -i 's/"format":2/"format":1/' r/*/plan.json
 	head -1 r/*/journal.jsonl | jq -c 'del(.record.made_from, .record.binary)' >first
 	cp first r/*/journal.jsonl

@@ -19,7 +19,7 @@ CELL=debian:13/gcc/default
 	same "$(dm runs | tail -n +2 | tr -s ' ' | cut -d' ' -f2-4 | paste -sd '|')" "next 1 regression|next Ok 1/0/0/0|old Ok 1/0/0/0"
 	has "$(dm runs --label NEXT | tail -1)" "$next"
 	before=$(dm runs)
-	rm "$HOME"/.local/state/dm/results/*/row.json
+	rm "$HOME"/.local/state/dm/results/*/summary
 	same "$(dm runs)" "$before"
 
 	same "$(changes 1 .kind old Next)" "now-skipped|size"
@@ -109,7 +109,7 @@ CELL=debian:13/gcc/default
 	truncate -s 100 r/*/logs/*.test.log.zst
 	has "$(dm log --results r $CELL 2>&1 >/dev/null)" "test.log.zst: "
 	sed -i '2,$d' r/*/journal.jsonl
-	rm r/*/{summary,outline.json}
+	rm r/*/summary
 	run -1 dm --resume --results r
 	has "$(dm log --results r $CELL Broken)" $'3000\nthe error'
 	has "$(dm log --results r $CELL)" $'4999\n5000'

@@ -240,7 +240,7 @@ generate() {
 		'NAME in open("/proc/self/environ").read()' 'NAME in repr(os.environ)'
 		'__import__("ctypes").CDLL("libc.so.6").getenv((NAME).encode())'
 	)
-	local recipes=('echo $$NO_EXTRA' 'sh gen.sh' 'perl gen.pl' 'set | grep ^NO_EX.RA=' 'env | grep ^NO_EX.RA='
+	local commands=('echo $$NO_EXTRA' 'sh gen.sh' 'perl gen.pl' 'set | grep ^NO_EX.RA=' 'env | grep ^NO_EX.RA='
 		'echo $$MAKEFLAGS | grep -o NO_EX.RA' './tool' 'python3 -S gen0.py' 'python3 -E gen0.py')
 
 	plant gen.sh 'echo $NO_EXTRA'
@@ -249,16 +249,16 @@ generate() {
 	chmod +x src/tools/perf/tool
 	for n in "${!python[@]}"; do
 		plant "gen$n.py" 'import os, posix' "print('x' if ${python[n]//NAME/$name} else '', end='')"
-		recipes+=("python3 gen$n.py")
+		commands+=("python3 gen$n.py")
 	done
-	for n in "${!recipes[@]}"; do
-		plant Makefile "\$(O)/perf: | \$(O)/saw$n" "\$(O)/saw$n:" $'\t'"${recipes[n]} >\$@ || :"
+	for n in "${!commands[@]}"; do
+		plant Makefile "\$(O)/perf: | \$(O)/saw$n" "\$(O)/saw$n:" $'\t'"${commands[n]} >\$@ || :"
 	done
 	both
 	for variant in default other; do
 		dm shell debian:13/gcc/$variant -- sh -c 'cd /tmp/build/perf; grep -l . saw* | wc -l'
 	done >counts
-	same "$(xargs <counts)" "0 ${#recipes[@]}"
+	same "$(xargs <counts)" "0 ${#commands[@]}"
 }
 
 @test "a tool is a hit unless a variable that it read differs, or it has other input" {
@@ -295,7 +295,7 @@ generate() {
 	has "$(dm log debian:13/gcc/other)" "warning: from a generator"
 }
 
-@test "an object that its recipe changes, or whose source it makes, is not taken" {
+@test "an object that its command changes, or whose source it makes, is not taken" {
 	plant Makefile '$(O)/left.o:' \
 		$'\t$(CC) -Wp,-MD,$@.d $(FLAGS) -c left.c -o $@; $(if $(NO_EXTRA),,objcopy --add-symbol added=1 $@)' \
 		'$(O)/main.o:' \

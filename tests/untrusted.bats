@@ -111,7 +111,7 @@ teardown() { stop_server; }
 	run -1 dm -s . -p quick --cc gcc debian:13
 	has "$output" "counts only if -m names it"
 	sed -i '/"record"/d' "$HOME/.local/state/dm/results/$(json .id)/journal.jsonl"
-	rm -f "$HOME"/.local/state/dm/results/*/{summary,outline.json}
+	rm -f "$HOME"/.local/state/dm/results/*/summary
 	run -1 dm --resume
 	[ ! -e results ]
 	[ ! -e "$HOME/asked" ]

@@ -1,8 +1,6 @@
 /* A recording must become a profile that names the hot functions, and that clang then uses. */
 #include "profiler/checks/check.h"
 #include "profiler/checks/perf_data.h"
-#include "util/file.h"
-#include "util/text.h"
 
 static const char *const hot_functions[] = { "hot_sum", "hot_mix", NULL };
 

@@ -4,9 +4,6 @@
  */
 #include "profiler/checks/check.h"
 
-#include "util/file.h"
-#include "util/text.h"
-
 #define SECTION "_ftrace_branch"
 #define OBJECT "program.bpf.o"
 #define INCLUDE(dir) "-I" HEADERS_DIR "/" dir

@@ -5,12 +5,7 @@
  */
 #include "profiler/checks/check.h"
 
-#include "util/listing.h"
-#include "util/process.h"
-#include "util/text.h"
-
-/* The build's own bpftool has the build's own libbpf, which says this only among its debug output.
- */
+/* The build's bpftool has the build's libbpf, which says this only in its debug output. */
 static bool opens(struct check_run *check, const char *bpftool, const char *object)
 {
 	g_autofree char *path = g_strconcat(OUTPUT_DIR, object, NULL);

@@ -1,9 +1,6 @@
 /* The kernel really profiles all branches, and does so in the code that writes perf's samples. */
 #include "profiler/checks/check.h"
 
-#include "util/file.h"
-#include "util/text.h"
-
 #define STATISTICS "/sys/kernel/tracing/trace_stat/branch_all"
 
 struct counters {

@@ -1,8 +1,6 @@
 /* Real recordings must recover a deep call chain, by frame pointers and by DWARF. */
 #include "profiler/checks/chain.h"
 
-#include "util/text.h"
-
 static bool recovers(struct check_run *check, const char *method, const char *frames)
 {
 	g_autofree char *program = g_strconcat("chain-", method, NULL);

@@ -1,7 +1,5 @@
 #include "profiler/checks/chain.h"
 
-#include "util/text.h"
-
 static void count_sample(struct stacks *stacks, const char *sample)
 {
 	g_auto(GStrv) lines = text__split(sample, "\n");

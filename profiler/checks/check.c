@@ -2,18 +2,11 @@
 #include "profiler/checks/check.h"
 
 #include "profiler/backtrace.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/text.h"
 
 bool check__set_verdict(struct check_run *check, enum status status, const char *format, ...)
 {
-	g_autofree char *detail = NULL;
-	va_list args;
+	g_autofree char *detail = text__of_arguments(format);
 
-	va_start(args, format);
-	detail = g_strdup_vprintf(format, args);
-	va_end(args);
 	result__set_verdict(check->result, status, detail);
 	return false;
 }

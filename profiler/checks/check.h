@@ -32,9 +32,11 @@ bool check__profiles_branches(const struct check_run *check);
 bool check__set_verdict(struct check_run *check, enum status status, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
-/* Each of these sets the verdict to Skip, and returns false, if the check cannot apply. A
- * packaged perf has no source, and is taken to have what is in @file from the version @since, or
- * always if that is NULL. */
+/*
+ * Each of these sets the verdict to Skip, and returns false, if the check cannot apply. A packaged
+ * perf has no source, and is taken to have what is in @file from the version @since, or always if
+ * that is NULL.
+ */
 bool check__needs_source(struct check_run *check, const char *file, const char *since,
 			 const char *what);
 bool check__needs_feature(struct check_run *check, const char *const *any_of, const char *what);

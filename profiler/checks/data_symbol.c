@@ -59,11 +59,11 @@ static bool judge(struct check_run *check, const struct binary *perf, const char
 		judge_whole(check, symbol, described ? &variable : NULL);
 	else if (pieces)
 		check__set_verdict(check, STATUS_FAIL, "split into %s", pieces);
+	else if (described && variable.in_pieces)
+		check__set_verdict(check, STATUS_FAIL, "%s has no symbol: it was split", name);
 	else if (described)
 		check__set_verdict(check, STATUS_FAIL, "%s has no symbol: it was %s", name,
-				   variable.in_pieces ? "split" :
-				   variable.placed    ? "stripped" :
-							"optimized away");
+				   variable.placed ? "stripped" : "optimized away");
 	return symbol || pieces || described;
 }
 

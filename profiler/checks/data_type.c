@@ -1,8 +1,7 @@
 /* "perf annotate --data-type" must put the samples of workloads/types.c on the right fields. */
 #include "profiler/checks/check.h"
-#include "util/text.h"
 
-#define FIELD "hot"
+#define HOT_FIELD "hot"
 
 static const struct {
 	const char *kind, *type;
@@ -11,13 +10,13 @@ static const struct {
 	{ "array", "in_array" },   { "lock", "with_lock" },
 };
 
-struct field {
+struct type_field {
 	char *name;
 	guint64 samples, offset;
 };
 
 /* Find the field of "struct @type" that has most samples. Returns the samples of all its fields. */
-static guint64 find_hottest(const char *report, const char *type, struct field *hottest)
+static guint64 find_hottest(const char *report, const char *type, struct type_field *hottest)
 {
 	static GRegex *slot;
 	g_autofree char *pattern =
@@ -47,15 +46,15 @@ static guint64 find_hottest(const char *report, const char *type, struct field *
 static void judge(const char *report, size_t i, guint64 offset, GPtrArray *right, GPtrArray *wrong)
 {
 	const char *kind = accesses[i].kind, *type = accesses[i].type;
-	struct field field = { 0 };
+	struct type_field field = { 0 };
 	guint64 total = find_hottest(report, type, &field);
 
 	if (!total)
 		strings__printf(wrong, "%s: no sample went to struct %s", kind, type);
-	else if (strcmp(field.name, FIELD) != 0 || field.offset != offset)
+	else if (strcmp(field.name, HOT_FIELD) != 0 || field.offset != offset)
 		strings__printf(wrong,
 				"%s: samples went to %s.%s at offset %" G_GUINT64_FORMAT
-				", not to " FIELD " at %" G_GUINT64_FORMAT,
+				", not to " HOT_FIELD " at %" G_GUINT64_FORMAT,
 				kind, type, field.name, field.offset, offset);
 	else if (field.samples < total)
 		strings__printf(wrong,
@@ -75,7 +74,7 @@ static void judge_all(struct check_run *check, const struct binary *workload, co
 	for (size_t i = 0; i < G_N_ELEMENTS(accesses); i++) {
 		guint64 offset;
 
-		if (!binary__member(workload, accesses[i].type, FIELD, &offset)) {
+		if (!binary__member(workload, accesses[i].type, HOT_FIELD, &offset)) {
 			check__set_verdict(check, STATUS_ERROR,
 					   "dm's workload has no DWARF for struct %s",
 					   accesses[i].type);

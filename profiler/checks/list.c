@@ -1,8 +1,6 @@
 /* Which checks there are, and which of them a cell gets. */
 #include "profiler/checks/check.h"
 
-#include "util/clock.h"
-
 /* Which cells run a check when --tests does not name it. */
 enum scope {
 	SCOPE_FULL_SUITE, /* cells that run all tests */

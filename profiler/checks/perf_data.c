@@ -70,8 +70,7 @@ static bool has_branches(const struct writer *writer)
 	return writer->contents & (DATA_CALL_STACKS | DATA_BRANCHES);
 }
 
-/* The attribute has the size that it had when these fields were new, so that every perf knows it.
- */
+/* The attribute has the size of when these fields were new, so that every perf knows it. */
 static void put_attribute(const struct writer *writer)
 {
 	size_t start = writer->file->len;

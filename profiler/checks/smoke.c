@@ -61,8 +61,7 @@ void check__foreign_smoke(struct check_run *check)
 {
 	const char *emulator = image__fact(check->job->cell->image, "emulator");
 	int name = (int)strcspn(emulator, " ");
-	bool symbols =
-		json_is_true(json_object_get(check->session->tests->built->features, "libelf"));
+	bool symbols = json__flag(check->session->tests->built->features, "libelf");
 	const char *wanted = symbols ? "hot_sum" : WORK_DIR "/smoke)";
 	g_autofree char *version = emulate(check, STRV("version"));
 	g_autofree char *script = NULL;

@@ -1,9 +1,6 @@
 #include "behaviour/behaviour.h"
 
 #include "cache/cache.h"
-#include "util/digest.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 /* An example is shown only if each build has done the same so often, or twice if it is slow. */
 #define RUNS_TO_CONFIRM 8

@@ -1,7 +1,5 @@
 #include "behaviour/command_list.h"
 
-#include "util/strings.h"
-
 static void listed_command__free(void *data)
 {
 	struct listed_command *command = data;

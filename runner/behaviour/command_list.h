@@ -1,5 +1,4 @@
-/* The shell commands that a build of the program is tried with, as its own usage texts give them.
- */
+/* The shell commands with which a program is tried, as its own usage texts give them. */
 #pragma once
 
 #include "behaviour/transcript.h"

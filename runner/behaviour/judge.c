@@ -1,10 +1,5 @@
 #include "behaviour/judge.h"
 
-#include <signal.h>
-
-#include "util/strings.h"
-#include "util/text.h"
-
 #define LINES_SHOWN 5
 #define LINE_WIDTH_MAX 160
 #define MARK_BYTES 48
@@ -340,7 +335,7 @@ static int compare_examples(const void *a, const void *b)
 static bool has_same_cause(const struct difference *one, const struct difference *other)
 {
 	for_each(const char, mark, other->marks) {
-		if (one->kind == other->kind && g_strv_contains(strings__strv(one->marks), mark))
+		if (one->kind == other->kind && strings__has(one->marks, mark))
 			return true;
 	}
 	return false;

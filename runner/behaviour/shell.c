@@ -1,11 +1,6 @@
 #include "behaviour/shell.h"
 
-#include <sys/stat.h>
-
 #include "cache/folder.h"
-#include "util/interrupt.h"
-#include "util/process.h"
-#include "util/strings.h"
 
 /* perf reads only its user's own recordings, and prints their dates. */
 static const char set_up[] =

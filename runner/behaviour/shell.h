@@ -5,7 +5,6 @@
 #include "log/sanitizer.h"
 #include "model/cell.h"
 #include "sandbox/sandbox.h"
-#include "util/file.h"
 
 #define BATCH_SOURCE "runner/behaviour/program/batch.c"
 
@@ -41,6 +40,5 @@ void shell__pause(struct shell *shell);
  */
 void shell__make_inputs(struct shell *shell, const struct image *image, const char *script);
 
-/* Run the @lines that batch.c reads, so many @jobs at a time, and return what it writes; or NULL.
- */
+/* Run the @lines that batch.c reads, @jobs at a time, and return what it writes; or NULL. */
 GBytes *shell__run_batch(struct shell *shell, const char *lines, unsigned int jobs);

@@ -2,8 +2,6 @@
 
 #include "cache/cache.h"
 #include "cache/folder.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 /* A command that takes longer than the first may never end, so it is not compared. */
 #define QUICK_SECONDS 5
@@ -31,8 +29,7 @@ struct transcript *transcript__new(struct shell *shell, const char *binary,
 		.shell = shell,
 		.binary = g_strdup(binary),
 		.older = older,
-		.outcomes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						  (GDestroyNotify)g_ptr_array_unref),
+		.outcomes = string_table__new((GDestroyNotify)g_ptr_array_unref),
 	};
 	return transcript;
 }

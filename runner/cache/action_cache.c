@@ -1,14 +1,8 @@
 #include "cache/action_cache.h"
 
-#include <errno.h>
-
-#include "cache/action_key.h"
 #include "cache/cache.h"
 #include "cache/compilation.h"
 #include "cache/inputs.h"
-#include "util/digest.h"
-#include "util/listing.h"
-#include "util/strings.h"
 
 /* A compilation is compared with at most this many others. */
 #define SIMILAR_RECORDS_MAX 16
@@ -120,7 +114,7 @@ static GPtrArray *find_common_folders(struct trace *trace, const struct action *
 	for_each_string(option, record->unused_folders->len ? action->spawn->arguments : NULL) {
 		struct traced *folder = option__include_folder(option, trace);
 
-		if (folder && g_strv_contains(strings__strv(record->unused_folders), folder->path))
+		if (folder && strings__has(record->unused_folders, folder->path))
 			g_ptr_array_add(folders, folder);
 	}
 	return folders;
@@ -315,7 +309,7 @@ static void add_record(struct action_cache *cache, struct action *action, const 
 		return;
 	new.name = g_strconcat(key, strchr(new.blob, '/'), NULL);
 	use_entry(action, new.name);
-	g_ptr_array_add(cache->records, g_memdup2(&new, sizeof(new)));
+	array__add_copy(cache->records, new);
 }
 
 /* A variant may do without a folder of headers, and then does not make it. */
@@ -327,7 +321,7 @@ static void add_compile_record(struct action_cache *cache, struct action *action
 	g_autoptr(GPtrArray) inputs = g_ptr_array_new();
 
 	for_each(char, input, all_inputs) {
-		if (*input != INPUT_FOLDER || !g_strv_contains(strings__strv(folders), input + 1))
+		if (*input != INPUT_FOLDER || !strings__has(folders, input + 1))
 			g_ptr_array_add(inputs, input);
 	}
 	add_record(cache, action, action->compile_key,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cache/compile_search.h"
+#include "cache/trace.h"
 
 enum reuse {
 	REUSE_NOTHING,
@@ -47,3 +48,9 @@ void action_cache__check_outputs(struct action_cache *cache);
 
 /* Let other builds use the records, but for those that later events have shown to be wrong. */
 void action_cache__publish(struct action_cache *cache);
+
+/* Each of these returns the folder of the records, as "actions/KEY". */
+char *action_key__of(const char *base, const struct action *action);
+
+/* A compilation has a second key, without the options that only its preprocessor sees. */
+char *action_key__of_compilation(const char *base, const struct spawn *spawn);

@@ -1,8 +1,8 @@
-#include "cache/action_key.h"
+/* The keys under which an action's records are looked up. @base is what all of a build's share. */
+#include "cache/action_cache.h"
 
 #include "cache/cache.h"
 #include "cache/compilation.h"
-#include "util/digest.h"
 
 /* The loader, libc and Python's start-up read these without a call that the tracer could watch. */
 static bool is_read_unseen(const char *assignment)

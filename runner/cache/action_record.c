@@ -1,17 +1,16 @@
 #include "cache/action_record.h"
 
 #include "cache/cache.h"
-#include "util/strings.h"
 
 /* It is stored as a list of strings: these, and then its lists. */
-enum field {
-	FIELD_CELL,
-	FIELD_RUN_ID,
-	FIELD_PRINTED,
-	FIELD_HAS_TOOL,
-	FIELD_DIGEST,
-	FIELD_ARGUMENTS,
-	FIELDS,
+enum header {
+	HEADER_CELL,
+	HEADER_RUN_ID,
+	HEADER_PRINTED,
+	HEADER_HAS_TOOL,
+	HEADER_DIGEST,
+	HEADER_ARGUMENTS,
+	HEADER_STRINGS,
 };
 
 char *action_record__save(const struct action_record *record, struct disk_cache *disk)
@@ -19,13 +18,13 @@ char *action_record__save(const struct action_record *record, struct disk_cache 
 	g_autoptr(GPtrArray) strings = g_ptr_array_new();
 	g_autoptr(GPtrArray) outputs = manifest__to_list(record->outputs);
 
-	g_ptr_array_set_size(strings, FIELDS);
-	strings->pdata[FIELD_CELL] = record->cell;
-	strings->pdata[FIELD_RUN_ID] = record->run_id;
-	strings->pdata[FIELD_PRINTED] = record->printed;
-	strings->pdata[FIELD_HAS_TOOL] = record->has_tool ? "tool" : "";
-	strings->pdata[FIELD_DIGEST] = record->digest;
-	strings->pdata[FIELD_ARGUMENTS] = record->arguments ?: "";
+	g_ptr_array_set_size(strings, HEADER_STRINGS);
+	strings->pdata[HEADER_CELL] = record->cell;
+	strings->pdata[HEADER_RUN_ID] = record->run_id;
+	strings->pdata[HEADER_PRINTED] = record->printed;
+	strings->pdata[HEADER_HAS_TOOL] = record->has_tool ? "tool" : "";
+	strings->pdata[HEADER_DIGEST] = record->digest;
+	strings->pdata[HEADER_ARGUMENTS] = record->arguments ?: "";
 	strings__put_list(strings, record->inputs);
 	strings__put_list(strings, outputs);
 	strings__put_list(strings, record->entries);
@@ -38,20 +37,20 @@ struct action_record *action_record__load(const struct disk_cache *disk, const c
 	g_autoptr(GPtrArray) strings = disk_cache__get_strings(disk, name);
 	g_autoptr(GPtrArray) outputs = NULL;
 	struct action_record *record;
-	char **field, **next;
+	char **header, **next;
 
-	if (!strings || strings->len < FIELDS)
+	if (!strings || strings->len < HEADER_STRINGS)
 		return NULL;
-	field = (char **)strings->pdata;
-	next = field + FIELDS;
+	header = (char **)strings->pdata;
+	next = header + HEADER_STRINGS;
 	record = g_new(struct action_record, 1);
 	record->name = g_strdup(name);
-	record->cell = g_steal_pointer(&field[FIELD_CELL]);
-	record->run_id = g_steal_pointer(&field[FIELD_RUN_ID]);
-	record->printed = g_steal_pointer(&field[FIELD_PRINTED]);
-	record->has_tool = *field[FIELD_HAS_TOOL];
-	record->digest = g_steal_pointer(&field[FIELD_DIGEST]);
-	record->arguments = g_steal_pointer(&field[FIELD_ARGUMENTS]);
+	record->cell = g_steal_pointer(&header[HEADER_CELL]);
+	record->run_id = g_steal_pointer(&header[HEADER_RUN_ID]);
+	record->printed = g_steal_pointer(&header[HEADER_PRINTED]);
+	record->has_tool = *header[HEADER_HAS_TOOL];
+	record->digest = g_steal_pointer(&header[HEADER_DIGEST]);
+	record->arguments = g_steal_pointer(&header[HEADER_ARGUMENTS]);
 	record->inputs = strings__take_list(&next);
 	outputs = strings__take_list(&next);
 	record->outputs = manifest__from_list(outputs);

@@ -1,58 +1,46 @@
 #include "cache/build_store.h"
 
-#include <unistd.h>
-
 #include "cache/cache.h"
-#include "util/digest.h"
-#include "util/file.h"
 
-static const struct {
-	const char *name;
-	size_t offset;
-} texts[] = {
-	{ "image", offsetof(struct build_info, image_id) },
-	{ "snapshot", offsetof(struct build_info, snapshot) },
-	{ "origin", offsetof(struct build_info, origin) },
-	{ "result", offsetof(struct build_info, result) },
-	{ "binary", offsetof(struct build_info, binary) },
-	{ "output", offsetof(struct build_info, output) },
-	{ "entries", offsetof(struct build_info, entries) },
-	{ "source", offsetof(struct build_info, source) },
-	{ "commands", offsetof(struct build_info, commands) },
-	{ "build_key", offsetof(struct build_info, build_key) },
-	{ "make", offsetof(struct build_info, make) },
-	{ "races", offsetof(struct build_info, races) },
+static const struct field fields[] = {
+	FIELD(build_info, image_id, "image", FIELD_REQUIRED),
+	FIELD(build_info, snapshot, "snapshot", FIELD_REQUIRED),
+	FIELD(build_info, origin, "origin", 0),
+	FIELD(build_info, result, "result", 0),
+	FIELD(build_info, binary, "binary", 0),
+	FIELD(build_info, uid, "uid", 0),
+	FIELD(build_info, gid, "gid", 0),
+	FIELD(build_info, output, "output", 0),
+	FIELD(build_info, entries, "entries", 0),
+	FIELD(build_info, build_key, "build_key", 0),
+	FIELD(build_info, source, "source", 0),
+	FIELD(build_info, commands, "commands", 0),
+	FIELD(build_info, make, "make", 0),
+	FIELD(build_info, races, "races", FIELD_RAW),
+	{},
 };
-
-#define TEXT(info, i) G_STRUCT_MEMBER(char *, info, texts[i].offset)
 
 bool build_info__read(struct build_info *info, const char *path)
 {
 	g_autoptr(json_t) json = json__load(path, NULL);
 
-	if (!json__string(json, "image") || !json__string(json, "snapshot"))
-		return false;
-	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-		TEXT(info, i) = g_strdup(json__string(json, texts[i].name));
-	info->uid = (int)json_integer_value(json_object_get(json, "uid"));
-	info->gid = (int)json_integer_value(json_object_get(json, "gid"));
-	return true;
+	if (fields__read(fields, info, json))
+		return true;
+	build_info__clear(info);
+	return false;
 }
 
 bool build_info__write(const struct build_info *info, const char *path)
 {
-	g_autoptr(json_t) json = json_pack("{si si}", "uid", info->uid, "gid", info->gid);
+	g_autoptr(json_t) json = fields__to_json(fields, info);
 	g_autofree char *dir = g_path_get_dirname(path);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-		json_object_set_new(json, texts[i].name, json_string(TEXT(info, i)));
 	return file__make_dir(dir, NULL) && json__save(json, path, NULL);
 }
 
 void build_info__clear(struct build_info *info)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-		g_clear_pointer(&TEXT(info, i), g_free);
+	fields__clear(fields, info);
 }
 
 char *build_store__path(const char *cache, const char *name, enum kept_build which)

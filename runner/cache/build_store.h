@@ -14,7 +14,7 @@ struct build_info {
 	char *origin; /* the id of the run that made it */
 	char *result; /* the key of its step; NULL if it failed, or was not stored whole */
 	char *binary; /* as in its record */
-	int uid, gid; /* of its files */
+	unsigned int uid, gid; /* of its files */
 	/* These are names of blobs. Each may be NULL. */
 	char *output; /* a manifest */
 	char *entries; /* all that it needs of the disk cache, so that gc keeps those */

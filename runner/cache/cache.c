@@ -1,11 +1,6 @@
 #include "cache/cache.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-
-#include "util/file.h"
 
 char *cache__source_dir(const char *cache, const char *snapshot)
 {

@@ -1,13 +1,7 @@
 #include "cache/cache_gc.h"
 
-#include <unistd.h>
-
 #include "cache/build_store.h"
 #include "cache/cache.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 #define IDLE_DAYS_MAX 30
 /* Each edit leaves new programs and archives, which only take a link to make again. */
@@ -84,7 +78,7 @@ static struct usage usage__new(const struct cache_gc *gc)
 	return (struct usage){
 		.gc = gc,
 		.entries = g_ptr_array_new_with_free_func(entry__free),
-		.snapshots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.snapshots = string_table__new(NULL),
 		.stored = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 }

@@ -1,7 +1,7 @@
 /* Keeping the cache within its limit. docs/cache.md gives the order in which things go. */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 struct cache_gc {
 	const char *cache;

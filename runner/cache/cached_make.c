@@ -1,10 +1,6 @@
 #include "cache/cached_make.h"
 
 #include "cache/cache.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 #define NAMES_SHOWN 20
 
@@ -263,7 +259,7 @@ enum make_outcome cached_make__end(struct cached_make *make, int status, GError 
 	log_work(make);
 	make->incremental = make->replay || cache->own_hits;
 	make->shared = cache->other_hits;
-	make->accounted = !trace->unknown && !trace->void_reason;
+	make->is_fully_traced = !trace->unknown && !trace->void_reason;
 	if (trace->void_reason)
 		turn_reuse_off(make, "nothing of this build can be reused, since it ",
 			       trace->void_reason);
@@ -286,7 +282,7 @@ void cached_make__clean_up(struct cached_make *make)
 	end_try(make);
 	g_clear_pointer(&make->commands, g_ptr_array_unref);
 	g_clear_pointer(&make->races, json_decref);
-	make->accounted = false;
+	make->is_fully_traced = false;
 	for_each_string(dir, STRV(make->output_dir, make->work_dir)) {
 		g_auto(GStrv) names = file__list(dir);
 
@@ -311,12 +307,12 @@ bool cached_make__store(struct cached_make *make, struct build_info *info)
 	if (make->replay)
 		replay__complete_manifest(make->replay, manifest);
 	stat(make->output_dir, &owner);
-	info->uid = (int)owner.st_uid;
-	info->gid = (int)owner.st_gid;
+	info->uid = owner.st_uid;
+	info->gid = owner.st_gid;
 	info->output = manifest__save(manifest, disk, CACHE_BLOBS);
 	for_each_listed(node, manifest)
 		strings__add(entries, state__blob(g_tree_node_value(node)));
-	if (make->commands && make->accounted && whole) {
+	if (make->commands && make->is_fully_traced && whole) {
 		info->source = manifest__save(make->source, disk, CACHE_BLOBS);
 		info->commands = commands__save(make->commands, disk);
 		info->make = g_strdup(make->make);

@@ -39,7 +39,7 @@ struct cached_make {
 	char *make; /* a digest of the command line; NULL if no make was run */
 	GPtrArray *commands; /* NULL unless it was traced */
 	json_t *races; /* likewise */
-	bool accounted; /* they are all that it did */
+	bool is_fully_traced; /* they are all that it did */
 	bool incremental, shared;
 	char *no_reuse; /* why reuse is off, in whole or in part; may be NULL */
 };

@@ -1,9 +1,6 @@
 #include "cache/commands.h"
 
-#include <stdlib.h>
-
 #include "cache/cache.h"
-#include "util/strings.h"
 
 /* A command is stored as its flags, spawn and printed text, and three lists that end in "". */
 #define FLAG_PASSED "p"
@@ -23,17 +20,17 @@ void build_command__free(void *data)
 
 struct build_command *build_command__new(struct trace *trace, const struct action *action)
 {
-	bool is_recipe = !action->makes && spawn__is_recipe(action->spawn);
+	bool is_rule_command = !action->makes && spawn__is_rule_command(action->spawn);
 	struct build_command *command = g_new(struct build_command, 1);
 
 	*command = (struct build_command){
-		.spawn = is_recipe ? spawn__text(action->spawn) : g_strdup(""),
+		.spawn = is_rule_command ? spawn__text(action->spawn) : g_strdup(""),
 		.printed = g_strdup(action->printed->str),
 		.reads = strings__new(NULL),
 		.writes = strings__new(NULL),
 		.entries = strings__new(strings__strv(action->entries)),
 		.passed = action->passed,
-		.replayable = is_recipe && !action->entangled,
+		.replayable = is_rule_command && !action->entangled,
 	};
 	for_each_key(const struct traced, file, action->reads) {
 		if ((file->in_source || file->in_output) &&

@@ -4,7 +4,7 @@
 #include "cache/trace.h"
 
 struct build_command {
-	char *spawn; /* "" unless it is a recipe's */
+	char *spawn; /* "" unless it is a rule's */
 	char *printed;
 	GPtrArray *reads; /* of the source and the output; paths are a container's */
 	GPtrArray *writes; /* what it has left, anywhere */

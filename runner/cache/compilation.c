@@ -1,9 +1,5 @@
 #include "cache/compilation.h"
 
-#include "util/digest.h"
-#include "util/strings.h"
-#include "util/text.h"
-
 /* The first of these may put options or macros in the object. The rest change how it reads. */
 static bool rules_out_preprocessing(const char *option)
 {

@@ -3,7 +3,6 @@
 #include "cache/cache.h"
 #include "cache/compilation.h"
 #include "cache/inputs.h"
-#include "util/strings.h"
 
 /* Each costs a fifth of a compilation. */
 #define PREPROCESSED_MAX 3
@@ -81,7 +80,8 @@ static struct dependency *dependency__new(struct trace *trace, const char *folde
 
 	dependency->path = *name == '/' ? g_strdup(name) : g_strconcat(folder, "/", name, NULL);
 	dependency->file = state ? file : NULL;
-	dependency->id = g_strdup(state ? state__blob(state) ?: ABSENT : dependency->path);
+	dependency->id =
+		state ? g_strdup(state__blob(state) ?: ABSENT) : g_strdup(dependency->path);
 	return dependency;
 }
 
@@ -129,7 +129,7 @@ struct compile_search *compile_search__new(const struct search_scope *scope, str
 			.dependencies = load_dependencies(search, record),
 		};
 
-		g_ptr_array_add(search->candidates, g_memdup2(&candidate, sizeof(candidate)));
+		array__add_copy(search->candidates, candidate);
 	}
 	return search;
 }
@@ -253,8 +253,7 @@ static bool is_unused_folder(struct trace *trace, const struct action_record *re
 	const struct traced *folder = option__include_folder(option, trace);
 	g_autofree char *state = folder ? trace__state(trace, folder) : NULL;
 
-	return state &&
-	       (!*state || g_strv_contains(strings__strv(record->unused_folders), folder->path));
+	return state && (!*state || strings__has(record->unused_folders, folder->path));
 }
 
 /*
@@ -281,7 +280,8 @@ static bool lacks_only_unused(const struct compile_search *search,
 			   !is_unused_folder(search->scope.trace, candidate->record, option))
 			return false;
 	}
-	return !*own && !*candidate->record->printed && spawn__is_recipe(search->action->spawn);
+	return !*own && !*candidate->record->printed &&
+	       spawn__is_rule_command(search->action->spawn);
 }
 
 /*
@@ -304,7 +304,7 @@ static bool has_same_folders(const struct compile_search *search, const struct c
 		if (next < own->len && !strcmp(option, own->pdata[next]))
 			next++;
 		else if (!is_unused_folder(search->scope.trace, record, option) &&
-			 !g_strv_contains(strings__strv(record->unused_folders), option + 2))
+			 !strings__has(record->unused_folders, option + 2))
 			return false;
 	}
 	return next == own->len;

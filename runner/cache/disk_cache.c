@@ -1,14 +1,8 @@
 #include "cache/disk_cache.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zstd.h>
 
 #include "cache/cache.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/strings.h"
 
 /* Each build waits for this, and perf's objects shrink to a quarter even so. */
 #define COMPRESSION_LEVEL 1
@@ -71,7 +65,7 @@ static void write_new_entry(void *data, void *disk)
 void disk_cache__write_behind(struct disk_cache *disk)
 {
 	disk->writers = g_thread_pool_new(write_new_entry, disk, WRITERS, false, NULL);
-	disk->handed_over = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	disk->handed_over = string_table__new(NULL);
 }
 
 void disk_cache__flush(struct disk_cache *disk)
@@ -104,7 +98,7 @@ bool disk_cache__move(struct disk_cache *disk, const char *from, const char *to)
 	return file__make_dir(folder, NULL) && !rename(old, new);
 }
 
-static GBytes *decompress(GBytes *compressed)
+static GBytes *decompress_entry(GBytes *compressed)
 {
 	gsize length;
 	const void *frame = g_bytes_get_data(compressed, &length);
@@ -122,7 +116,7 @@ GBytes *disk_cache__get(const struct disk_cache *disk, const char *name)
 		g_autofree char *path = g_build_filename(dir, name, NULL);
 		g_autofree char *folder = g_path_get_dirname(name);
 		g_autoptr(GBytes) compressed = file__bytes(path);
-		g_autoptr(GBytes) contents = compressed ? decompress(compressed) : NULL;
+		g_autoptr(GBytes) contents = compressed ? decompress_entry(compressed) : NULL;
 		g_autofree char *found = contents ? disk_cache__name(folder, contents) : NULL;
 
 		if (found && !strcmp(found, name))
@@ -184,7 +178,7 @@ GPtrArray *disk_cache__list(const struct disk_cache *disk, const char *folder)
 	return names;
 }
 
-void disk_cache__account(struct disk_cache *disk)
+void disk_cache__note_growth(struct disk_cache *disk)
 {
 	g_autofree char *path = g_build_filename(disk->dir, CACHE_SIZES, NULL);
 	g_autoptr(FILE) sizes = disk->added ? fopen(path, "ae") : NULL;

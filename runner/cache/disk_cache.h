@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 struct disk_cache {
 	const char *dir;
 	const char *trusted; /* an untrusted run reads this cache too, and adds nothing; or NULL */
-	guint64 added; /* bytes, since disk_cache__account() */
+	guint64 added; /* bytes, since disk_cache__note_growth() */
 	unsigned int new_entries;
 	GThreadPool *writers; /* NULL unless it writes behind */
 	GHashTable *handed_over; /* the names that those have been given */
@@ -43,4 +43,4 @@ GPtrArray *disk_cache__get_strings(const struct disk_cache *disk, const char *na
 GPtrArray *disk_cache__list(const struct disk_cache *disk, const char *folder);
 
 /* Add a line for what has been added to CACHE_SIZES, by which gc knows the size without a scan. */
-void disk_cache__account(struct disk_cache *disk);
+void disk_cache__note_growth(struct disk_cache *disk);

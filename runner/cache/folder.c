@@ -1,13 +1,6 @@
 #include "cache/folder.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "cache/cache.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/strings.h"
 
 struct folder {
 	char *dir;
@@ -63,7 +56,7 @@ struct folder *folder__open(const char *dir)
 	*folder = (struct folder){
 		.dir = g_strdup(dir),
 		.fd = open(dir, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
-		.known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.known = string_table__new(g_free),
 	};
 	return folder;
 }
@@ -109,10 +102,10 @@ int folder__open_file(const struct folder *folder, const char *path, int flags)
 {
 	g_auto(location_t) location = locate(folder, path);
 
-	return location__is_reached(&location) ?
-		       openat(location.parent, location.name,
-			      flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600) :
-		       -1;
+	if (!location__is_reached(&location))
+		return -1;
+	return openat(location.parent, location.name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
+		      0600);
 }
 
 GBytes *folder__read(const struct folder *folder, const char *path)
@@ -257,14 +250,9 @@ void folder__remove(const struct folder *folder, const char *name)
 	unlinkat(folder->fd, name, 0);
 }
 
-static int compare_paths(const void *a, const void *b, void *unused G_GNUC_UNUSED)
-{
-	return strcmp(a, b);
-}
-
 GTree *manifest__new(void)
 {
-	return g_tree_new_full(compare_paths, NULL, g_free, g_free);
+	return string_tree__new(g_free);
 }
 
 GTree *folder__manifest(struct folder *folder, struct disk_cache *disk, bool *whole)

@@ -1,8 +1,5 @@
 #include "cache/inputs.h"
 
-#include "util/digest.h"
-#include "util/strings.h"
-
 /* The state of each path outside the source and the output that the build has not changed. */
 #define AS_IN_IMAGE "image"
 

@@ -1,16 +1,10 @@
 #include "cache/key.h"
 
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "cache/tracing.h"
 #include "sandbox/container.h"
 #include "sandbox/kvm.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/self.h"
-#include "util/text.h"
 
 /* The files that decide what a test may do. The boot id covers a change of kernel or CPU. */
 static const char *const abilities[] = {

@@ -1,8 +1,6 @@
 #include "cache/last_results.h"
 
 #include "cache/cache.h"
-#include "util/digest.h"
-#include "util/file.h"
 
 /* @name is a cell's, or a kernel's for all of its cells. */
 static char *locate(const char *cache, const char *name)
@@ -26,7 +24,7 @@ struct last_result last_results__find(const json_t *results, const struct result
 
 	return (struct last_result){
 		.seconds = json_number_value(json_object_get(last, "seconds")),
-		.failed = json_is_true(json_object_get(last, "failed")),
+		.failed = json__flag(last, "failed"),
 	};
 }
 

@@ -1,9 +1,5 @@
 #include "cache/races.h"
 
-#include "util/listing.h"
-#include "util/strings.h"
-#include "util/text.h"
-
 struct search {
 	struct trace *trace;
 	const struct folder *tracer_dir;
@@ -20,8 +16,7 @@ static char *plain_name(const char *target)
 /* A line that only looks like a rule adds prerequisites, and so can only hide a race. */
 static GHashTable *parse_rules(char *text)
 {
-	GHashTable *rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						  (GDestroyNotify)g_ptr_array_unref);
+	GHashTable *rules = string_table__new((GDestroyNotify)g_ptr_array_unref);
 
 	for (char *line; (line = strsep(&text, "\n"));) {
 		const char *target = *line == '#' || *line == '\t' ? NULL : strsep(&line, ":");
@@ -56,22 +51,22 @@ static GHashTable *rules_of(const struct search *search, const struct action *ma
 	return g_hash_table_lookup(search->rules, make);
 }
 
-/* The target of @recipe, and all that it depends on. */
-static GHashTable *awaited_by(const struct search *search, const struct action *recipe)
+/* The target of @command, and all that it depends on. */
+static GHashTable *awaited_by(const struct search *search, const struct action *command)
 {
-	GHashTable *awaited = g_hash_table_lookup(search->awaited, recipe);
+	GHashTable *awaited = g_hash_table_lookup(search->awaited, command);
 	g_autoptr(GPtrArray) due = NULL;
 
 	if (awaited)
 		return awaited;
-	awaited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_hash_table_insert(search->awaited, (void *)recipe, awaited);
+	awaited = string_table__new(NULL);
+	g_hash_table_insert(search->awaited, (void *)command, awaited);
 	due = strings__new(NULL);
-	g_ptr_array_add(due, plain_name(recipe->target));
+	g_ptr_array_add(due, plain_name(command->target));
 	while (due->len) {
 		char *target = g_ptr_array_steal_index(due, due->len - 1);
 		const GPtrArray *prerequisites =
-			g_hash_table_lookup(rules_of(search, recipe->make), target);
+			g_hash_table_lookup(rules_of(search, command->make), target);
 
 		if (g_hash_table_add(awaited, target) && prerequisites)
 			strings__extend(due, strings__strv(prerequisites));
@@ -79,7 +74,7 @@ static GHashTable *awaited_by(const struct search *search, const struct action *
 	return awaited;
 }
 
-/* @later and @earlier are recipes of one make. One rule may make several files. */
+/* @later and @earlier are commands of one make. One rule may make several files. */
 static bool waits_for(const struct search *search, const struct action *later,
 		      const struct action *earlier)
 {
@@ -93,13 +88,13 @@ static bool waits_for(const struct search *search, const struct action *later,
 	return g_hash_table_contains(awaited, target);
 }
 
-/* Whatever is not known to be a recipe, such as a $(shell), is taken to run alone. */
+/* Whatever is not known to be a rule's command, such as a $(shell), is taken to run alone. */
 static bool may_overlap(const struct search *search, const struct action *one,
 			const struct action *other)
 {
 	GHashTable *rules;
 
-	/* Go up to the recipes of one make that have led to the two. A make began before those. */
+	/* Go up to the commands of one make that have led to the two. A make began before those. */
 	while (one && other && one->make != other->make) {
 		if (!other->make || (one->make && one->make->number > other->make->number))
 			one = one->make;
@@ -155,7 +150,7 @@ static bool would_hide(const GPtrArray *folders, const struct traced *other,
 
 	for_each(const char, folder, folders) {
 		if (g_str_has_prefix(header->path, folder))
-			return g_strv_contains(strings__strv(names), header->path + strlen(folder));
+			return strings__has(names, header->path + strlen(folder));
 		if (g_str_has_prefix(other->path, folder))
 			strings__add(names, other->path + strlen(folder));
 	}

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "cache/trace.h"
-#include "util/json.h"
 
 /* Returns a record's hazards, by the path of each such file. @tracer_dir has the rules. */
 json_t *races__find(struct trace *trace, const struct folder *tracer_dir);

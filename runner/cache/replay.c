@@ -1,8 +1,5 @@
 #include "cache/replay.h"
 
-#include "util/listing.h"
-#include "util/strings.h"
-
 #define MAKEFILE "replay.mk"
 #define UNCHANGED_LOG "unchanged.log"
 
@@ -76,14 +73,14 @@ static bool is_possible(const struct replay *replay)
 
 struct replay *replay__plan(GPtrArray *commands, GTree *output, const GPtrArray *changed)
 {
-	g_autoptr(GHashTable) dirty = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) dirty = string_table__new(NULL);
 	struct replay *replay = g_new(struct replay, 1);
 
 	*replay = (struct replay){
 		.commands = commands,
 		.steps = g_new0(struct replay_step, commands->len + 1),
 		.output = output,
-		.left_in_cache = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.left_in_cache = string_table__new(NULL),
 		.writers = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 	for_each_step(step, replay) {
@@ -102,8 +99,7 @@ struct replay *replay__plan(GPtrArray *commands, GTree *output, const GPtrArray 
 	return NULL;
 }
 
-/* Add to the set @paths what the stale steps have read of the output, or else what the others have.
- */
+/* Add to the set @paths what the stale steps, or else the others, have read of the output. */
 static void add_reads(GHashTable *paths, const struct replay *replay, bool stale)
 {
 	for_each_step(step, replay) {

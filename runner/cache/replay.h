@@ -14,8 +14,7 @@
 struct replay *replay__plan(GPtrArray *commands, GTree *output, const GPtrArray *changed);
 void replay__free(struct replay *replay);
 
-/* Leave in the cache make's lists of dependencies, and objects that only unchanged commands read.
- */
+/* Do not restore make's lists of dependencies, or objects that only unchanged commands read. */
 void replay__spare_intermediates(struct replay *replay);
 
 /* Add those to the @manifest of the replay's output. */

@@ -1,14 +1,6 @@
 #include "cache/snapshot.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "cache/cache.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/text.h"
 
 /*
  * Add @name and all below it to @sum: paths, contents, link targets and the executable bit. What
@@ -41,7 +33,10 @@ static bool hash_and_normalize(struct digest *sum, struct digest *shape, const c
 		return true;
 	if (!S_ISDIR(st.st_mode)) {
 		digest__text(sum, name);
-		digest__text(sum, target ? "link" : executable ? "program" : "file");
+		if (target)
+			digest__text(sum, "link");
+		else
+			digest__text(sum, executable ? "program" : "file");
 		digest__text(sum, target ?: "");
 		return target || digest__contents(sum, path, error);
 	}

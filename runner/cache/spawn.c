@@ -36,7 +36,7 @@ char *spawn__text(const struct spawn *spawn)
 	return g_strjoinv(SEPARATOR, spawn->words);
 }
 
-bool spawn__is_recipe(const struct spawn *spawn)
+bool spawn__is_rule_command(const struct spawn *spawn)
 {
 	return spawn && !strcmp(spawn->words[SPAWN_STDOUT], TO_LOG) &&
 	       !strcmp(spawn->words[SPAWN_STDERR], TO_LOG);

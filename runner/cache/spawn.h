@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cache/tracer/events.h"
-#include "util/base.h"
+#include "util/util.h"
 
 struct spawn {
 	char **words; /* by enum spawn_word */
@@ -18,5 +18,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(spawn_t, spawn__free)
 
 char *spawn__text(const struct spawn *spawn);
 
-/* Is it a recipe's, rather than a feature test's, whose output is discarded? @spawn may be NULL. */
-bool spawn__is_recipe(const struct spawn *spawn);
+/* Is it a rule's, and not a feature test's, whose output is discarded? @spawn may be NULL. */
+bool spawn__is_rule_command(const struct spawn *spawn);

@@ -1,8 +1,5 @@
 #include "cache/trace.h"
 
-#include "util/listing.h"
-#include "util/strings.h"
-
 static void action__free(void *data)
 {
 	struct action *action = data;
@@ -37,7 +34,7 @@ void trace__free(struct trace *trace)
 	g_hash_table_unref(trace->by_name);
 	g_hash_table_unref(trace->files);
 	g_ptr_array_unref(trace->actions);
-	g_ptr_array_unref(trace->unaccounted);
+	g_ptr_array_unref(trace->untraced);
 	g_string_chunk_free(trace->strings);
 	g_free(trace);
 }
@@ -114,7 +111,7 @@ struct trace *trace__new(GTree *source, struct folder *output)
 						 (GDestroyNotify)g_ptr_array_unref),
 		.strings = g_string_chunk_new(4096),
 		.clock = 1,
-		.unaccounted = g_ptr_array_new(),
+		.untraced = g_ptr_array_new(),
 	};
 	for_each_listed(node, source) {
 		g_autofree char *path = g_strconcat(TRACER_SOURCE, g_tree_node_key(node), NULL);
@@ -145,11 +142,11 @@ void trace__scan_output(struct trace *trace)
 {
 	if (!trace->scanned)
 		scan_folder(trace, trace__file(trace, TRACER_OUTPUT));
-	for (unsigned int i = trace->unaccounted->len; i--;) {
-		if (((struct action *)trace->unaccounted->pdata[i])->ended_at)
-			g_ptr_array_remove_index_fast(trace->unaccounted, i);
+	for (unsigned int i = trace->untraced->len; i--;) {
+		if (((struct action *)trace->untraced->pdata[i])->ended_at)
+			g_ptr_array_remove_index_fast(trace->untraced, i);
 	}
-	trace->scanned = !trace->unaccounted->len;
+	trace->scanned = !trace->untraced->len;
 }
 
 struct action *trace__action(const struct trace *trace, guint64 number)
@@ -375,8 +372,8 @@ bool trace__add_event(struct trace *trace, struct action *action, enum event eve
 		return true;
 	case EVENT_UNKNOWN:
 		keep_first(trace, &trace->unknown, text);
-		if (!g_ptr_array_find(trace->unaccounted, action, NULL))
-			g_ptr_array_add(trace->unaccounted, action);
+		if (!g_ptr_array_find(trace->untraced, action, NULL))
+			g_ptr_array_add(trace->untraced, action);
 		trace->scanned = false;
 		G_GNUC_FALLTHROUGH;
 	case EVENT_UNCACHEABLE:

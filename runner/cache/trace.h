@@ -22,7 +22,7 @@ struct action {
 	struct action *make; /* that has started a command; may be NULL */
 	unsigned int make_round; /* how many makes that action had been by then */
 	unsigned int makes; /* how many it has been itself */
-	const char *target; /* of a recipe's command; else NULL */
+	const char *target; /* of a rule's command; else NULL */
 	gint64 pid;
 	guint64 began_at, ended_at; /* the second is 0 while it runs */
 	struct spawn *spawn; /* may be NULL */
@@ -56,7 +56,7 @@ struct trace {
 	GHashTable *by_name; /* a last name: each path with it that exists, or once did */
 	GStringChunk *strings;
 	guint64 clock;
-	GPtrArray *unaccounted; /* the actions that may be changing the output unseen */
+	GPtrArray *untraced; /* the actions that may be changing the output unseen */
 	bool scanned; /* by_name has all that was in the output before them */
 	/* Each of these is the text of the first such event, or NULL. */
 	const char *unknown, *void_reason, *not_loaded, *times;

@@ -1,15 +1,8 @@
 #include "cache/tracing.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <unistd.h>
 
 #include "cache/cache.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/self.h"
-#include "util/strings.h"
 
 #define COMPILE_SECONDS 300
 /* Each is some ten times perf's, or more. */

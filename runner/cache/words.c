@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#include "util/text.h"
-
 /* The word of a file that cannot be split into words. */
 #define ANY_WORD "*"
 
@@ -16,9 +14,8 @@ struct words *words__new(void)
 {
 	struct words *words = g_new(struct words, 1);
 
-	words->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	words->by_word = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-					       (GDestroyNotify)g_ptr_array_unref);
+	words->files = string_table__new(NULL);
+	words->by_word = string_table__new((GDestroyNotify)g_ptr_array_unref);
 	return words;
 }
 

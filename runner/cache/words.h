@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 struct words *words__new(void);
 void words__free(struct words *words);

@@ -1,12 +1,9 @@
 #include "cache/cache.h"
 #include "cmd/cmd.h"
 #include "gate/reply.h"
-#include "gate/style.h"
 #include "report/publish.h"
 #include "report/ran_anywhere.h"
 #include "run/scheduler.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 #define PROFILE "pre-merge"
 
@@ -45,16 +42,16 @@ static bool run_series(struct gate_run *gate_run, struct choice *choice, GError 
 	gate_run__build_base(gate_run, run->plan, strings__strv(choice->unbuilt));
 	stage__say(&gate_run->stage, "the tip, %s", cite);
 	gate_run->stored &= scheduler__run(&gate_run->planner, run);
-	gate_run__enter(gate_run, STAGE_BASE);
+	gate_run->stage.number = STAGE_BASE;
 	gate.base = base = gate_run__base(gate_run, error);
 	if (!base) {
 		g_prefix_error(error, "the base: ");
 		return false;
 	}
-	report = report__new(run, base, false);
+	report = report__new(run, base);
 	gate.comparison = report->comparison;
 	gate__judge(&gate);
-	gate_run__enter(gate_run, STAGE_LINES);
+	gate_run->stage.number = STAGE_LINES;
 	choice__count_lines(choice, gate_run);
 	if (interrupted(error))
 		return false;
@@ -95,7 +92,7 @@ static int check_series(struct gate_run *gate_run, report_writer *writer, gint64
 	publish__index(call->results); /* in case this run is killed */
 	run_series(gate_run, &choice, error);
 	gate_run->stored &= scheduler__end(run);
-	report = report__new(run, NULL, true);
+	report = report__new(run, NULL);
 	publish__run(report);
 	writer(report, stdout);
 	fflush(stdout);
@@ -109,9 +106,9 @@ static int plan_series(struct gate_run *gate_run, report_writer *writer, gint64 
 {
 	struct run_options *options = &gate_run->options;
 
-	text__set(&options->source, g_strdup(gate_run->series->repository));
-	options->rev = g_strdup(gate_run->series->tip->hash);
-	options->profile = options->profile ?: g_strdup(PROFILE);
+	options->source = gate_run->series->repository;
+	options->rev = gate_run->series->tip->hash;
+	options->profile = options->profile ?: PROFILE;
 	gate_run->trust_base = !options->untrusted;
 	options->untrusted = true;
 	gate_run->planner.series = gate_run->series;
@@ -125,17 +122,16 @@ static int plan_series(struct gate_run *gate_run, report_writer *writer, gint64 
 }
 
 /* A word with ".." is a range, unless a file has that name. */
-static struct series *read_series(const struct gate_run *gate_run, const char *base, GError **error)
+static struct series *read_series(const struct gate_run *gate_run, GError **error)
 {
+	const char *base = invocation__value(gate_run->call, "base");
 	const char *word = gate_run->call->operands[0];
 	const char *dir = gate_run->options.source ?: ".";
 
-	if (!word) {
-		g_set_error(
-			error, DM_ERROR, DM_ERROR_INPUT,
+	if (!word)
+		return bad_input_ptr(
+			error,
 			"no range is named; give BASE..TIP, as in origin/master..HEAD, or an mbox");
-		return NULL;
-	}
 	interrupt__catch();
 	if (!strcmp(word, "-") || g_file_test(word, G_FILE_TEST_EXISTS)) {
 		cache__enter(gate_run->call->cache);
@@ -143,57 +139,32 @@ static struct series *read_series(const struct gate_run *gate_run, const char *b
 	}
 	if (!base)
 		return series__read(dir, word, error);
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-		    "--base is for mail, and there is no file \"%s\"", word);
-	return NULL;
+	return bad_input_ptr(error, "--base is for mail, and there is no file \"%s\"", word);
 }
 
-static int check_main(const struct subcommand *self, char **argv, GError **error)
+int cmd__check(struct invocation *call, GError **error)
 {
-	static report_writer *const writers[] = { print_reply, report__mail, report__json };
-	gint64 start = g_get_monotonic_time();
-	g_auto(invocation_t) call = { 0 };
-	struct gate_run gate_run = { .call = &call, .stored = true };
-	g_autofree char *base = NULL;
-	g_autofree char *format = NULL;
-	const GOptionEntry options[] = {
-		TEXT_OPTION("source", 's', &gate_run.options.source, "DIR",
-			    "The git tree (the one that this is run in)"),
-		TEXT_OPTION("base", 0, &base, "REV",
-			    "What mail is applied to (its base-commit, or HEAD)"),
-		TEXT_OPTION("format", 'f', &format, "FORMAT", "text, mail or json"),
-		{},
+	static const struct format formats[] = {
+		{ "text", print_reply },
+		{ "mail", report__mail },
+		{ "json", report__json },
 		{},
 	};
-	int chosen = run_options__parse(&gate_run.options, &call, self, argv, options, error) ?
-			     choose_format(format, STRV("text", "mail", "json"), error) :
-			     -1;
-	g_autoptr(series_t) series = chosen < 0 ? NULL : read_series(&gate_run, base, error);
+	gint64 start = g_get_monotonic_time();
+	struct gate_run gate_run = { .call = call, .stored = true };
+	const struct format *format = run_options__read(&gate_run.options, call, error) ?
+					      choose_format(call, formats, error) :
+					      NULL;
+	g_autoptr(series_t) series = format ? read_series(&gate_run, error) : NULL;
 	int status = EXIT_USAGE;
 
 	if (series) {
-		g_auto(GStrv) operands = call.operands;
+		g_auto(GStrv) operands = call->operands;
 
-		call.operands = g_strdupv(operands + 1);
+		call->operands = g_strdupv(operands + 1);
 		gate_run.series = series;
-		status = plan_series(&gate_run, writers[chosen], start, error);
+		status = plan_series(&gate_run, format->writer, start, error);
 	}
 	gate_run__clear(&gate_run);
 	return status;
 }
-
-const struct subcommand cmd_check = {
-	.name = "check",
-	.operands = "BASE..TIP|MBOX|FOLDER|- [IMAGE...]",
-	.summary =
-		"The pre-merge gate: say what a series of commits breaks, and which commit does it.",
-	.examples =
-		"Examples:\n"
-		"  dm check origin/master..HEAD\n"
-		"  dm check HEAD~5.. debian:13 >reply.txt\n"
-		"  mkdir series && b4 am -o series MESSAGE-ID\n"
-		"  dm check --format mail series >reply.eml\n"
-		"  dm check -p default -s ~/linux v6.12..perf-next\n\n"
-		"Exit status: 0 no regression, 1 a regression, 2 bad usage, 3 an error of the machine.\n",
-	.main = check_main,
-};

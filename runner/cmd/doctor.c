@@ -1,5 +1,4 @@
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 #include "cmd/cmd.h"
 #include "image/fleet.h"
@@ -9,9 +8,6 @@
 #include "sandbox/capacity.h"
 #include "sandbox/kvm.h"
 #include "sandbox/sandbox.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 #define GIGABYTES_WANTED 5
 #define ANSWER_SECONDS 60
@@ -21,14 +17,9 @@ G_GNUC_PRINTF(4, 5)
 static void tell(enum status *worst, enum status status, const char *subject, const char *format,
 		 ...)
 {
-	g_autofree char *text = NULL;
-	g_autofree char *line = NULL;
-	va_list args;
+	g_autofree char *text = text__of_arguments(format);
+	g_autofree char *line = text__one_line(text);
 
-	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
-	va_end(args);
-	line = text__one_line(text);
 	report__status(stdout, status, status == STATUS_SKIP ? "Note" : status__label(status), 5);
 	printf(" %-11s %s\n", subject, line);
 	*worst = MAX(*worst, status);
@@ -243,17 +234,14 @@ static void examine_engine(enum status *worst, const struct invocation *call)
 	examine_images(worst, engine, call->cache);
 }
 
-static int doctor_main(const struct subcommand *self, char **argv, GError **error)
+int cmd__doctor(struct invocation *call, GError **error G_GNUC_UNUSED)
 {
-	g_auto(invocation_t) call = { 0 };
 	enum status worst = STATUS_PASS;
 
-	if (!invocation__parse(&call, self, argv, NULL, 0, 0, error))
-		return EXIT_USAGE;
 	interrupt__catch();
 	examine_matrix(&worst);
-	examine_folder(&worst, "results", call.results);
-	examine_folder(&worst, "cache", call.cache);
+	examine_folder(&worst, "results", call->results);
+	examine_folder(&worst, "cache", call->cache);
 	examine_program(&worst, "git", "git", "--rev");
 	examine_program(&worst, "mmdebstrap", "mmdebstrap", "\"dm images build\"");
 	for_each(const struct machine, machine, machines__all()) {
@@ -264,16 +252,6 @@ static int doctor_main(const struct subcommand *self, char **argv, GError **erro
 	examine_kvm(&worst);
 	examine_capacity(&worst);
 	examine_paranoia(&worst);
-	examine_engine(&worst, &call);
+	examine_engine(&worst, call);
 	return worst == STATUS_PASS ? EXIT_OK : EXIT_ERROR;
 }
-
-const struct subcommand cmd_doctor = {
-	.name = "doctor",
-	.operands = "",
-	.summary = "Say whether this host is ready, and what its containers can test.",
-	.examples = "Examples:\n"
-		    "  dm doctor\n"
-		    "  DM_ENGINE=docker dm doctor\n",
-	.main = doctor_main,
-};

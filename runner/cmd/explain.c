@@ -1,14 +1,9 @@
-#include <errno.h>
-#include <unistd.h>
-
 #include "cmd/cmd.h"
 #include "log/buildlog.h"
 #include "log/mime.h"
 #include "log/unwrap.h"
 #include "profiler/testlog.h"
 #include "report/report.h"
-#include "util/file.h"
-#include "util/text.h"
 
 static void print_text(const GPtrArray *causes, bool machine, const GPtrArray *tests)
 {
@@ -83,41 +78,22 @@ static bool explain(int fd, bool as_json, GError **error)
 	return true;
 }
 
-static int explain_main(const struct subcommand *self, char **argv, GError **error)
+int cmd__explain(struct invocation *call, GError **error)
 {
-	g_autofree char *format = NULL;
-	const GOptionEntry options[] = {
-		TEXT_OPTION("format", 'f', &format, "FORMAT", "text or json"),
-		{},
-	};
-	g_auto(invocation_t) call = { 0 };
+	static const struct format formats[] = { { .name = "text" }, { .name = "json" }, {} };
+	const struct format *format = choose_format(call, formats, error);
+	const char *path = call->operands[0];
 	g_autoptr(FILE) file = NULL;
-	const char *path;
-	int chosen;
 
-	if (!invocation__parse(&call, self, argv, options, 1, 1, error))
+	if (!format)
 		return EXIT_USAGE;
-	chosen = choose_format(format, STRV("text", "json"), error);
-	if (chosen < 0)
-		return EXIT_USAGE;
-	path = call.operands[0];
 	file = strcmp(path, "-") != 0 ? fopen(path, "re") : fdopen(dup(STDIN_FILENO), "r");
 	if (!file || g_file_test(path, G_FILE_TEST_IS_DIR)) {
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path,
 			    g_strerror(file ? EISDIR : errno));
 		return EXIT_USAGE;
 	}
-	if (!explain(fileno(file), chosen == 1, error))
+	if (!explain(fileno(file), !strcmp(format->name, "json"), error))
 		return EXIT_ERROR;
 	return finish_output(error);
 }
-
-const struct subcommand cmd_explain = {
-	.name = "explain",
-	.operands = "LOG",
-	.summary = "Find the root cause, and the test results, in any build or \"perf test\" log.",
-	.examples = "Examples:\n"
-		    "  dm explain dm.log/debian:12\n"
-		    "  perf test 2>&1 | dm explain --format json -\n",
-	.main = explain_main,
-};

@@ -3,8 +3,6 @@
 #include "cmd/cmd.h"
 #include "history/prune.h"
 #include "report/publish.h"
-#include "util/file.h"
-#include "util/text.h"
 
 static void print_gc_result(const struct cache_gc *gc, struct gc_result gc_result)
 {
@@ -20,40 +18,25 @@ static void print_gc_result(const struct cache_gc *gc, struct gc_result gc_resul
 		say("another dm is running, so that is of builds and results alone");
 }
 
-static int gc_main(const struct subcommand *self, char **argv, GError **error)
+int cmd__gc(struct invocation *call, GError **error)
 {
-	g_autofree char *limit = NULL;
-	const GOptionEntry options[] = { CACHE_LIMIT_OPTION(&limit), {} };
-	g_auto(invocation_t) call = { 0 };
+	const char *limit = invocation__value(call, "cache-limit");
 	struct cache_gc gc = { .since = g_get_real_time(), .thorough = true };
 	unsigned int days, removed;
 
-	if (!invocation__parse(&call, self, argv, options, 0, 0, error) ||
-	    !read_cache_limit(limit, &gc.limit, error) || !prune__read_days(&days, error))
+	if (!read_cache_limit(limit, &gc.limit, error) || !prune__read_days(&days, error))
 		return EXIT_USAGE;
-	if (!file__make_dir(call.cache, error))
+	if (!file__make_dir(call->cache, error))
 		return EXIT_ERROR;
-	gc.cache = call.cache;
-	cache__enter(call.cache);
+	gc.cache = call->cache;
+	cache__enter(call->cache);
 	print_gc_result(&gc, cache_gc__run(&gc));
-	removed = prune(call.results, days);
+	removed = prune(call->results, days);
 	if (removed) {
 		g_autofree char *runs = text__count(removed, "old run");
 
 		printf("Removed %s from the results.\n", runs);
 	}
-	publish__index(call.results);
+	publish__index(call->results);
 	return finish_output(error);
 }
-
-const struct subcommand cmd_gc = {
-	.name = "gc",
-	.operands = "",
-	.summary =
-		"Trim the cache, and remove the runs that are older than $DM_KEEP_DAYS, if that is set.",
-	.examples = "Examples:\n"
-		    "  dm gc\n"
-		    "  dm gc --cache-limit 5G\n"
-		    "  dm gc --cache-limit 0      all but the kernels and the images' facts\n",
-	.main = gc_main,
-};

@@ -4,8 +4,6 @@
 #include "image/dockerfile.h"
 #include "image/facts.h"
 #include "image/fleet.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 static const char *fact_or_dash(const struct image *image, const char *name)
 {
@@ -73,8 +71,7 @@ static bool resolve(const struct fleet *fleet, const char *word, GPtrArray *name
 		if (!text__matches(word, recipe->name))
 			continue;
 		matched = true;
-		if (!g_strv_contains(strings__strv(names), recipe->name))
-			strings__add(names, recipe->name);
+		strings__add_once(names, recipe->name);
 	}
 	if (matched)
 		return true;
@@ -169,47 +166,24 @@ static int build(const struct fleet *fleet, const char *const *words, bool pull,
 	return worst;
 }
 
-static int images_main(const struct subcommand *self, char **argv, GError **error)
+int cmd__images(struct invocation *call, GError **error)
 {
-	gboolean pull = false;
-	const GOptionEntry options[] = {
-		FLAG_OPTION("pull", 0, &pull,
-			    "Fetch base images again, even those that are present"),
-		{},
-	};
-	g_auto(invocation_t) call = { 0 };
+	const char *verb = call->operands[0] ?: "list";
+	const char *const *words = const_strv(call->operands + !!call->operands[0]);
 	g_autoptr(engine_t) engine = NULL;
 	g_autoptr(fleet_t) fleet = NULL;
-	const char *const *words;
-	const char *verb;
 
-	if (!invocation__parse(&call, self, argv, options, 0, G_MAXUINT, error))
-		return EXIT_USAGE;
-	verb = call.operands[0] ?: "list";
-	words = const_strv(call.operands + !!call.operands[0]);
 	if (!g_strv_contains(STRV("list", "build"), verb)) {
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
 			    "images: \"%s\" is unknown; choose from list, build", verb);
 		return EXIT_USAGE;
 	}
 	interrupt__catch();
-	engine = invocation__open_engine(&call, error);
-	fleet = engine ? fleet__open(engine, call.cache, error) : NULL;
+	engine = invocation__open_engine(call, error);
+	fleet = engine ? fleet__open(engine, call->cache, error) : NULL;
 	if (!fleet)
 		return EXIT_ERROR;
-	return strcmp(verb, "build") != 0 ? list(fleet, words, error) :
-					    build(fleet, words, pull, error);
+	if (!strcmp(verb, "list"))
+		return list(fleet, words, error);
+	return build(fleet, words, invocation__has(call, "pull"), error);
 }
-
-const struct subcommand cmd_images = {
-	.name = "images",
-	.operands = "list|build [NAME|DIR...]",
-	.summary = "List the images that cells run on, or build them.",
-	.examples = "Examples:\n"
-		    "  dm images list\n"
-		    "  dm images build                 the recipes that are known to build\n"
-		    "  dm images build --pull '*'      the whole fleet, on fresh bases\n"
-		    "  dm images build debian:13\n"
-		    "  dm images build ~/containers    a tree of classic dm's Dockerfiles\n",
-	.main = images_main,
-};

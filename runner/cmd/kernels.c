@@ -4,27 +4,8 @@
 #include "image/kernel_build.h"
 #include "image/kernel_store.h"
 #include "source/source.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 #define USUAL_IMAGE "debian:13"
-
-struct kernels_options {
-	char *source, *rev, *image, *jobs;
-	gboolean verbose;
-};
-
-static void kernels_options__clear(struct kernels_options *options)
-{
-	g_free(options->source);
-	g_free(options->rev);
-	g_free(options->image);
-	g_free(options->jobs);
-}
-
-typedef struct kernels_options kernels_options_t;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(kernels_options_t, kernels_options__clear)
 
 static int list(const char *cache, const char *const *globs, GError **error)
 {
@@ -85,16 +66,16 @@ static int build_one(const struct kernel_builder *builder, const struct fragment
 }
 
 static int build_all(struct kernel_builder builder, const GPtrArray *fragments,
-		     const struct kernels_options *options, const char *results, GError **error)
+		     const struct invocation *call, GError **error)
 {
 	/* A kernel's source is large, and is not kept. */
 	g_autoptr(scratch_dir) scratch = scratch_dir__new(builder.cache, error);
 	const struct source_request request = {
-		.location = options->source,
-		.rev = options->rev,
+		.location = invocation__value(call, "source"),
+		.rev = invocation__value(call, "rev"),
 		.project = &kernel_project,
 		.cache = scratch,
-		.results = results,
+		.results = call->results,
 	};
 	g_auto(source_t) source = { 0 };
 	g_autofree char *dir = NULL;
@@ -104,7 +85,8 @@ static int build_all(struct kernel_builder builder, const GPtrArray *fragments,
 
 	if (!fleet || !source__acquire(&source, &request, error))
 		return EXIT_ERROR;
-	builder.image = fleet__ready_image(fleet, options->image ?: USUAL_IMAGE, error);
+	builder.image =
+		fleet__ready_image(fleet, invocation__value(call, "image") ?: USUAL_IMAGE, error);
 	if (!builder.image)
 		return EXIT_ERROR;
 	builder.source = &source;
@@ -117,59 +99,32 @@ static int build_all(struct kernel_builder builder, const GPtrArray *fragments,
 	return worst;
 }
 
-static int build(const struct invocation *call, const struct kernels_options *options,
-		 GError **error)
+static int build(const struct invocation *call, GError **error)
 {
 	g_autoptr(GPtrArray) fragments = load_fragments(const_strv(call->operands + 1), error);
-	struct kernel_builder builder = { .cache = call->cache, .verbose = options->verbose };
+	struct kernel_builder builder = { .cache = call->cache,
+					  .verbose = invocation__has(call, "verbose") };
 	g_autoptr(engine_t) engine = NULL;
 
-	if (!fragments || !read_slots(options->jobs, &builder.slots, error))
+	if (!fragments || !read_slots(invocation__value(call, "jobs"), &builder.slots, error))
 		return EXIT_USAGE;
-	if (!options->source) {
+	if (!invocation__has(call, "source")) {
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
 			    "no source is named; give -s a kernel's URL, tarball or directory");
 		return EXIT_USAGE;
 	}
 	interrupt__catch();
 	builder.engine = engine = invocation__open_engine(call, error);
-	return engine ? build_all(builder, fragments, options, call->results, error) : EXIT_ERROR;
+	return engine ? build_all(builder, fragments, call, error) : EXIT_ERROR;
 }
 
-static int kernels_main(const struct subcommand *self, char **argv, GError **error)
+int cmd__kernels(struct invocation *call, GError **error)
 {
-	g_auto(kernels_options_t) o = { 0 };
-	const GOptionEntry options[] = {
-		TEXT_OPTION("source", 's', &o.source, "SOURCE",
-			    "A whole kernel's URL, tarball or directory"),
-		TEXT_OPTION("rev", 0, &o.rev, "REV", "A revision of the source, a git tree"),
-		TEXT_OPTION("image", 0, &o.image, "IMAGE", "Where to build (" USUAL_IMAGE ")"),
-		TEXT_OPTION("jobs", 'j', &o.jobs, "N", "CPU slots (all)"),
-		FLAG_OPTION("verbose", 'v', &o.verbose, "Show the logs as they are written"),
-		{},
-	};
-	g_auto(invocation_t) call = { 0 };
-
-	if (!invocation__parse(&call, self, argv, options, 0, G_MAXUINT, error))
-		return EXIT_USAGE;
-	if (!call.operands[0] || !strcmp(call.operands[0], "list"))
-		return list(call.cache, const_strv(call.operands + !!call.operands[0]), error);
-	if (!strcmp(call.operands[0], "build"))
-		return build(&call, &o, error);
+	if (!call->operands[0] || !strcmp(call->operands[0], "list"))
+		return list(call->cache, const_strv(call->operands + !!call->operands[0]), error);
+	if (!strcmp(call->operands[0], "build"))
+		return build(call, error);
 	g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-		    "kernels: \"%s\" is unknown; choose from list, build", call.operands[0]);
+		    "kernels: \"%s\" is unknown; choose from list, build", call->operands[0]);
 	return EXIT_USAGE;
 }
-
-const struct subcommand cmd_kernels = {
-	.name = "kernels",
-	.operands = "list|build [NAME|FILE...]",
-	.summary = "List the kernels that cells can be tested under, or build them.",
-	.examples =
-		"Examples:\n"
-		"  dm kernels list\n"
-		"  dm kernels build -s linux-6.12.tar.xz            baseline and all-branches\n"
-		"  dm kernels build -s ~/linux ./lockdep.config     baseline with your options added\n"
-		"  dm --kernel baseline,lockdep -p quick            test under them\n",
-	.main = kernels_main,
-};

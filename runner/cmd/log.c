@@ -1,11 +1,6 @@
-#include <unistd.h>
-
 #include "cmd/cmd.h"
+#include "history/find.h"
 #include "report/logs.h"
-#include "store/outline.h"
-#include "util/strings.h"
-#include "util/terminal.h"
-#include "util/text.h"
 
 /* The run called @name or, if that is NULL, the latest one that has @cell. */
 static struct run *find_run(const char *results, const char *name, const char *cell, GError **error)
@@ -22,9 +17,8 @@ static struct run *find_run(const char *results, const char *name, const char *c
 		return run;
 	}
 	choices = plan__cell_names(latest->plan);
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "no cell \"%s\" was run; run %s has %s", cell,
-		    latest->id, choices);
-	return NULL;
+	return bad_input_ptr(error, "no cell \"%s\" was run; run %s has %s", cell, latest->id,
+			     choices);
 }
 
 static void print_span(GBytes *log, struct span span, FILE *out)
@@ -60,10 +54,8 @@ static GPtrArray *find_tests(const struct run *run, const struct cell *cell, con
 	g_autoptr(GPtrArray) by_id = g_ptr_array_new();
 	g_autoptr(GPtrArray) by_name = g_ptr_array_new();
 
-	if (!record) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s ran no tests", cell->name);
-		return NULL;
-	}
+	if (!record)
+		return bad_input_ptr(error, "%s ran no tests", cell->name);
 	for_each(struct result, test, record->results) {
 		if (*wanted && !strcmp(test->id, wanted))
 			g_ptr_array_add(by_id, test);
@@ -72,9 +64,7 @@ static GPtrArray *find_tests(const struct run *run, const struct cell *cell, con
 	}
 	if (by_id->len || by_name->len)
 		return g_ptr_array_ref(by_id->len ? by_id : by_name);
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s ran no test or check \"%s\"", cell->name,
-		    wanted);
-	return NULL;
+	return bad_input_ptr(error, "%s ran no test or check \"%s\"", cell->name, wanted);
 }
 
 static bool print_tests(const struct run *run, const struct cell *cell, const char *wanted,
@@ -92,8 +82,7 @@ static bool print_tests(const struct run *run, const struct cell *cell, const ch
 	return true;
 }
 
-/* A script that counts failures in the log must not see them twice, so only a person gets their
- * output first. */
+/* A script must not see failures twice in the log, so only a person gets their output first. */
 static void print_cell(const struct run *run, const struct cell *cell, bool all)
 {
 	g_autoptr(pager) out = pager__open();
@@ -102,41 +91,18 @@ static void print_cell(const struct run *run, const struct cell *cell, bool all)
 	logs__print(run, cell, all ? LOG_WHOLE : LOG_SHORT, out);
 }
 
-static int log_main(const struct subcommand *self, char **argv, GError **error)
+int cmd__log(struct invocation *call, GError **error)
 {
-	g_autofree char *name = NULL;
-	gboolean all = false;
-	const GOptionEntry options[] = {
-		TEXT_OPTION("run", 0, &name, "RUN",
-			    "A run's id, path or label (the latest with the cell)"),
-		FLAG_OPTION("all", 0, &all, "Leave nothing out of a long log"),
-		{},
-	};
-	g_auto(invocation_t) call = { 0 };
-	g_autoptr(run_t) run = NULL;
+	const char *name = invocation__value(call, "run");
+	g_autoptr(run_t) run = find_run(call->results, name, call->operands[0], error);
 	const struct cell *cell;
 
-	if (!invocation__parse(&call, self, argv, options, 1, 2, error))
-		return EXIT_USAGE;
-	run = find_run(call.results, name, call.operands[0], error);
 	if (!run)
 		return EXIT_USAGE;
-	cell = plan__cell(run->plan, call.operands[0]);
-	if (!call.operands[1])
-		print_cell(run, cell, all);
-	else if (!print_tests(run, cell, call.operands[1], error))
+	cell = plan__cell(run->plan, call->operands[0]);
+	if (!call->operands[1])
+		print_cell(run, cell, invocation__has(call, "all"));
+	else if (!print_tests(run, cell, call->operands[1], error))
 		return EXIT_USAGE;
 	return finish_output(error);
 }
-
-const struct subcommand cmd_log = {
-	.name = "log",
-	.operands = "CELL [TEST]",
-	.summary =
-		"Print a cell's faults and then its log, or the output of one of its tests or checks.",
-	.examples =
-		"Examples:\n"
-		"  dm log debian:12/gcc/default\n"
-		"  dm log debian:13/clang+lto/default 'dwarf unwind'     a part of its name, or its number\n",
-	.main = log_main,
-};

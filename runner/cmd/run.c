@@ -8,9 +8,6 @@
 #include "run/scheduler.h"
 #include "source/source.h"
 #include "store/shards.h"
-#include "util/interrupt.h"
-#include "util/self.h"
-#include "util/text.h"
 
 static char *name_hosts(const GPtrArray *hosts)
 {
@@ -68,7 +65,7 @@ static void store_problem(const struct run_options *options, bool mailed, const 
 		say("that it did not run could not be stored: %s", error->message);
 		return;
 	}
-	report = report__new(run, NULL, true);
+	report = report__new(run, NULL);
 	publish_everywhere(report);
 	publish__index(results);
 }
@@ -92,11 +89,11 @@ static int execute_run(const struct planner *planner, struct run *run, const cha
 	if (planner->unattended && !run->plan->untrusted && !run->plan->shard && !interrupted(NULL))
 		stored &= compared_cells__compare_with_last(planner, run);
 	stored &= scheduler__end(run);
-	report = report__new(run, NULL, true);
+	report = report__new(run, NULL);
 	publish_everywhere(report);
 	if (report->verdict->status == STATUS_SKIP)
 		say("every cell was skipped");
-	if (resume__has_work(report->summary, run->plan))
+	if (report->summary->is_resumable)
 		say("\"%s\" would run the steps that did not finish, or were errors", again);
 	planner__clean_up(planner, report, results);
 	return exit_status(MAX(report->verdict->status, stored ? STATUS_SKIP : STATUS_ERROR));
@@ -150,66 +147,30 @@ static struct run *start_run(struct planner *planner, const struct run_options *
 	return run;
 }
 
-static int run_main(const struct subcommand *self, char **argv, GError **error)
+int cmd__run(struct invocation *call, GError **error)
 {
 	gint64 start = g_get_monotonic_time();
-	g_auto(run_options_t) o = { 0 };
-	gboolean resuming = false, fail_fast = false;
-	const GOptionEntry options[] = {
-		TEXT_OPTION("source", 's', &o.source, "SOURCE",
-			    "A URL, tarball or directory ($PERF_TARBALL)"),
-		TEXT_OPTION("rev", 0, &o.rev, "REV", "A revision of the source, a git tree"),
-		FLAG_OPTION("fail-fast", 0, &fail_fast, "Stop at the first failure"),
-		{},
-		FLAG_OPTION("resume", 0, &resuming,
-			    "Finish the latest run that was stopped or had errors"),
-		TEXT_OPTION("repeat", 0, &o.repeat, "N",
-			    "Run each test N times, and count its failures"),
-		TEXT_OPTION("shard", 0, &o.shard, "I/N",
-			    "Only that part of the cells, for \"dm merge\""),
-		{},
-	};
-	g_auto(invocation_t) call = { 0 };
+	struct run_options o;
 	g_auto(planner_t) planner = { 0 };
 	g_autoptr(run_t) run = NULL;
 
-	if (!run_options__parse(&o, &call, self, argv, options, error))
+	if (!run_options__read(&o, call, error))
 		return EXIT_USAGE;
 	interrupt__catch();
-	run = resuming ? find_resumed(&planner, &o, &call, start, error) : NULL;
+	run = invocation__has(call, "resume") ? find_resumed(&planner, &o, call, start, error) :
+						NULL;
 	if (*error)
 		return EXIT_USAGE;
-	if (!run && !make_plan(&planner, &o, &call, error)) {
+	if (!run && !make_plan(&planner, &o, call, error)) {
 		if ((planner.unattended || o.label) && !o.dry_run && !interrupt__signal())
-			store_problem(&o, is_mailed(&planner, &o), call.results, start, *error);
+			store_problem(&o, is_mailed(&planner, &o), call->results, start, *error);
 		return EXIT_USAGE;
 	}
 	if (o.dry_run)
 		return print_cells(&planner, error);
 	if (!run)
 		planner.plan->mailed = is_mailed(&planner, &o);
-	(run ? run->plan : planner.plan)->fail_fast = fail_fast;
-	run = run ?: start_run(&planner, &o, call.results, start, error);
-	return run ? execute_run(&planner, run, call.results) : EXIT_ERROR;
+	(run ? run->plan : planner.plan)->fail_fast = invocation__has(call, "fail-fast");
+	run = run ?: start_run(&planner, &o, call->results, start, error);
+	return run ? execute_run(&planner, run, call->results) : EXIT_ERROR;
 }
-
-const struct subcommand cmd_run = {
-	.name = "run",
-	.operands = "[IMAGE...] [from IMAGE] [to IMAGE]",
-	.summary = "Build and test a source, and print the table. This is what bare dm does.",
-	.examples =
-		"Examples:\n"
-		"  PERF_TARBALL=http://host/perf-6.12.tar.xz dm     every image that is present\n"
-		"  dm -s perf-6.12.tar.xz -p classic                classic dm's builds, no tests\n"
-		"  dm -s ~/linux --rev HEAD~3 -p quick              a commit, on one image\n"
-		"  dm --cc clang --lto on --variant default 'fedora:*'\n"
-		"  dm --tests 'data-symbol,dwarf unwind' debian:13\n"
-		"  dm -p quick --make 'LIBUNWIND=1 DEBUG=1'         a one-off build\n"
-		"  dm -p quick --tests 'dwarf unwind' --repeat 20   how often does it fail?\n"
-		"  dm --variant packaged --cc gcc debian:13         the distro's own perf\n"
-		"  dm -p quick --kernel distro                      what containers skip, in QEMU\n"
-		"  dm --resume                                      finish a run that was cut short\n"
-		"  BUILD_CMD=buildcmd.sh dm -s ~/pahole             another project\n\n"
-		"Exit status: 0 all is well, 1 a failure, 2 bad usage or source, 3 an error of the machine.\n",
-	.main = run_main,
-};

@@ -1,17 +1,10 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "cache/build_store.h"
 #include "cache/cache.h"
 #include "cmd/cmd.h"
+#include "history/find.h"
 #include "image/fleet.h"
 #include "sandbox/container.h"
 #include "source/source.h"
-#include "store/outline.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/text.h"
 
 struct shell_mounts {
 	const struct invocation *call;
@@ -264,42 +257,16 @@ static bool open_shell(const struct invocation *call, struct container *containe
 	return enter(engine, container, const_strv(call->operands + 1), error);
 }
 
-static int shell_main(const struct subcommand *self, char **argv, GError **error)
+int cmd__shell(struct invocation *call, GError **error)
 {
-	g_autofree char *live_source = NULL;
-	g_autofree char *test = NULL;
-	gboolean root = false, network = false;
-	const GOptionEntry options[] = {
-		TEXT_OPTION("test", 't', &test, "TEST",
-			    "Run that one as dm did, under COMMAND if one is given"),
-		FLAG_OPTION("root", 0, &root, "As root"),
-		FLAG_OPTION("network", 0, &network, "With the host's network"),
-		TEXT_OPTION("source", 's', &live_source, "DIR",
-			    "A live tree to see at " SOURCE_DIR),
-		{},
+	struct container container = {
+		.user = invocation__has(call, "root") ? USER_ROOT : USER_BUILDER,
+		.network = invocation__has(call, "network"),
+		.perf_events = true,
+		.live_source = invocation__value(call, "source"),
 	};
-	g_auto(invocation_t) call = { 0 };
 
-	if (invocation__parse(&call, self, argv, options, 1, G_MAXUINT, error) &&
-	    container__validate_environment(error))
-		open_shell(&call,
-			   &(struct container){ .user = root ? USER_ROOT : USER_BUILDER,
-						.network = network,
-						.perf_events = true,
-						.live_source = live_source },
-			   test, error);
+	if (container__validate_environment(error))
+		open_shell(call, &container, invocation__value(call, "test"), error);
 	return EXIT_ERROR;
 }
-
-const struct subcommand cmd_shell = {
-	.name = "shell",
-	.operands = "CELL|IMAGE [-- COMMAND...]",
-	.summary = "Open a shell where a cell was last built, or in any image.",
-	.examples = "Examples:\n"
-		    "  dm shell debian:12/gcc/default       it says which make command to repeat\n"
-		    "  dm shell -s ~/linux debian:13        edit on the host, build in the image\n"
-		    "  dm shell debian:13/gcc/default --test 'dwarf unwind' -- strace -f\n"
-		    "  dm shell --root --network debian:13\n"
-		    "  dm shell debian:13/gcc/default -- perf version --build-options\n",
-	.main = shell_main,
-};

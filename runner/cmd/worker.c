@@ -1,6 +1,5 @@
 /* The far end of run/remote_job.c. */
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "cache/cache.h"
 #include "cmd/cmd.h"
@@ -8,9 +7,6 @@
 #include "run/scheduler.h"
 #include "run/transfer.h"
 #include "sandbox/capacity.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/self.h"
 
 #define BEAT_SECONDS 1
 
@@ -40,8 +36,9 @@ static gpointer await_hangup(gpointer unused G_GNUC_UNUSED)
 /* Slurm need not bind a job to the CPUs that it gave it. */
 static unsigned int own_slots(void)
 {
-	return g_ascii_strtoull(g_getenv("SLURM_CPUS_ON_NODE") ?: "", NULL, 10) ?:
-		       capacity__get()->slots;
+	unsigned int given = g_ascii_strtoull(g_getenv("SLURM_CPUS_ON_NODE") ?: "", NULL, 10);
+
+	return given ?: capacity__get()->slots;
 }
 
 static void tell_start(const struct step *step, unsigned int slots)
@@ -62,17 +59,13 @@ static struct run *read_run(const json_t *request, const char *dir, GError **err
 	struct plan *plan = plan__from_json(json_object_get(request, "plan"));
 	g_autoptr(run_t) run = plan ? run__new(plan) : NULL;
 	g_autofree char *logs = g_build_filename(dir, "logs", NULL);
-	json_t *json;
-	size_t i;
 
-	if (!run || !json__string(request, "run")) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "that is no request; only dm itself starts \"dm worker\"");
-		return NULL;
-	}
+	if (!run || !json__string(request, "run"))
+		return bad_input_ptr(error,
+				     "that is no request; only dm itself starts \"dm worker\"");
 	run->id = json__line(request, "run");
 	run->dir = g_strdup(dir);
-	json_array_foreach(json_object_get(request, "records"), i, json) {
+	for_each_json(json, json_object_get(request, "records")) {
 		struct record *record = record__from_json(json);
 
 		if (record && record->step < plan->steps->len && !run->records[record->step])
@@ -99,14 +92,14 @@ static bool take_steps(struct planner *planner, const json_t *request, GError **
 	g_thread_unref(g_thread_new("hangup", await_hangup, NULL));
 	worker->project = project_for(run->plan->project);
 	worker__measure(worker);
-	worker->gc.since -= json_integer_value(json_object_get(request, "age"));
+	worker->gc.since -= json__integer(request, "age");
 	cache__touch(source);
 	if (run->plan->mounts && strcmp(run->plan->mounts, worker->key_base.mounts) != 0)
 		return bad_machine(
 			error, "it has not the same VMLINUX and PERF_SRC_DIR, at the same paths");
-	if (json_is_true(json_object_get(request, "audit")) && run->plan->steps->len)
+	if (json__flag(request, "audit") && run->plan->steps->len)
 		worker->audited = run->plan->steps->pdata[0];
-	planner->slots = json_integer_value(json_object_get(request, "slots")) ?: own_slots();
+	planner->slots = json__integer(request, "slots") ?: own_slots();
 	scheduler__relay(planner, run, &(struct relay){ tell_start, tell_record });
 	if (interrupted(error))
 		return false;
@@ -156,14 +149,11 @@ static void serve(const struct invocation *call, const json_t *request, GError *
 		take_steps(&planner, request, error);
 }
 
-static int worker_main(const struct subcommand *self, char **argv, GError **error)
+int cmd__worker(struct invocation *call, GError **error)
 {
-	g_auto(invocation_t) call = { 0 };
 	g_autoptr(json_t) request = NULL;
 	struct utsname host;
 
-	if (!invocation__parse(&call, self, argv, NULL, 0, 0, error))
-		return EXIT_USAGE;
 	wire__open(&wire, STDIN_FILENO, STDOUT_FILENO);
 	uname(&host);
 	wire__send(&wire,
@@ -173,20 +163,10 @@ static int worker_main(const struct subcommand *self, char **argv, GError **erro
 		   NULL);
 	request = wire__receive(&wire);
 	if (request)
-		serve(&call, request, error);
+		serve(call, request, error);
 	if (*error && !interrupted(NULL))
 		wire__send(&wire, json_pack("{ss}", "error", (*error)->message) ?: json_object(),
 			   NULL);
 	g_mutex_lock(&wire.writing); /* no beat may be half way when stdio is shut down */
 	return EXIT_OK;
 }
-
-const struct subcommand cmd_worker = {
-	.name = "worker",
-	.operands = "",
-	.summary =
-		"Take steps from another dm on stdin. That dm starts it, for --host and --slurm.",
-	.examples = "Examples:\n"
-		    "  ssh builder dm worker </dev/null      see that a host answers\n",
-	.main = worker_main,
-};

@@ -1,7 +1,5 @@
 #include "coverage/c_source.h"
 
-#include "util/text.h"
-
 struct line {
 	bool has_code;
 	const struct c_branch *branch;

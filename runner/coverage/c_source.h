@@ -1,7 +1,7 @@
 /* Which lines of a C file hold code, and which preprocessor conditions they are under. */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 /* The lines between one conditional directive and the next of the same #if. */
 struct c_branch {

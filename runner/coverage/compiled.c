@@ -1,8 +1,6 @@
 #include "coverage/compiled.h"
 
 #include "coverage/c_source.h"
-#include "util/file.h"
-#include "util/text.h"
 
 #define ASK_SECONDS 600
 /* A header has hundreds of readers, and most of them see the same branches. */
@@ -121,10 +119,8 @@ static json_t *find_in_file(struct preprocessor *preprocessor, const char *path,
 	g_autoptr(GHashTable) unseen = g_hash_table_new(NULL, NULL);
 	unsigned int tries = MIN(readers->len, READERS_MAX);
 	json_t *compiled = json_array();
-	json_t *line;
-	size_t i;
 
-	json_array_foreach(lines, i, line)
+	for_each_json(line, lines)
 		g_hash_table_add(unseen,
 				 (void *)c_source__branch(source, json_integer_value(line)));
 	g_hash_table_remove(unseen, NULL);
@@ -134,7 +130,7 @@ static json_t *find_in_file(struct preprocessor *preprocessor, const char *path,
 
 		read_output(output, path, source, unseen);
 	}
-	json_array_foreach(lines, i, line) {
+	for_each_json(line, lines) {
 		if (!g_hash_table_contains(unseen,
 					   c_source__branch(source, json_integer_value(line))))
 			json_array_append(compiled, line);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "cache/commands.h"
-#include "sandbox/sandbox.h"
 #include "sandbox/container.h"
-#include "util/json.h"
+#include "sandbox/sandbox.h"
 
 /*
  * Of @changed, which is as a plan's changed_lines, the files that a command of @commands has made

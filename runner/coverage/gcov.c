@@ -1,13 +1,6 @@
 #include "coverage/gcov.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "cache/folder.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 #define GCOV_SECONDS 600
 #define REPORTS_BYTES_MAX (1 << 30)
@@ -69,17 +62,14 @@ static enum line_run read_line_run(const json_t *line)
 {
 	if (json_number_value(json_object_get(line, "count")) <= 0)
 		return LINE_NOT_RUN;
-	return json_is_true(json_object_get(line, "unexecuted_block")) ? LINE_PARTLY_RUN : LINE_RUN;
+	return json__flag(line, "unexecuted_block") ? LINE_PARTLY_RUN : LINE_RUN;
 }
 
 /* A header's function is in many objects, and the one that ran most of a line counts. */
 static void add_lines(json_t *counters, const json_t *lines)
 {
-	json_t *line;
-	size_t i;
-
-	json_array_foreach(lines, i, line) {
-		json_int_t number = json_integer_value(json_object_get(line, "line_number"));
+	for_each_json(line, lines) {
+		json_int_t number = json__integer(line, "line_number");
 		json_int_t before = json_integer_value(gcov__counter(counters, number));
 		g_autofree char *key = g_strdup_printf("%" JSON_INTEGER_FORMAT, number);
 
@@ -92,10 +82,8 @@ void gcov__add_report(json_t *counts, const json_t *report, const json_t *change
 {
 	g_autofree char *folder = g_canonicalize_filename(
 		json__string(report, "current_working_directory") ?: "", "/");
-	json_t *file;
-	size_t i;
 
-	json_array_foreach(json_object_get(report, "files"), i, file) {
+	for_each_json(file, json_object_get(report, "files")) {
 		g_autofree char *whole =
 			g_canonicalize_filename(json__string(file, "file") ?: "", folder);
 		const char *path = g_str_has_prefix(whole, SOURCE_DIR "/") ?
@@ -135,6 +123,5 @@ json_t *gcov__count(struct sandbox *sandbox, const char *work, const json_t *cha
 	}
 	if (reports)
 		return g_steal_pointer(&counts);
-	g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "gcov's report cannot be read");
-	return NULL;
+	return bad_machine_ptr(error, "gcov's report cannot be read");
 }

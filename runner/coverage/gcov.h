@@ -3,7 +3,6 @@
 
 #include "sandbox/container.h"
 #include "sandbox/sandbox.h"
-#include "util/json.h"
 
 /* The first whose gcov writes JSON. */
 #define GCOV_OLDEST_GCC "9"

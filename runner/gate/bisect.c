@@ -1,4 +1,5 @@
-#include "gate/bisect.h"
+/* Finding the first bad commit of a series, through its merges too. */
+#include "gate/regression.h"
 
 struct search {
 	const struct series *series;

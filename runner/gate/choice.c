@@ -3,7 +3,6 @@
 #include "cache/cache.h"
 #include "coverage/gcov.h"
 #include "plan/expand.h"
-#include "util/text.h"
 
 void choice__clear(struct choice *choice)
 {
@@ -20,15 +19,9 @@ void choice__clear(struct choice *choice)
 static bool is_plainer(const struct cell *cell, const struct cell *other,
 		       const struct image *preferred)
 {
-	bool is_default = !strcmp(cell->variant, DEFAULT_VARIANT);
-
 	if ((cell->image == preferred) != (other->image == preferred))
 		return cell->image == preferred;
-	if (cell->lto != other->lto)
-		return other->lto;
-	if (is_default != !strcmp(other->variant, DEFAULT_VARIANT))
-		return is_default;
-	return compiler__is_clang(other->compiler) && !compiler__is_clang(cell->compiler);
+	return cell__is_plainer(cell, other);
 }
 
 static struct cell *plainest_cell(const struct plan *plan, enum test_level tests)

@@ -4,7 +4,6 @@
 #include "plan/expand.h"
 #include "run/kernel_cells.h"
 #include "sandbox/machine.h"
-#include "util/text.h"
 
 /* Each is a build of the base and one of the tip. */
 #define ADDED_MAX 6
@@ -20,12 +19,10 @@ json_t *changed_file__lines_left(const struct changed_file *file, const json_t *
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	json_t *left = json_array();
-	json_t *line;
-	size_t i;
 
-	json_array_foreach(json_object_get(compiled, file->path), i, line)
+	for_each_json(line, json_object_get(compiled, file->path))
 		g_hash_table_add(seen, GINT_TO_POINTER(json_integer_value(line)));
-	json_array_foreach(file->tip.lines, i, line) {
+	for_each_json(line, file->tip.lines) {
 		if (!g_hash_table_contains(seen, GINT_TO_POINTER(json_integer_value(line))))
 			json_array_append(left, line);
 	}
@@ -92,9 +89,9 @@ static const struct image *find_image(const struct choice *choice, const struct 
 		return choice->cell->image;
 	for_each(const struct cell, cell, gate_run->plan->cells)
 		last = fits(cell->image, hint) ? cell->image : last;
-	return last || !hint->target || gate_run->options.no_cross ?
-		       last :
-		       take_cross_image(gate_run, hint);
+	if (last || !hint->target || gate_run->options.no_cross)
+		return last;
+	return take_cross_image(gate_run, hint);
 }
 
 static bool has_cell(const struct plan *plan, const struct image *image,
@@ -128,9 +125,9 @@ static void add_cell(struct choice *choice, struct gate_run *gate_run,
 	cell = cell__new(image, "gcc", false, hint.variant ?: DEFAULT_VARIANT);
 	cell->is_build_test = hint.variant;
 	profile__describe(gate_run->planner.profile, cell, plan->source.version);
-	cell->skip = cell->skip ?:
-				  gate_run->planner.worker.project->skip_reason(
-					  cell, choice->changes->tip_dir);
+	if (!cell->skip)
+		cell->skip = gate_run->planner.worker.project->skip_reason(
+			cell, choice->changes->tip_dir);
 	plan__insert_cell(plan, cell);
 	strings__printf(choice->added, "%s, for %s", cell->name, file->path);
 }
@@ -141,13 +138,11 @@ void choice__add_cells(struct choice *choice, struct gate_run *gate_run)
 		g_autoptr(json_t) left = changed_file__lines_left(file, choice->compiled);
 		bool read = json_object_get(choice->compiled, file->path);
 		json_int_t previous = -1;
-		json_t *line;
-		size_t i;
 
 		if (file->tip.exists && !read)
 			add_cell(choice, gate_run, file, choice__hint(choice, file, NULL));
 		/* A line that follows another closely is seldom under another condition. */
-		json_array_foreach(read ? left : NULL, i, line) {
+		for_each_json(line, read ? left : NULL) {
 			if (json_integer_value(line) != previous + 1)
 				add_cell(choice, gate_run, file, choice__hint(choice, file, line));
 			previous = json_integer_value(line);

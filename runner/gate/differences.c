@@ -1,10 +1,8 @@
-#include "gate/differences.h"
+/* How the tip's program behaves differently, and which commit makes it do so. */
+#include "gate/regression.h"
 
 #include "cache/cache.h"
-#include "gate/bisect.h"
-#include "gate/regression.h"
 #include "run/compared_cells.h"
-#include "util/text.h"
 
 struct search {
 	struct gate *gate;
@@ -137,7 +135,7 @@ static void add_difference(const struct search *search, struct difference *diffe
 
 	regression.doubt = suspects ? regression__doubt(&regression) : NULL;
 	blamed.commit = regression.doubt ? NULL : regression.seen;
-	g_ptr_array_add(gate->differences, g_memdup2(&blamed, sizeof(blamed)));
+	array__add_copy(gate->differences, blamed);
 	gate->has_recordings |= behaviour__save_inputs(search->behaviour, difference, dir);
 	if (!difference__regresses(difference))
 		return;

@@ -1,7 +1,7 @@
-#include "gate/evidence.h"
+/* What the author of a patch needs in order to see a regression, and to repeat it without dm. */
+#include "gate/reply.h"
 
 #include "report/logs.h"
-#include "util/text.h"
 
 #define QUOTED_LINES 12
 #define OUTPUT_BYTES (1 << 20)
@@ -86,7 +86,7 @@ static void quote_test(GPtrArray *quote, const struct regression *regression,
 	g_auto(GStrv) bad = read_output(regression->seen_in, regression->result);
 	g_auto(GStrv) good =
 		read_output(summary__cell(gate->base, regression->cell->name), regression->result);
-	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) known = string_table__new(NULL);
 
 	for_each_string(line, good)
 		g_hash_table_add(known, shape_of(line));

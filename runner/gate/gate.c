@@ -1,10 +1,6 @@
 #include "gate/gate.h"
 
-#include "gate/bisect.h"
-#include "gate/differences.h"
-#include "gate/rate.h"
 #include "gate/regression.h"
-#include "util/text.h"
 
 void gate__clear(struct gate *gate)
 {
@@ -28,11 +24,10 @@ struct bisection {
 static const struct cell_summary *run_at(const struct bisection *bisection,
 					 const struct commit *commit)
 {
+	bool is_of_tests = bisection->symptom->result->kind >= RESULT_TEST_STEP;
+
 	return gate__summary_of(bisection->gate, commit, bisection->cell,
-				bisection->again |
-					(bisection->symptom->result->kind >= RESULT_TEST_STEP ?
-						 DEPTH_TESTS :
-						 DEPTH_BUILD));
+				bisection->again | (is_of_tests ? DEPTH_TESTS : DEPTH_BUILD));
 }
 
 /*
@@ -57,12 +52,7 @@ static enum presence presence_at(void *context, const struct commit *commit)
  */
 static void try_again(const struct bisection *first, struct regression *regression)
 {
-	struct bisection bisection = {
-		.gate = first->gate,
-		.symptom = first->symptom,
-		.cell = first->cell,
-		.again = DEPTH_AGAIN,
-	};
+	struct bisection bisection = { first->gate, first->symptom, first->cell, DEPTH_AGAIN };
 	const struct commit *base = bisection.gate->series->base;
 	const struct cell_summary *at_base = run_at(first, base);
 	const struct result_summary *before =
@@ -134,19 +124,14 @@ static struct symptom symptom_in_cell(const struct gate *gate, const struct chan
 	const struct cell_summary *cell_summary = summary__cell(gate->comparison->run, cell);
 	const struct result_summary *own = change->symptom.result;
 
-	for_each_result(result, cell_summary)
-	{
+	for_each_result(result, cell_summary) {
 		if (own->kind == RESULT_CAUSE && result->kind == RESULT_CAUSE &&
 		    !cell_summary__find(cell_summary, own->key) &&
 		    !strcmp(result->group, own->group) &&
 		    !cell_summary__find(summary__cell(gate->base, cell), result->key))
-			return (struct symptom){ .seen = cell_summary,
-						 .result = result,
-						 .loss = false };
+			return (struct symptom){ .seen = cell_summary, .result = result };
 	}
-	return (struct symptom){ .seen = cell_summary,
-				 .result = own,
-				 .loss = change->symptom.loss };
+	return (struct symptom){ cell_summary, own, change->symptom.loss };
 }
 
 static void bisect_change(struct gate *gate, const struct change *change)
@@ -160,7 +145,7 @@ static void bisect_change(struct gate *gate, const struct change *change)
 	const char *cell;
 
 	for_each_string(name, strings__strv(change->cells))
-		strings__add(cells, g_strv_contains(strings__strv(by_rate), name) ? NULL : name);
+		strings__add(cells, strings__has(by_rate, name) ? NULL : name);
 	if (!cells->len)
 		return;
 	cell = gate__quickest_cell(gate, cells);
@@ -191,9 +176,8 @@ static const struct commit *find_fix(struct bisection *bisection, const struct c
 static void bisect_build(struct gate *gate, const struct commit *commit,
 			 const struct cell_summary *cell_summary)
 {
-	for_each_result(result, cell_summary)
-	{
-		struct symptom symptom = { .seen = cell_summary, .result = result, .loss = false };
+	for_each_result(result, cell_summary) {
+		struct symptom symptom = { .seen = cell_summary, .result = result };
 		struct bisection bisection = { .gate = gate,
 					       .symptom = &symptom,
 					       .cell = cell_summary->cell };
@@ -259,34 +243,27 @@ static void check_plain_make(struct gate *gate, enum depth depth)
 	regression.doubt = regression__doubt(&regression);
 	regression.cells = strings__new(STRV(cell->name));
 	regression.seen_in = failed = gate__summary_of(gate, regression.seen, cell->name, depth);
-	for_each_result(result, failed)
-	{
+	for_each_result(result, failed) {
 		if (!regression.result && result->status == STATUS_FAIL)
 			regression.result = result;
 	}
-	regression.text =
-		regression.result ?
-			symptom__describe(
-				&(struct symptom){ .seen = failed, .result = regression.result },
-				failed) :
-			g_strdup("the build fails");
+	if (regression.result)
+		regression.text =
+			symptom__describe(&(struct symptom){ .result = regression.result }, failed);
+	else
+		regression.text = g_strdup("the build fails");
 	gate__add_regression(gate, regression);
 }
 
 static bool is_plainer(const struct gate *gate, const struct cell *cell, const struct cell *other)
 {
 	bool builds = summary__cell(gate->base, cell->name)->build == STATUS_PASS;
-	bool is_default = !strcmp(cell->variant, DEFAULT_VARIANT);
 
 	if (builds != (summary__cell(gate->base, other->name)->build == STATUS_PASS))
 		return builds;
-	if (cell->lto != other->lto)
-		return other->lto;
-	if (is_default != !strcmp(other->variant, DEFAULT_VARIANT))
-		return is_default;
-	if (image__is_native(cell->image) != image__is_native(other->image))
-		return image__is_native(cell->image);
-	return cell == gate->choice->cell;
+	if (cell__is_plainer(other, cell))
+		return false;
+	return cell__is_plainer(cell, other) || cell == gate->choice->cell;
 }
 
 /* The cell on which to build every commit is the plainest one in which the base builds. */
@@ -313,8 +290,7 @@ static void note_errors(struct gate *gate)
 	for (unsigned int i = 0; i < gate->base->cell_list->len; i++) {
 		const struct cell_summary *cell_summary = summary__cell_at(gate->base, i);
 
-		for_each_result(result, cell_summary)
-		{
+		for_each_result(result, cell_summary) {
 			if (result->status == STATUS_ERROR)
 				gate__add_error(gate, gate->series->base, cell_summary->cell,
 						result->reason);
@@ -345,7 +321,7 @@ static void trace_failures(struct gate *gate)
 	g_autofree char *counts = comparison__counts(gate->comparison);
 
 	stage__say(&gate->gate_run->stage, "the tip against the base: %s", counts);
-	gate_run__enter(gate->gate_run, STAGE_BISECT);
+	gate->gate_run->stage.number = STAGE_BISECT;
 	rate__judge(gate);
 	for_each(const struct change, change, gate->comparison->changes) {
 		if (change_kind__regresses(change->kind))
@@ -355,16 +331,15 @@ static void trace_failures(struct gate *gate)
 
 static void build_each_commit(struct gate *gate)
 {
-	gate_run__enter(gate->gate_run, STAGE_COMMITS);
+	gate->gate_run->stage.number = STAGE_COMMITS;
 	for_each(const struct commit, commit, gate->series->commits) {
-		const struct cell_summary *cell_summary =
-			!commit->outside && commit != gate->series->tip ?
-				gate__summary_of(gate, commit, gate->plain_cell->name,
-						 DEPTH_BUILD) :
-				NULL;
+		const struct cell_summary *built;
 
-		if (cell_summary)
-			bisect_build(gate, commit, cell_summary);
+		if (commit->outside || commit == gate->series->tip)
+			continue;
+		built = gate__summary_of(gate, commit, gate->plain_cell->name, DEPTH_BUILD);
+		if (built)
+			bisect_build(gate, commit, built);
 	}
 	check_plain_make(gate, DEPTH_OVER_BASE);
 	if (gate->choice->has_makefile)
@@ -378,13 +353,13 @@ void gate__judge(struct gate *gate)
 	gate->differences = g_ptr_array_new_with_free_func(blamed_difference__free);
 	gate->compared = strings__new(NULL);
 	gate->flaky = strings__new(NULL);
-	gate->runs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	gate->runs = string_table__new(NULL);
 	gate->summaries = g_ptr_array_new_with_free_func(summary__free);
 	gate->plain_cell = choose_plain_cell(gate);
 	note_errors(gate);
 	if (gate->plain_cell) {
 		trace_failures(gate);
-		gate_run__enter(gate->gate_run, STAGE_COMMANDS);
+		gate->gate_run->stage.number = STAGE_COMMANDS;
 		differences__find(gate);
 		build_each_commit(gate);
 	}
@@ -394,6 +369,9 @@ void gate__judge(struct gate *gate)
 		gate__add_error(
 			gate, gate->series->tip, NULL,
 			"a failure that the base has too stops the build, so nothing was linked or tested");
-	gate->status = gate->regressions->len || gate->errors->len > 0 ? STATUS_ERROR : STATUS_PASS;
-	gate->status = gate->proven ? STATUS_FAIL : gate->status;
+	if (gate->proven)
+		gate->status = STATUS_FAIL;
+	else
+		gate->status =
+			gate->regressions->len || gate->errors->len ? STATUS_ERROR : STATUS_PASS;
 }

@@ -4,8 +4,6 @@
 #include "cache/cache.h"
 #include "run/scheduler.h"
 #include "source/source.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 static const char *const stages[] = {
 	[STAGE_TIP] = "build and test the tip",
@@ -30,18 +28,12 @@ void gate_run__begin(struct gate_run *gate_run, gint64 started)
 		fprintf(stderr, "    %d. %s\n", stage, stages[stage]);
 }
 
-void gate_run__enter(struct gate_run *gate_run, enum gate_stage stage)
-{
-	gate_run->stage.number = stage;
-}
-
 void gate_run__clear(struct gate_run *gate_run)
 {
 	for (unsigned int i = 0; gate_run->sources && i < gate_run->series->commits->len; i++)
 		source__clear(&gate_run->sources[i]);
 	g_free(gate_run->sources);
 	planner__clear(&gate_run->planner);
-	run_options__clear(&gate_run->options);
 }
 
 /* The repository of commits that were made from mail goes; run__rerun() names the run's copy. */
@@ -102,9 +94,13 @@ static void announce(const struct gate_run *gate_run, const struct planner *plan
 	const struct series *series = gate_run->series;
 	const struct cell *first = plan->cells->pdata[0];
 	g_autofree char *cite = commit__cite(commit);
-	const char *role = commit == series->tip ? "the tip, " : commit->letter ? "" : "commit ";
+	const char *role = commit->letter ? "" : "commit ";
 	const char *purpose = "";
 
+	if (commit == series->base)
+		role = "the base, ";
+	else if (commit == series->tip)
+		role = "the tip, ";
 	if (planner->worker.cleans)
 		purpose = ", to try \"make clean\"";
 	else if (planner->worker.old_build)
@@ -119,8 +115,7 @@ static void announce(const struct gate_run *gate_run, const struct planner *plan
 		purpose = ", for the tip's build to start from";
 	else if (!gate_run->run && commit == series->tip)
 		purpose = ", to see what a build compiles";
-	stage__say(&gate_run->stage, "%s%s%s", commit == series->base ? "the base, " : role, cite,
-		   purpose);
+	stage__say(&gate_run->stage, "%s%s%s", role, cite, purpose);
 }
 
 static struct run *run_plan(struct gate_run *gate_run, const struct planner *planner,
@@ -261,8 +256,7 @@ struct summary *gate_run__cell(struct gate_run *gate_run, const struct commit *c
 	if (!(depth & DEPTH_TESTS))
 		tests = NULL;
 	plan->repeat = repeat ?: plan->repeat;
-	/* The cache has no results for those few tests alone, so the base's build may come from it.
-	 */
+	/* No result is cached for those few tests alone, so the base's build may be reused. */
 	plan->clean |= depth & DEPTH_AGAIN && commit == gate_run->series->base && !tests;
 	for_each(struct cell, each, plan->cells) {
 		g_autoptr(GPtrArray) words = strings__new(NULL);
@@ -288,8 +282,7 @@ struct summary *gate_run__cell(struct gate_run *gate_run, const struct commit *c
 	return summary__new(run);
 }
 
-/* Add each test and check of @record to @passed, unless it or one of its suite did not just pass.
- */
+/* Add to @passed each test and check of @record whose whole suite passed at the first try. */
 static void add_passed(json_t *passed, const struct record *record)
 {
 	g_autoptr(GHashTable) doubted = g_hash_table_new(g_str_hash, g_str_equal);
@@ -319,9 +312,8 @@ static json_t *find_unasked(const struct run *tip)
 		const struct record *record = cell->test ? tip->records[cell->test->index] : NULL;
 		const struct record *followed =
 			record ? run__earlier(tip, cell->test).followed : NULL;
-		json_t *passed;
+		json_t *passed = record ? json_object() : json_true();
 
-		passed = record ? json_object() : json_true();
 		if (record && record->status == STATUS_PASS && !json_object_size(record->hazards))
 			add_passed(passed, record);
 		for (unsigned int i = 0; followed && i < followed->results->len; i++) {

@@ -37,19 +37,16 @@ enum depth {
 
 /* Say what the stages are, and begin the first. */
 void gate_run__begin(struct gate_run *gate_run, gint64 started);
-void gate_run__enter(struct gate_run *gate_run, enum gate_stage stage);
 void gate_run__clear(struct gate_run *gate_run);
 
-/* Give @plan, whose source is a commit of the series, a name and a command that outlast the gate.
- */
+/* Give @plan, which is of a commit of the series, a name and a command that outlast the gate. */
 void gate_run__name_source(const struct gate_run *gate_run, struct plan *plan);
 
 /* It belongs to @gate_run. */
 const struct source *gate_run__source(struct gate_run *gate_run, const struct commit *commit,
 				      GError **error);
 
-/* Build the base in these @cells of @plan, since only its builds are kept for others to start from.
- */
+/* Build the base in these @cells of @plan. Only its builds are kept for others to start from. */
 void gate_run__build_base(struct gate_run *gate_run, const struct plan *plan,
 			  const char *const *cells);
 

@@ -1,7 +1,6 @@
 #include "gate/left_out.h"
 
 #include "coverage/gcov.h"
-#include "util/text.h"
 
 #define ROWS_SHOWN 20
 #define RELATED_SHOWN 8
@@ -139,7 +138,7 @@ static void count_lines(json_t *coverage, const struct changed_file *file,
 
 static GPtrArray *find_skipped(const struct run *tip)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) seen = string_table__new(NULL);
 	GPtrArray *skipped = g_ptr_array_new();
 
 	for (int ran = true; ran >= false; ran--) {
@@ -212,8 +211,8 @@ void left_out__find(struct left_out *left_out, const struct choice *choice, cons
 		json_pack("{si si si s[] s[] s[] s[] s[] s[] so so ss?}", "changed", 0, "run", 0,
 			  "no_statement", 0, "not_run", "partly_run", "not_compiled",
 			  "skipped_tests", "related_tests", "other_files", "outside",
-			  json__from_strv((char **)choice->changes->outside->pdata), "added_cells",
-			  json__from_strv((char **)choice->added->pdata), "tests", tests);
+			  json__from_strings(choice->changes->outside), "added_cells",
+			  json__from_strings(choice->added), "tests", tests);
 	for_each(struct changed_file, file, choice->changes->files) {
 		enum file_role role = choice__role(choice, file);
 		enum line_use *uses =
@@ -307,19 +306,17 @@ static void print_lines(const char *heading, const json_t *lines, FILE *out)
 {
 	g_autoptr(GPtrArray) rows = strings__new(NULL);
 	json_int_t first = 0, last = 0;
-	json_t *item;
-	size_t i;
 
-	json_array_foreach(lines, i, item)
-		add_line(rows, json__string(item, "file"),
-			 json_integer_value(json_object_get(item, "line")), &first, &last);
+	for_each_json(item, lines)
+		add_line(rows, json__string(item, "file"), json__integer(item, "line"), &first,
+			 &last);
 	print_rows(heading, rows, out);
 }
 
 static void print_counts(const json_t *coverage, FILE *out)
 {
-	json_int_t changed = json_integer_value(json_object_get(coverage, "changed"));
-	json_int_t others = json_integer_value(json_object_get(coverage, "no_statement"));
+	json_int_t changed = json__integer(coverage, "changed");
+	json_int_t others = json__integer(coverage, "no_statement");
 	g_autofree char *lines = text__count(changed, "changed line");
 	g_autofree char *rest = text__count(others, "changed line");
 
@@ -328,7 +325,7 @@ static void print_counts(const json_t *coverage, FILE *out)
 			   json__string(coverage, "not_counted"));
 	if (changed)
 		fprintf(out, "  - Tests ran %" JSON_INTEGER_FORMAT " of %s.\n",
-			json_integer_value(json_object_get(coverage, "run")), lines);
+			json__integer(coverage, "run"), lines);
 	if (others)
 		fprintf(out, "  - Declarations, data and braces are not counted: %s.\n", rest);
 }
@@ -353,36 +350,34 @@ void left_out__print(const json_t *coverage, FILE *out)
 {
 	g_autoptr(GPtrArray) rows = strings__new(NULL);
 	json_int_t first = 0, last = 0;
-	json_t *item, *line;
-	size_t i, at;
 
 	print_counts(coverage, out);
 	print_lines("No test in a container was seen to run these lines:",
 		    json_object_get(coverage, "not_run"), out);
 	print_lines("These ran, but each has a condition or a branch that did not:",
 		    json_object_get(coverage, "partly_run"), out);
-	json_array_foreach(json_object_get(coverage, "not_compiled"), i, item) {
+	for_each_json(item, json_object_get(coverage, "not_compiled")) {
 		if (!json_array_size(json_object_get(item, "lines")))
 			strings__add(rows, json__string(item, "file"));
-		json_array_foreach(json_object_get(item, "lines"), at, line)
+		for_each_json(line, json_object_get(item, "lines"))
 			add_line(rows, json__string(item, "file"), json_integer_value(line), &first,
 				 &last);
 		if (json__string(item, "needs"))
 			strings__printf(rows, "  That takes %s.", json__string(item, "needs"));
 	}
 	print_rows("No build compiled these:", rows, out);
-	json_array_foreach(json_object_get(coverage, "skipped_tests"), i, item)
+	for_each_json(item, json_object_get(coverage, "skipped_tests"))
 		strings__printf(rows, "%s: %s", json__string(item, "name"),
 				json__string(item, "reason") ?: "no reason is given");
 	print_rows("The series changes these tests, which were skipped. Please run them as root:",
 		   rows, out);
 	print_related_tests(json_object_get(coverage, "related_tests"), out);
-	json_array_foreach(json_object_get(coverage, "other_files"), i, item)
+	for_each_json(item, json_object_get(coverage, "other_files"))
 		strings__add(rows, json_string_value(item));
 	print_rows(
 		"These files are not compiled code, so it is not known which of their lines ran:",
 		rows, out);
-	json_array_foreach(json_object_get(coverage, "outside"), i, item)
+	for_each_json(item, json_object_get(coverage, "outside"))
 		strings__add(rows, json_string_value(item));
 	print_rows("These files are no part of perf's source, so nothing was done with them:", rows,
 		   out);

@@ -1,8 +1,8 @@
-#include "gate/patches.h"
+/* A verdict on each commit of the series by itself. */
+#include "gate/reply.h"
 
 #include "gate/regression.h"
 #include "source/git.h"
-#include "util/text.h"
 
 #define FAULTS_NAMED 3
 
@@ -57,10 +57,7 @@ static char *describe_lines(const struct line_tally *tally)
 
 static bool is_listed(const struct left_out *left_out, const char *key, const char *path)
 {
-	json_t *item;
-	size_t i;
-
-	json_array_foreach(json_object_get(left_out->json, key), i, item) {
+	for_each_json(item, json_object_get(left_out->json, key)) {
 		if (!g_strcmp0(json_string_value(item) ?: json__string(item, "file"), path))
 			return true;
 	}
@@ -97,11 +94,11 @@ static const char *describe_files(const struct gate *gate, const struct commit *
 	if (!paths || !changes || commit->parents->len > 1)
 		return NULL;
 	for_each(const char, path, paths)
-		outside &= g_strv_contains(strings__strv(changes->outside), path);
+		outside &= strings__has(changes->outside, path);
 	if (outside)
 		return "not exercised: it changes nothing of perf's";
 	for_each(const struct changed_file, file, changes->files) {
-		if (!text && g_strv_contains(strings__strv(paths), file->path))
+		if (!text && strings__has(paths, file->path))
 			text = describe_file(gate->left_out, file);
 	}
 	return text;
@@ -146,7 +143,7 @@ static enum status add_faults(GPtrArray *parts, const struct gate *gate,
 		g_autofree char *text = describe_fault(regression);
 
 		if (!regression->unproven && g_ptr_array_find(regression->suspects, commit, NULL) &&
-		    !g_strv_contains(strings__strv(list), text))
+		    !strings__has(list, text))
 			strings__add(list, text);
 	}
 	for (unsigned int i = 0; i < MIN(proven->len, FAULTS_NAMED); i++)

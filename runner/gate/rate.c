@@ -1,7 +1,9 @@
-#include "gate/rate.h"
-
-#include "gate/bisect.h"
+/*
+ * Whether a commit makes a test fail more often. One try proves little, so the test is
+ * repeated until chance is ruled out.
+ */
 #include "gate/regression.h"
+
 #include "history/flaky.h"
 
 /* Five failures against five passes is the least that rules out chance. */
@@ -27,8 +29,7 @@ static const struct cell_summary *run_batch(const struct trial *trial, const str
 	g_autoptr(GPtrArray) own = strings__new(STRV(name));
 
 	return gate__run(trial->gate, commit, trial->cell, DEPTH_TESTS | DEPTH_AGAIN,
-			 all && g_strv_contains(strings__strv(all), name) ? all : own,
-			 batches[batch]);
+			 all && strings__has(all, name) ? all : own, batches[batch]);
 }
 
 static unsigned int count_failures(const struct trial *trial, const struct cell_summary *run)
@@ -70,8 +71,7 @@ static struct tries extrapolate(struct tries tries)
 	return whole;
 }
 
-/* A test that is flaky on the base too is not worth more tries if even all of them would not tell.
- */
+/* A test that is flaky on the base too gets no more tries if even all of them would not tell. */
 static bool is_cleared(const struct trial *trial)
 {
 	if (trial->tip.all < PASSES_TO_CLEAR)

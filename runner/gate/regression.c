@@ -1,7 +1,5 @@
 #include "gate/regression.h"
 
-#include "util/text.h"
-
 void regression__free(void *data)
 {
 	struct regression *regression = data;
@@ -26,8 +24,7 @@ void gate__add_error(struct gate *gate, const struct commit *commit, const char 
 	g_autofree char *line =
 		g_strdup_printf("%s%s%s: %s", cite, cell ? " on " : "", cell ?: "", text);
 
-	if (!g_strv_contains(strings__strv(gate->errors), line))
-		strings__add(gate->errors, line);
+	strings__add_once(gate->errors, line);
 }
 
 void gate__add_regression(struct gate *gate, struct regression regression)
@@ -37,7 +34,7 @@ void gate__add_regression(struct gate *gate, struct regression regression)
 
 	for_each(const struct regression, other, gate->regressions) {
 		if (other->seen == regression.seen &&
-		    g_strv_contains(strings__strv(other->cells), regression.cell->name) &&
+		    strings__has(other->cells, regression.cell->name) &&
 		    (!strcmp(other->text, regression.text) ||
 		     (other->result && regression.result &&
 		      !strcmp(other->result->group, regression.result->group)))) {
@@ -58,7 +55,7 @@ GPtrArray *gate__tests_in_question(const struct gate *gate, const char *cell)
 		const struct result_summary *result = change->symptom.result;
 
 		if (!change_kind__regresses(change->kind) || result->kind < RESULT_TEST_STEP ||
-		    !g_strv_contains(strings__strv(change->cells), cell))
+		    !strings__has(change->cells, cell))
 			continue;
 		if (result->kind < RESULT_TEST)
 			return NULL;
@@ -116,8 +113,7 @@ const struct cell_summary *gate__run(struct gate *gate, const struct commit *com
 		return NULL;
 	if (depth & DEPTH_TESTS && !g_hash_table_contains(gate->runs, built))
 		g_hash_table_insert(gate->runs, g_steal_pointer(&built), (void *)cell_summary);
-	for_each_result(result, cell_summary)
-	{
+	for_each_result(result, cell_summary) {
 		if (result->status == STATUS_ERROR ||
 		    (result->kind == RESULT_BUILD_STEP && result->status == STATUS_SKIP))
 			gate__add_error(gate, commit, cell, result->reason);

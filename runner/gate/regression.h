@@ -1,4 +1,4 @@
-/* What the ways of tracing a regression share: runs of commits, and the lists of findings. */
+/* The ways of tracing a regression, and what they share: runs of commits, and lists of findings. */
 #pragma once
 
 #include "gate/gate.h"
@@ -43,3 +43,29 @@ bool cell_summary__fails(const struct cell_summary *cell_summary,
 
 /* The one of @names that is quickest to run: LTO takes minutes, and a guest longer. */
 const char *gate__quickest_cell(const struct gate *gate, const GPtrArray *names);
+
+/* bisect.c */
+
+typedef enum presence bisect_test(void *context, const struct commit *commit);
+
+/*
+ * From the commit @bad, go back to a commit that has the failure while none of its parents does.
+ * Every parent is tested, since a series may break something and then fix it. Returns that commit,
+ * preceded by any ancestors that gave no answer and so might be the first bad one.
+ */
+GPtrArray *bisect(const struct series *series, const struct commit *bad, bisect_test *test,
+		  void *context);
+
+/* rate.c */
+
+/* Judge each test or check that failed a try at the tip, even if a later try passed. */
+void rate__judge(struct gate *gate);
+
+/* The cells in which @test failed a try at the tip, and did not fail them all on the base. */
+GPtrArray *rate__find_cells(const struct gate *gate, const struct result_summary *test);
+
+/* differences.c */
+
+/* Fill gate->differences, and add the regressions and errors among them to the gate's. */
+void differences__find(struct gate *gate);
+void blamed_difference__free(void *blamed);

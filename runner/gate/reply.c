@@ -1,12 +1,6 @@
 /* The reply is for the author of the series, who has never seen dm, and knows none of its words. */
 #include "gate/reply.h"
 
-#include "gate/evidence.h"
-#include "gate/patches.h"
-#include "gate/style.h"
-#include "gate/work_done.h"
-#include "util/text.h"
-
 #define REGRESSIONS_SHOWN 10 /* of a commit */
 #define DIFFERENCES_SHOWN 8 /* likewise */
 #define OLD_SHOWN 5
@@ -367,7 +361,7 @@ static json_t *regression_to_json(const struct regression *regression, const str
 	g_autofree char *reproducer = regression__reproducer(regression, gate);
 
 	return json_pack("{ss so ss? ss? ss? ss? ss ss?}", "text", regression->text, "cells",
-			 json__from_strv((char **)regression->cells->pdata), "commit",
+			 json__from_strings(regression->cells), "commit",
 			 commit ? commit->hash : NULL, "subject", commit ? commit->subject : NULL,
 			 "mended_by", regression->mended ? regression->mended->hash : NULL, "key",
 			 symptom__fault_key(&symptom), "output", output, "reproducer", reproducer);

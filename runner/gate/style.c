@@ -1,7 +1,7 @@
-#include "gate/style.h"
+/* Notes on the form of a series' commits, which fail nothing. */
+#include "gate/reply.h"
 
 #include "source/git.h"
-#include "util/text.h"
 
 #define CHECKPATCH "checkpatch.pl"
 #define CHECKPATCH_SECONDS 600
@@ -118,10 +118,8 @@ static struct sandbox *start_checkpatch(const struct gate_run *gate_run, const c
 		    (!container.image || image__is_native(cell->image)))
 			container.image = cell->image;
 	}
-	if (!container.image) {
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "this host has none of the images");
-		return NULL;
-	}
+	if (!container.image)
+		return bad_machine_ptr(error, "this host has none of the images");
 	return sandbox__start(gate_run->planner.worker.engine, &container, CHECKPATCH_SECONDS, NULL,
 			      error);
 }

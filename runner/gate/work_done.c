@@ -1,6 +1,5 @@
-#include "gate/work_done.h"
-
-#include "util/text.h"
+/* The part of the reply that says what was built and tested, and on what kind of machine. */
+#include "gate/reply.h"
 
 #define IMAGES_SHOWN 6
 
@@ -14,8 +13,7 @@ char *builds__describe(const struct plan *plan, const GPtrArray *names)
 		g_autofree char *list = NULL;
 
 		for_each(const struct cell, cell, plan->cells) {
-			if (cell->image == image &&
-			    g_strv_contains(strings__strv(names), cell->name))
+			if (cell->image == image && strings__has(names, cell->name))
 				g_ptr_array_add(builds, cell__describe(cell));
 		}
 		list = text__list(strings__strv(builds));
@@ -34,14 +32,9 @@ static bool has_built(const struct cell_verdict *cell)
 	return cell->build_status == STATUS_PASS;
 }
 
-static bool has_known_faults(const struct cell_verdict *cell)
-{
-	return cell_verdict__build_is_expected(cell);
-}
-
 static bool has_failed(const struct cell_verdict *cell)
 {
-	return cell->build_status == STATUS_FAIL && !has_known_faults(cell);
+	return cell->build_status == STATUS_FAIL && !cell_verdict__build_is_expected(cell);
 }
 
 static bool was_skipped(const struct cell_verdict *cell)
@@ -70,15 +63,13 @@ static void print_tests(const struct cell_verdict *verdict, FILE *out)
 	g_autofree char *build = cell__describe(cell);
 	g_autofree char *counts = tally__in_words(&verdict->tests);
 	g_autofree char *lacks = record->lacks ? text__list(const_strv(record->lacks)) : NULL;
-	g_autofree char *place =
-		g_strdup(record->guest) ?:
-			g_strconcat("a container, under Linux ", record->kernel ?: "", NULL);
+	g_autofree char *container = g_strconcat("a container, under Linux ", record->kernel, NULL);
 	const char *which = cell->tests == TESTS_ALL ? "perf test" : "a part of perf test";
 
 	text__wrap(out, "  - ", "With %s on %s, %s was run: %s.", build, cell->image->name,
 		   cell->only_skipped ? "what had been skipped" : which, counts);
 	text__wrap(out, "    ", "That was on %s (%s)%s%s.", image__fact(cell->image, "target"),
-		   place, lacks && *lacks ? ", with " : "", lacks ?: "");
+		   record->guest ?: container, lacks && *lacks ? ", with " : "", lacks ?: "");
 }
 
 /* Counts are given for the first cell that has the most tests, and for each guest of its build. */
@@ -113,7 +104,8 @@ void work_done__print(const struct gate *gate, FILE *out)
 	fputs("\nWhat was done:\n", out);
 	print_builds(tip, has_built, "With all of the series, perf builds with", out);
 	print_builds(tip, has_failed, "With all of the series, perf does not build with", out);
-	print_builds(tip, has_known_faults, "Its build has only known failures with", out);
+	print_builds(tip, cell_verdict__build_is_expected, "Its build has only known failures with",
+		     out);
 	print_builds(tip, was_skipped, "It could not be tried with", out);
 	if (plain && gate->series->length > 1)
 		text__wrap(out, "  - ", "Each commit was tried with %s on %s.", plain,

@@ -1,8 +1,6 @@
 #include "history/commits.h"
 
 #include "source/git.h"
-#include "util/file.h"
-#include "util/text.h"
 
 #define COMMITS_FILE "commits"
 #define COMMITS_NOTED "500"
@@ -65,7 +63,7 @@ static void add_hashes(GHashTable *set, char *const *hashes)
 
 GPtrArray *commits__between(const struct summary *good, const struct summary *bad)
 {
-	g_autoptr(GHashTable) old = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) old = string_table__new(NULL);
 	g_autoptr(GPtrArray) before = read_commits(good);
 	g_autoptr(GPtrArray) after = read_commits(bad);
 	GPtrArray *lines = strings__new(NULL);

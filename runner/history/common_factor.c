@@ -1,6 +1,5 @@
-#include "history/common_factor.h"
-
-#include "util/strings.h"
+/* What the failing cells have in common, and the passing ones do not. */
+#include "history/symptom.h"
 
 /* What a cell has along one axis. Either may be NULL. */
 struct trait {
@@ -139,8 +138,7 @@ static enum presence presence_in(const struct symptom *symptom,
 		return symptom__in(symptom, cell_summary) == PRESENCE_YES ? PRESENCE_YES :
 									    PRESENCE_UNKNOWN;
 	}
-	for_each_result(result, cell_summary)
-	{
+	for_each_result(result, cell_summary) {
 		if (result->kind == RESULT_CAUSE && !strcmp(result->group, symptom->result->group))
 			return PRESENCE_YES;
 	}

@@ -1,81 +1,38 @@
 #include "history/comparison.h"
 
-#include <math.h>
-
-#include "history/common_factor.h"
 #include "history/flaky.h"
 #include "history/history.h"
 #include "history/input_diff.h"
-#include "util/text.h"
+#include "history/symptom.h"
 
 static const struct {
 	const char *name, *heading, *one, *many;
 } kinds[CHANGE_KINDS] = {
-	[CHANGE_FAILURE] = { .name = "new-failure",
-			     .heading = "New failures",
-			     .one = "new failure",
-			     .many = "new failures" },
-	[CHANGE_RATE] = { .name = "fails-more-often",
-			  .heading = "Tests that failed rarely, and now mostly fail",
-			  .one = "test that fails more often",
-			  .many = "tests that fail more often" },
-	[CHANGE_SKIP] = { .name = "now-skipped",
-			  .heading = "Passed, and now skipped",
-			  .one = "new skip",
-			  .many = "new skips" },
-	[CHANGE_VANISHED] = { .name = "vanished",
-			      .heading = "Tests that vanished",
-			      .one = "vanished test",
-			      .many = "vanished tests" },
-	[CHANGE_HAZARD] = { .name = "new-hazard",
-			    .heading = "New races of the build, and new reports of a sanitizer",
-			    .one = "new hazard",
-			    .many = "new hazards" },
-	[CHANGE_COMMAND] = { .name = "broken-command",
-			     .heading = "Commands that broke",
-			     .one = "broken command",
-			     .many = "broken commands" },
-	[CHANGE_FEATURE] = { .name = "lost-feature",
-			     .heading = "Lost features",
-			     .one = "lost feature",
-			     .many = "lost features" },
-	[CHANGE_ERROR] = { .name = "not-compared",
-			   .heading = "Not compared, for an error of the machine",
-			   .one = "error",
-			   .many = "errors" },
-	[CHANGE_MENDED] = { .name = "mended",
-			    .heading = "Mended",
-			    .one = "mended",
-			    .many = "mended" },
-	[CHANGE_FAIL_TO_SKIP] = { .name = "failure-now-skipped",
-				  .heading =
-					  "A FAIL became a Skip, so it is not known to be mended",
-				  .one = "FAIL that became a Skip",
-				  .many = "FAILs that became Skips" },
-	[CHANGE_OLD] = { .name = "old-failure",
-			 .heading = "Failures that were there before",
-			 .one = "old failure",
-			 .many = "old failures" },
-	[CHANGE_BEHAVIOUR] = { .name = "behaviour",
-			       .heading = "Commands that behave differently, perhaps as intended",
-			       .one = "change of behaviour",
-			       .many = "changes of behaviour" },
-	[CHANGE_WARNING] = { .name = "new-warning",
-			     .heading = "New warnings",
-			     .one = "new warning",
-			     .many = "new warnings" },
-	[CHANGE_SIZE] = { .name = "size",
-			  .heading = "Binary size",
-			  .one = "change of size",
-			  .many = "changes of size" },
-	[CHANGE_TIME] = { .name = "time",
-			  .heading = "Clean-build time",
-			  .one = "change of time",
-			  .many = "changes of time" },
-	[CHANGE_FLAKY] = { .name = "flaky",
-			   .heading = "Flaky tests, over recent runs",
-			   .one = "flaky test",
-			   .many = "flaky tests" },
+	[CHANGE_FAILURE] = { "new-failure", "New failures", "new failure", "new failures" },
+	[CHANGE_RATE] = { "fails-more-often", "Tests that failed rarely, and now mostly fail",
+			  "test that fails more often", "tests that fail more often" },
+	[CHANGE_SKIP] = { "now-skipped", "Passed, and now skipped", "new skip", "new skips" },
+	[CHANGE_VANISHED] = { "vanished", "Tests that vanished", "vanished test",
+			      "vanished tests" },
+	[CHANGE_HAZARD] = { "new-hazard", "New races of the build, and new reports of a sanitizer",
+			    "new hazard", "new hazards" },
+	[CHANGE_COMMAND] = { "broken-command", "Commands that broke", "broken command",
+			     "broken commands" },
+	[CHANGE_FEATURE] = { "lost-feature", "Lost features", "lost feature", "lost features" },
+	[CHANGE_ERROR] = { "not-compared", "Not compared, for an error of the machine", "error",
+			   "errors" },
+	[CHANGE_MENDED] = { "mended", "Mended", "mended", "mended" },
+	[CHANGE_FAIL_TO_SKIP] = { "failure-now-skipped",
+				  "A FAIL became a Skip, so it is not known to be mended",
+				  "FAIL that became a Skip", "FAILs that became Skips" },
+	[CHANGE_OLD] = { "old-failure", "Failures that were there before", "old failure",
+			 "old failures" },
+	[CHANGE_BEHAVIOUR] = { "behaviour", "Commands that behave differently, perhaps as intended",
+			       "change of behaviour", "changes of behaviour" },
+	[CHANGE_WARNING] = { "new-warning", "New warnings", "new warning", "new warnings" },
+	[CHANGE_SIZE] = { "size", "Binary size", "change of size", "changes of size" },
+	[CHANGE_TIME] = { "time", "Clean-build time", "change of time", "changes of time" },
+	[CHANGE_FLAKY] = { "flaky", "Flaky tests, over recent runs", "flaky test", "flaky tests" },
 };
 
 static void change__free(void *data)
@@ -100,30 +57,6 @@ const char *change_kind__heading(enum change_kind kind)
 	return kinds[kind].heading;
 }
 
-GPtrArray *change__remarks(const struct change *change)
-{
-	GPtrArray *lines = strings__new(STRV(change->only));
-	g_autofree char *inputs = inputs__describe(change->inputs);
-	g_autofree char *good = change->good ? summary__source(change->good) : NULL;
-
-	if (change->details)
-		strings__extend(lines, strings__strv(change->details));
-	if (change->skipped)
-		strings__printf(lines, "a Skip became a FAIL: it was skipped in run %s",
-				change->skipped->id);
-	if (change->was)
-		strings__printf(lines, "against run %s, %s", change->was->id, inputs);
-	strings__add(lines, change->why_new);
-	strings__add(lines, change->is_past ? "it was not flaky in this run" : NULL);
-	if (change->since && good)
-		strings__printf(lines, "since run %s; last good: %s, in run %s", change->since->id,
-				good, change->good->id);
-	else if (change->since && !change->skipped)
-		strings__printf(lines, "since run %s; no earlier run shows it good",
-				change->since->id);
-	return lines;
-}
-
 static void add_flaky_tests(struct comparison *comparison)
 {
 	g_autoptr(GPtrArray) tests = flaky_tests__find(comparison->run, comparison->history);
@@ -138,7 +71,7 @@ static void add_flaky_tests(struct comparison *comparison)
 			.cells = g_ptr_array_ref(test->cells),
 		};
 
-		g_ptr_array_add(comparison->changes, g_memdup2(&change, sizeof(change)));
+		array__add_copy(comparison->changes, change);
 	}
 }
 
@@ -149,18 +82,17 @@ static void add_differences(struct comparison *comparison, const json_t *compare
 		summary__cell(comparison->run, json__string(compared, "cell") ?: "");
 	g_autofree char *against = json__line(compared, "against");
 	g_autofree char *problem = json__line(compared, "problem");
-	json_t *differences = json_object_get(compared, "differences"), *json;
+	json_t *differences = json_object_get(compared, "differences");
 	struct change change = { .kind = CHANGE_ERROR };
-	size_t i;
 
 	if (!cell || !against)
 		return;
 	if (problem) {
 		change.text = g_strconcat("no commands were compared: ", problem, NULL);
 		change.cells = strings__new(STRV(cell->cell));
-		g_ptr_array_add(comparison->changes, g_memdup2(&change, sizeof(change)));
+		array__add_copy(comparison->changes, change);
 	}
-	json_array_foreach(differences, i, json) {
+	for_each_json(json, differences) {
 		g_autoptr(difference_t) difference = difference__from_json(json);
 
 		if (!difference)
@@ -174,7 +106,7 @@ static void add_differences(struct comparison *comparison, const json_t *compare
 		else
 			g_ptr_array_extend_and_steal(change.details, difference__lines(difference));
 		strings__printf(change.details, "against run %s", against);
-		g_ptr_array_add(comparison->changes, g_memdup2(&change, sizeof(change)));
+		array__add_copy(comparison->changes, change);
 	}
 }
 
@@ -327,8 +259,7 @@ static bool judge_rate(const struct cell_diff *diff, const struct result_summary
 	return true;
 }
 
-/* How many bytes at the start of the name of the cell @name any cell of @run shares, in whole
- * parts. */
+/* The length of the longest start of the cell's @name, in whole parts, that a cell of @run has. */
 static size_t longest_known_start(const struct summary *run, const char *name)
 {
 	size_t longest = 0;
@@ -492,8 +423,7 @@ static bool has_moved(const struct cell_diff *diff, const struct cell_summary *w
 {
 	g_autofree char *name = g_strconcat("\n", old->name, "\n", NULL);
 
-	for_each_result(result, diff->is)
-	{
+	for_each_result(result, diff->is) {
 		if (old->kind == RESULT_TEST && result->status != STATUS_SKIP &&
 		    !cell_summary__find(was, result->key) &&
 		    (!strcmp(result->name, old->name) || strstr(result->other_names, name)))
@@ -572,14 +502,16 @@ static void judge_cell(const struct cell_diff *diff)
 	const struct cell_summary *was, *is = diff->is;
 	bool first = true;
 
-	for_each_result(result, is) judge_result(diff, result);
+	for_each_result(result, is)
+		judge_result(diff, result);
 	for_each_previous(was, diff) {
 		if (first && !g_ptr_array_find(comparison->against, was->run, NULL))
 			g_ptr_array_add(comparison->against, (void *)was->run);
 		if (first)
 			input_diff__compare(&comparison->inputs, was, is);
 		first = false;
-		for_each_result(result, was) judge_old_result(diff, was, result);
+		for_each_result(result, was)
+			judge_old_result(diff, was, result);
 		if (was->build == STATUS_PASS &&
 		    (is->test != STATUS_PASS || cell_summary__covers(was, is)))
 			break;
@@ -599,7 +531,7 @@ struct comparison *comparison__new(const struct plan *plan, const struct summary
 				   struct history *history)
 {
 	struct comparison *comparison = g_new(struct comparison, 1);
-	g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) groups = string_table__new(NULL);
 	g_autoptr(json_t) behaviour = json_loads(run->behaviour, 0, NULL);
 
 	*comparison = (struct comparison){
@@ -640,6 +572,16 @@ void comparison__free(struct comparison *comparison)
 	g_ptr_array_unref(comparison->against);
 	input_diff__clear(&comparison->inputs);
 	g_free(comparison);
+}
+
+void comparison__note(const struct comparison *comparison, struct summary *run)
+{
+	run->is_compared = true;
+	if (!comparison->against->len || run->gate)
+		return;
+	run->has_nothing_new = comparison->status == STATUS_PASS;
+	for_each(const struct change, change, comparison->changes)
+		run->regressions += change_kind__regresses(change->kind);
 }
 
 char *comparison__count(const struct comparison *comparison, enum change_kind kind)

@@ -5,7 +5,6 @@
 #include "history/input_diff.h"
 #include "history/symptom.h"
 #include "model/difference.h"
-#include "util/strings.h"
 
 enum change_kind {
 	CHANGE_FAILURE,
@@ -41,8 +40,8 @@ struct change {
 	const struct summary *skipped; /* of a failure: the previous run, if it was a Skip there */
 	const struct summary *was; /* the run that it is a change from, or NULL */
 	unsigned int inputs; /* a bit for each that differs from that run's */
-	const struct summary *since,
-		*good; /* a failure's first run, and the last without it; or NULL */
+	const struct summary *since; /* a failure's first run, or NULL */
+	const struct summary *good; /* the last without it, or NULL */
 };
 
 static inline bool change_kind__regresses(enum change_kind kind)
@@ -53,9 +52,6 @@ static inline bool change_kind__regresses(enum change_kind kind)
 /* As in JSON, and as a heading. */
 const char *change_kind__name(enum change_kind kind);
 const char *change_kind__heading(enum change_kind kind);
-
-/* What there is to say of it beyond its text and cells, a line each. */
-GPtrArray *change__remarks(const struct change *change);
 
 struct comparison {
 	const struct summary *run;
@@ -73,6 +69,9 @@ struct comparison *comparison__new(const struct plan *plan, const struct summary
 void comparison__free(struct comparison *comparison);
 typedef struct comparison comparison_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison_t, comparison__free)
+
+/* Keep what it found in the head of @run, which is its summary, for lists of runs. */
+void comparison__note(const struct comparison *comparison, struct summary *run);
 
 /* "2 flaky tests", or NULL if it has none of that @kind. */
 char *comparison__count(const struct comparison *comparison, enum change_kind kind);

@@ -1,13 +1,8 @@
 #include "history/flaky.h"
 
-#include <math.h>
-
-#include "util/strings.h"
-
 #define RUNS 30 /* of each cell */
 
-/* The chance of a change that is only luck. Each night tries many tests, at many points of their
- * history. */
+/* The chance that a change is only luck. It is low, since each night looks at many histories. */
 #define CHANCE_MAX 0.005
 
 static void add_tries(struct tries *tries, const struct result_summary *result)
@@ -48,7 +43,7 @@ static void count(GHashTable *by_key, GPtrArray *tests, const struct result_summ
 		g_hash_table_insert(by_key, (char *)result->key, test);
 		g_ptr_array_add(tests, test);
 	}
-	if (g_strv_contains(strings__strv(test->cells), cell))
+	if (strings__has(test->cells, cell))
 		return;
 	strings__add(test->cells, cell);
 	for_each(const struct cell_summary, cell_summary, cell_list) {
@@ -74,8 +69,7 @@ GPtrArray *flaky_tests__find(const struct summary *run, struct history *history)
 		for_each(const struct cell_summary, cell_summary, cell_list) {
 			if (!cell_summary->flaky)
 				continue;
-			for_each_result(result, cell_summary)
-			{
+			for_each_result(result, cell_summary) {
 				if (result_summary__varied(result))
 					count(by_key, tests, result, cell_list, run);
 			}
@@ -103,8 +97,7 @@ bool tries__fail_more(struct tries bad, struct tries good)
 	return sum < CHANCE_MAX;
 }
 
-/* Look for the change at each point of @results, which has the latest first, from the index @first
- * on. */
+/* Look for the change at each point of @results from @first on. They have the latest first. */
 static bool find_change(const GPtrArray *results, unsigned int first, struct tries *before,
 			struct tries *now)
 {

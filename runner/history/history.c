@@ -1,7 +1,5 @@
 #include "history/history.h"
 
-#include "util/text.h"
-
 struct history {
 	const struct summary *run;
 	char *results;
@@ -9,11 +7,10 @@ struct history {
 	GStrv ids;
 	unsigned int read; /* how many of those */
 	GPtrArray *summaries;
-	struct summary *pinned; /* the only previous result, or NULL */
-	bool keep;
+	struct summary *only_previous; /* or NULL */
 };
 
-struct history *history__before(const struct summary *run, bool keep)
+struct history *history__before(const struct summary *run)
 {
 	struct history *history = g_new(struct history, 1);
 	g_autofree char *dir = g_canonicalize_filename(run->dir, NULL);
@@ -25,24 +22,23 @@ struct history *history__before(const struct summary *run, bool keep)
 		.sequence = run__sequence(dir),
 		.ids = runs__list(results),
 		.summaries = g_ptr_array_new_with_free_func(summary__free),
-		.keep = keep,
 	};
 	return history;
 }
 
 struct history *history__of(const struct run *run, const struct summary *summary,
-			    struct summary *old, bool keep)
+			    struct summary *old)
 {
 	const char *id = json__string(run->gate, "base_run") ?: "";
 	g_autofree char *dir = g_build_filename(run->dir, RUN_SERIES, id, NULL);
-	struct history *history = history__before(summary, keep);
+	struct history *history = history__before(summary);
 
-	history->pinned = old ?: run__is_id(id) ? summary__open(dir, keep, NULL) : NULL;
+	history->only_previous = !old && run__is_id(id) ? summary__open(dir, NULL) : old;
 	if (!run->plan->base)
 		return history;
 	history->read = g_strv_length(history->ids);
-	if (history->pinned)
-		g_ptr_array_add(history->summaries, g_steal_pointer(&history->pinned));
+	if (history->only_previous)
+		g_ptr_array_add(history->summaries, g_steal_pointer(&history->only_previous));
 	return history;
 }
 
@@ -51,7 +47,7 @@ void history__free(struct history *history)
 	if (!history)
 		return;
 	g_ptr_array_unref(history->summaries);
-	summary__free(history->pinned);
+	summary__free(history->only_previous);
 	g_strfreev(history->ids);
 	g_free(history->results);
 	g_free(history);
@@ -69,10 +65,10 @@ static void read_one(struct history *history, const char *id)
 	if (!run__is_id(id) || sequence > history->sequence ||
 	    (sequence == history->sequence && strcmp(id, run->id) >= 0))
 		return;
-	summary = summary__open(dir, history->keep, &error);
+	summary = summary__open(dir, &error);
 	if (!summary)
 		say("%s; that run is left out of the history", error->message);
-	else if (!summary->untrusted && (!summary->shard || run->shard) &&
+	else if (!summary->untrusted && (!*summary->shard || *run->shard) &&
 		 !strcmp(summary->project, run->project) &&
 		 !g_ascii_strcasecmp(summary->label, run->label))
 		g_ptr_array_add(history->summaries, g_steal_pointer(&summary));
@@ -85,19 +81,17 @@ const struct summary *history__at(struct history *history, unsigned int index)
 	return index < history->summaries->len ? history->summaries->pdata[index] : NULL;
 }
 
-/* One-off builds have one name, but are each other's history only if their arguments are the same.
- */
+/* One-off builds share a name, but are each other's history only if their arguments are equal. */
 static const struct cell_summary *find_same_cell(const struct history *history,
 						 const struct summary *run, const char *cell)
 {
 	const struct cell_summary *found = summary__cell(run, cell);
 	const struct cell_summary *own = summary__cell(history->run, cell);
 
-	return found && own && strcmp(found->make, own->make) != 0 &&
-			       text__matches_any(
-				       STRV("*/" CUSTOM_VARIANT, "*/" CUSTOM_VARIANT "@*"), cell) ?
-		       NULL :
-		       found;
+	if (found && own && strcmp(found->make, own->make) != 0 &&
+	    text__matches_any(STRV("*/" CUSTOM_VARIANT, "*/" CUSTOM_VARIANT "@*"), cell))
+		return NULL;
+	return found;
 }
 
 const struct cell_summary *history__next(struct history *history, const char *cell,
@@ -114,7 +108,7 @@ const struct cell_summary *history__next(struct history *history, const char *ce
 const struct cell_summary *history__previous(struct history *history, const char *cell,
 					     unsigned int *index)
 {
-	if (!history->pinned)
+	if (!history->only_previous)
 		return history__next(history, cell, index);
-	return (*index)++ ? NULL : summary__cell(history->pinned, cell);
+	return (*index)++ ? NULL : summary__cell(history->only_previous, cell);
 }

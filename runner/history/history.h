@@ -8,15 +8,15 @@
 
 struct history;
 
-/* They are read as they are asked for. If @keep, summaries that had to be made are saved. */
-struct history *history__before(const struct summary *run, bool keep);
+/* They are read as they are asked for. */
+struct history *history__before(const struct summary *run);
 
 /*
  * The history of a stored run; for a "dm check" that is only its base. If @old is not NULL, it is
  * the only previous run. This takes @old.
  */
 struct history *history__of(const struct run *run, const struct summary *summary,
-			    struct summary *old, bool keep);
+			    struct summary *old);
 
 void history__free(struct history *history);
 typedef struct history history_t;

@@ -1,14 +1,12 @@
 #include "history/input_diff.h"
 
-#include "util/strings.h"
-
 static const struct {
 	const char *name, *phrase;
 } names[INPUTS] = {
 	[INPUT_SOURCE] = { "source", "the source" },
 	[INPUT_IMAGE] = { "image", "the image" },
 	[INPUT_KERNEL] = { "kernel", "the kernel" },
-	[INPUT_DM] = { "recipe", "dm's recipe" },
+	[INPUT_DM] = { "recipe", "dm or make's arguments" },
 	[INPUT_MOUNTS] = { "mounts", "VMLINUX or PERF_SRC_DIR" },
 	[INPUT_HOST] = { "host", "the host" },
 };
@@ -29,7 +27,7 @@ void input_diff__init(struct input_diff *diff, const struct plan *plan)
 	*diff = (struct input_diff){
 		.plan = plan,
 		.differences = g_ptr_array_new_with_free_func(input_difference__free),
-		.seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.seen = string_table__new(NULL),
 		.plans = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)plan__free),
 	};
 }
@@ -98,9 +96,8 @@ static char *describe(struct input_diff *diff, enum input input, const struct ce
 		return g_strdup_printf("the kernel: %s -> %s", was->kernel, is->kernel);
 	case INPUT_DM:
 		if (strcmp(was->make, is->make) != 0)
-			return g_strdup_printf("dm's recipe: make %s -> make %s", was->make,
-					       is->make);
-		return g_strdup("dm's recipe: it is another build of dm");
+			return g_strdup_printf("make's arguments: %s -> %s", was->make, is->make);
+		return g_strdup("dm: it is another build of dm");
 	case INPUT_HOST:
 		return g_strdup_printf("the host: %s -> %s", was->host, is->host);
 	case INPUT_MOUNTS:
@@ -139,7 +136,7 @@ unsigned int input_diff__compare(struct input_diff *diff, const struct cell_summ
 			continue;
 		new.text = describe(diff, input, was, is);
 		if (g_hash_table_add(diff->seen, g_strdup(new.text)))
-			g_ptr_array_add(diff->differences, g_memdup2(&new, sizeof(new)));
+			array__add_copy(diff->differences, new);
 		else
 			g_free(new.text);
 	}

@@ -2,7 +2,6 @@
 
 #include "history/summary.h"
 #include "store/run.h"
-#include "util/text.h"
 
 #define DAYS_MAX 36500
 #define RUNS_LEAST 30
@@ -66,16 +65,15 @@ static bool is_among_latest(GHashTable *counts, const struct summary *run)
 
 static GHashTable *choose_kept(const char *results, char *const *ids)
 {
-	g_autoptr(GHashTable) trails =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) trails = string_table__new(g_free);
+	g_autoptr(GHashTable) counts = string_table__new(NULL);
 	GHashTable *kept = g_hash_table_new(g_str_hash, g_str_equal);
 	GHashTableIter each;
 	gpointer trail;
 
 	for_each_string(id, ids) {
 		g_autofree char *dir = g_build_filename(results, id, NULL);
-		g_autoptr(summary_t) run = run__is_id(id) ? summary__open(dir, true, NULL) : NULL;
+		g_autoptr(summary_t) run = run__is_id(id) ? summary__open(dir, NULL) : NULL;
 
 		if (!run || is_among_latest(counts, run) || journal__is_live(dir))
 			g_hash_table_add(kept, (char *)id);

@@ -1,7 +1,7 @@
 /* Removing old runs. docs/nightly.md has the rule. */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 /* $DM_KEEP_DAYS; G_MAXUINT, which is for ever, if that is not set. */
 bool prune__read_days(unsigned int *days, GError **error);

@@ -1,18 +1,47 @@
 #include "history/summary.h"
 
-#include <sys/stat.h>
-
 #include "store/run.h"
 #include "store/verdict.h"
-#include "util/file.h"
-#include "util/text.h"
 
 /* Change this with the types, or with what goes into them. */
-#define SUMMARY_VERSION 5
+#define SUMMARY_VERSION 6
+#define SUMMARY_FILE "summary"
 
 #define RESULT_TYPE "(yybbuussssss)"
 #define CELL_TYPE "(ssssssssyyybbuxdduau)"
-#define SUMMARY_TYPE "(uxsssssssssybbbbda" RESULT_TYPE "a" CELL_TYPE ")"
+#define DATA_TYPE "(sa" RESULT_TYPE "a" CELL_TYPE ")"
+
+static const struct field head_fields[] = {
+	FIELD(summary, version, "version", FIELD_REQUIRED),
+	FIELD(summary, stored_bytes, "stored_bytes", FIELD_REQUIRED),
+	FIELD(summary, data_hash, "data_hash", FIELD_REQUIRED),
+	FIELD(summary, id, "id", FIELD_REQUIRED),
+	FIELD(summary, label, "label", FIELD_REQUIRED),
+	FIELD(summary, project, "project", FIELD_REQUIRED | FIELD_RAW),
+	FIELD(summary, shard, "shard", FIELD_REQUIRED),
+	FIELD(summary, problem, "problem", FIELD_REQUIRED),
+	FIELD(summary, source, "source", FIELD_REQUIRED),
+	FIELD(summary, location, "location", FIELD_REQUIRED),
+	FIELD(summary, sha256, "sha256", FIELD_REQUIRED),
+	FIELD(summary, head, "head", FIELD_REQUIRED),
+	FIELD(summary, dm_digest, "dm_digest", FIELD_REQUIRED),
+	FIELD(summary, mounts, "mounts", FIELD_REQUIRED),
+	FIELD(summary, cell_names, "cell_names", FIELD_REQUIRED | FIELD_RAW),
+	FIELD(summary, cell_counts, "cell_counts", FIELD_REQUIRED),
+	FIELD(summary, status, "status", FIELD_REQUIRED),
+	FIELD(summary, complete, "complete", 0),
+	FIELD(summary, untrusted, "untrusted", 0),
+	FIELD(summary, gate, "gate", 0),
+	FIELD(summary, is_resumable, "resumable", 0),
+	FIELD(summary, has_build_tests, "build_tests", 0),
+	FIELD(summary, has_whole_suite, "whole_suite", 0),
+	FIELD(summary, has_some_tests, "some_tests", 0),
+	FIELD(summary, seconds, "seconds", 0),
+	FIELD(summary, is_compared, "compared", 0),
+	FIELD(summary, has_nothing_new, "nothing_new", 0),
+	FIELD(summary, regressions, "regressions", 0),
+	{},
+};
 
 struct summary_builder {
 	GVariantBuilder results;
@@ -35,7 +64,8 @@ static void add_result(struct summary_builder *builder, struct result_summary re
 
 	for (int n = 2; g_tree_lookup_extended(builder->cell, key, NULL, NULL); n++)
 		text__set(&key, g_strdup_printf("%s #%d", result.key, n));
-	result.reason = result.status == STATUS_PASS ? "" : result.reason ?: "";
+	if (result.status == STATUS_PASS || !result.reason)
+		result.reason = "";
 	whole = g_strdup_printf("%d%d%d %u %u %s\n%s\n%s", result.status, result.cached,
 				result.expected, result.passes, result.failures, key, result.name,
 				result.reason);
@@ -202,10 +232,14 @@ static char *name_selection(const struct cell *cell)
 					  g_strdup_printf("%d %s", cell->tests, names ?: "");
 }
 
-static gboolean list_index(gpointer key G_GNUC_UNUSED, gpointer index, gpointer array)
+/* A guest's kernel is known by its id, and the host's by its @release. */
+static char *name_kernel(const struct cell *cell, const char *release)
 {
-	g_array_append_val(array, (guint32){ GPOINTER_TO_UINT(index) });
-	return false;
+	if (!cell->build_cell || cell->on_host)
+		return g_strdup(release ?: "");
+	if (!cell->kernel_id)
+		return g_strdup("");
+	return g_strdup_printf("%s %.12s", cell->kernel, cell->kernel_id);
 }
 
 static GVariant *build_cell(struct summary_builder *builder, const struct cell_verdict *verdict)
@@ -218,42 +252,34 @@ static GVariant *build_cell(struct summary_builder *builder, const struct cell_v
 		own->status == STATUS_PASS && !own->cached && !own->incremental && !own->shared;
 	g_autofree char *selection = name_selection(cell);
 	g_autofree char *make = text__command(const_strv(cell->build->cell->make_args));
-	g_autofree char *guest =
-		cell->kernel_id ? g_strdup_printf("%s %.12s", cell->kernel, cell->kernel_id) : NULL;
+	g_autofree char *kernel = name_kernel(cell, test->kernel ?: build->kernel);
 	g_autoptr(GArray) indexes = g_array_new(false, false, sizeof(guint32));
 
 	builder->flaky = 0;
 	add_build(builder, verdict);
 	if (cell->test && build->status == STATUS_PASS)
 		add_tests(builder, verdict, selection);
-	g_tree_foreach(builder->cell, list_index, indexes);
+	for_each_listed(node, builder->cell)
+		g_array_append_val(indexes, (guint32){ GPOINTER_TO_UINT(g_tree_node_value(node)) });
 	g_tree_remove_all(builder->cell);
 	return g_variant_new("(ssssssssyyybbuxddu@au)", cell->name, cell->image->name,
-			     cell->image->id ?: "", (cell->build_cell && !cell->on_host ? guest : test->kernel ?: build->kernel) ?: "",
-			     make, build->host ?: "", selection, own->binary ?: "", build->status, test->status,
-			     verdict->effect, test != &none && !test->cached, own->warnings && own->status == STATUS_PASS,
-			     builder->flaky, own->size, clean ? own->seconds : 0.0,
-			     verdict->seconds, own->slots,
+			     cell->image->id ?: "", kernel, make, build->host ?: "", selection,
+			     own->binary ?: "", build->status, test->status, verdict->effect,
+			     test != &none && !test->cached,
+			     own->warnings && own->status == STATUS_PASS, builder->flaky, own->size,
+			     clean ? own->seconds : 0.0, verdict->seconds, own->slots,
 			     g_variant_new_fixed_array(G_VARIANT_TYPE_UINT32, indexes->data,
 						       indexes->len, sizeof(guint32)));
 }
 
-static int compare_keys(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+static GBytes *serialise(const struct verdict *verdict)
 {
-	return strcmp(a, b);
-}
-
-static GVariant *serialise(const struct run *run)
-{
-	const struct plan *plan = run->plan;
-	g_autoptr(verdict_t) verdict = verdict__new(run);
-	g_autoptr(GHashTable) indexes =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GTree) cell = g_tree_new_full(compare_keys, NULL, g_free, NULL);
+	g_autoptr(GHashTable) indexes = string_table__new(NULL);
+	g_autoptr(GTree) cell = string_tree__new(NULL);
 	struct summary_builder builder = { .indexes = indexes, .cell = cell };
-	g_autofree char *behaviour = json_dumps(run->behaviour, JSON_COMPACT);
+	g_autofree char *behaviour = json_dumps(verdict->run->behaviour, JSON_COMPACT);
 	GVariantBuilder cell_list;
-	GVariant *data;
+	g_autoptr(GVariant) data = NULL;
 
 	g_variant_builder_init(&builder.results, G_VARIANT_TYPE("a" RESULT_TYPE));
 	g_variant_builder_init(&cell_list, G_VARIANT_TYPE("a" CELL_TYPE));
@@ -263,17 +289,9 @@ static GVariant *serialise(const struct run *run)
 		g_variant_get_data(cell_summary); /* serialised, it is a tenth of the size */
 		g_variant_builder_add_value(&cell_list, cell_summary);
 	}
-	data = g_variant_new(SUMMARY_TYPE, SUMMARY_VERSION, run->journal_bytes, run->id ?: "",
-			     plan->label ?: "", plan->project ?: "", plan->source.name,
-			     plan->source.sha256, plan->source.head ?: "", plan->dm_digest ?: "",
-			     plan->mounts ?: "", behaviour ?: "", verdict__overall(verdict),
-			     run->complete, plan->untrusted, plan->base != NULL,
-			     plan->shard != NULL, run->seconds, &builder.results, &cell_list);
-	g_variant_get_data(data);
-	return g_variant_ref_sink(data);
+	data = g_variant_new(DATA_TYPE, behaviour ?: "", &builder.results, &cell_list);
+	return g_variant_get_data_as_bytes(g_variant_ref_sink(data));
 }
-
-#define SUMMARY_FILE "summary"
 
 static enum status to_status(guint8 byte)
 {
@@ -329,88 +347,151 @@ static void read_cells(struct summary *summary, GVariantIter *cell_list)
 	}
 }
 
-/* It takes @data, which is serialised, and points into it. */
-static struct summary *from_data(GVariant *data, const char *dir)
+static void read_body(struct summary *summary, GBytes *bytes)
 {
-	struct summary *s = g_new0(struct summary, 1);
 	g_autoptr(GVariantIter) results = NULL;
 	g_autoptr(GVariantIter) cell_list = NULL;
-	gboolean complete, untrusted, gate, shard;
-	guint8 status;
 
-	g_variant_get(data, "(ux&s&s&s&s&s&s&s&s&sybbbbda" RESULT_TYPE "a" CELL_TYPE ")", NULL,
-		      NULL, &s->id, &s->label, &s->project, &s->source, &s->sha256, &s->head,
-		      &s->dm_digest, &s->mounts, &s->behaviour, &status, &complete, &untrusted,
-		      &gate, &shard, &s->seconds, &results, &cell_list);
-	s->dir = g_strdup(dir);
-	s->data = data;
-	s->status = to_status(status);
-	s->complete = complete;
-	s->untrusted = untrusted;
-	s->gate = gate;
-	s->shard = shard;
-	s->results = g_array_new(false, false, sizeof(struct result_summary));
-	s->cell_list = g_array_new(false, false, sizeof(struct cell_summary));
-	s->cells = g_hash_table_new(g_str_hash, g_str_equal);
-	read_results(s, results);
-	read_cells(s, cell_list);
-	return s;
+	summary->data = g_variant_new_from_bytes(G_VARIANT_TYPE(DATA_TYPE), bytes, false);
+	g_variant_get(g_variant_ref_sink(summary->data), "(&sa" RESULT_TYPE "a" CELL_TYPE ")",
+		      &summary->behaviour, &results, &cell_list);
+	summary->results = g_array_new(false, false, sizeof(struct result_summary));
+	summary->cell_list = g_array_new(false, false, sizeof(struct cell_summary));
+	summary->cells = g_hash_table_new(g_str_hash, g_str_equal);
+	read_results(summary, results);
+	read_cells(summary, cell_list);
+}
+
+static gint64 file_size(const char *dir, const char *name)
+{
+	g_autofree char *path = g_build_filename(dir ?: "", name, NULL);
+	struct stat st;
+
+	return stat(path, &st) ? 0 : st.st_size;
+}
+
+static void note_cells(struct summary *summary, const struct verdict *verdict)
+{
+	unsigned int count[STATUS_COUNT] = { 0 }, at = 0;
+
+	summary->cell_names = g_new0(char *, verdict->cells->len + 1);
+	for_each(const struct cell_verdict, cell, verdict->cells) {
+		summary->cell_names[at++] = g_strdup(cell->cell->name);
+		summary->has_build_tests |= cell->cell->is_build_test;
+		summary->has_whole_suite |= cell->cell->tests == TESTS_ALL;
+		summary->has_some_tests |= cell->cell->tests == TESTS_SOME;
+		count[cell->effect]++;
+	}
+	summary->cell_counts =
+		g_strdup_printf("%u/%u/%u/%u", count[STATUS_PASS], count[STATUS_SKIP],
+				count[STATUS_FAIL], count[STATUS_ERROR]);
 }
 
 struct summary *summary__new(const struct run *run)
 {
-	return from_data(serialise(run), run->dir);
+	const struct plan *plan = run->plan;
+	g_autoptr(verdict_t) verdict = verdict__new(run);
+	g_autoptr(GBytes) body = serialise(verdict);
+	struct summary *summary = g_new(struct summary, 1);
+
+	*summary = (struct summary){
+		.dir = g_strdup(run->dir),
+		.id = g_strdup(run->id ?: ""),
+		.label = g_strdup(plan->label ?: ""),
+		.project = g_strdup(plan->project ?: ""),
+		.shard = g_strdup(plan->shard ?: ""),
+		.problem = g_strdup(plan->problem ?: ""),
+		.source = g_strdup(plan->source.name),
+		.location = g_strdup(plan->source.location ?: plan->source.name),
+		.sha256 = g_strdup(plan->source.sha256),
+		.head = g_strdup(plan->source.head ?: ""),
+		.dm_digest = g_strdup(plan->dm_digest ?: ""),
+		.mounts = g_strdup(plan->mounts ?: ""),
+		.status = verdict__overall(verdict),
+		.complete = run->complete,
+		.untrusted = plan->untrusted,
+		.gate = plan->base,
+		.is_resumable = run__is_resumable(run),
+		.seconds = run->seconds,
+		.version = SUMMARY_VERSION,
+		.data_hash = g_bytes_hash(body),
+		.stored_bytes = file_size(run->dir, PLAN_FILE) + run->journal_bytes,
+	};
+	note_cells(summary, verdict);
+	read_body(summary, body);
+	return summary;
 }
 
-/* The file is the data and its checksum. It is current if the journal has not grown since. */
-static GVariant *load(const char *dir)
-{
-	g_autofree char *path = g_build_filename(dir, SUMMARY_FILE, NULL);
-	g_autofree char *journal = g_build_filename(dir, JOURNAL_FILE, NULL);
-	g_autoptr(GBytes) bytes = file__bytes(path);
-	g_autoptr(GVariant) file =
-		bytes ? g_variant_ref_sink(g_variant_new_from_bytes(
-				G_VARIANT_TYPE("(u" SUMMARY_TYPE ")"), bytes, false)) :
-			NULL;
-	g_autoptr(GVariant) data = NULL;
-	g_autoptr(GBytes) body = NULL;
-	guint32 sum, version;
-	gint64 journal_bytes;
-	struct stat st;
-
-	if (!file || stat(journal, &st))
-		return NULL;
-	g_variant_get(file, "(u@*)", &sum, &data);
-	g_variant_get_child(data, 0, "u", &version);
-	g_variant_get_child(data, 1, "x", &journal_bytes);
-	body = g_variant_get_data_as_bytes(data);
-	if (version != SUMMARY_VERSION || journal_bytes != st.st_size || sum != g_bytes_hash(body))
-		return NULL;
-	return g_steal_pointer(&data);
-}
-
+/* The file has the hash of its head, the head as a line of JSON, and then the body. */
 void summary__save(const struct summary *summary)
 {
 	g_autofree char *path = g_build_filename(summary->dir, SUMMARY_FILE, NULL);
-	g_autoptr(GBytes) body = g_variant_get_data_as_bytes(summary->data);
-	g_autoptr(GVariant) file =
-		g_variant_ref_sink(g_variant_new("(u@*)", g_bytes_hash(body), summary->data));
+	g_autoptr(json_t) json = fields__to_json(head_fields, summary);
+	g_autofree char *head = json_dumps(json, JSON_COMPACT);
+	g_autoptr(GString) file = g_string_new(NULL);
 
-	g_file_set_contents(path, g_variant_get_data(file), (gssize)g_variant_get_size(file), NULL);
+	g_string_printf(file, "%u%s\n", g_str_hash(head), head);
+	g_string_append_len(file, g_variant_get_data(summary->data),
+			    (gssize)g_variant_get_size(summary->data));
+	g_file_set_contents(path, file->str, (gssize)file->len, NULL);
 }
 
-struct summary *summary__open(const char *dir, bool keep, GError **error)
+static bool read_head(struct summary *summary, FILE *file)
 {
-	GVariant *data = load(dir);
-	g_autoptr(run_t) run = data ? NULL : run__read(dir, error);
-	struct summary *summary;
+	g_autofree char *line = NULL;
+	g_autoptr(json_t) json = NULL;
+	size_t size = 0;
+	guint64 hash;
+	char *head;
 
-	if (data)
-		return from_data(data, dir);
-	summary = run ? summary__new(run) : NULL;
-	if (summary && keep && !journal__is_live(dir))
+	if (getline(&line, &size, file) <= 0)
+		return false;
+	hash = g_ascii_strtoull(g_strchomp(line), &head, 10);
+	json = hash == g_str_hash(head) ? json_loads(head, 0, NULL) : NULL;
+	return fields__read(head_fields, summary, json) && summary->version == SUMMARY_VERSION &&
+	       summary->status < STATUS_COUNT &&
+	       summary->stored_bytes ==
+		       file_size(summary->dir, PLAN_FILE) + file_size(summary->dir, JOURNAL_FILE);
+}
+
+/* NULL unless @dir has a summary that is current and whole. */
+static struct summary *load(const char *dir, bool with_body)
+{
+	g_autofree char *path = g_build_filename(dir, SUMMARY_FILE, NULL);
+	g_autoptr(FILE) file = fopen(path, "re");
+	g_autoptr(summary_t) summary = g_new0(struct summary, 1);
+	g_autoptr(GBytes) body = NULL;
+
+	summary->dir = g_strdup(dir);
+	if (!file || !read_head(summary, file))
+		return NULL;
+	if (!with_body)
+		return g_steal_pointer(&summary);
+	body = file__rest(file, NULL);
+	if (!body || g_bytes_hash(body) != summary->data_hash)
+		return NULL;
+	read_body(summary, body);
+	return g_steal_pointer(&summary);
+}
+
+static struct summary *make_and_save(const char *dir, GError **error)
+{
+	g_autoptr(run_t) run = run__read(dir, error);
+	struct summary *summary = run ? summary__new(run) : NULL;
+
+	if (summary && !run->live)
 		summary__save(summary);
 	return summary;
+}
+
+struct summary *summary__open(const char *dir, GError **error)
+{
+	return load(dir, true) ?: make_and_save(dir, error);
+}
+
+struct summary *summary__open_head(const char *dir, GError **error)
+{
+	return load(dir, false) ?: make_and_save(dir, error);
 }
 
 void summary__free(void *data)
@@ -419,10 +500,11 @@ void summary__free(void *data)
 
 	if (!summary)
 		return;
-	g_hash_table_unref(summary->cells);
-	g_array_unref(summary->cell_list);
-	g_array_unref(summary->results);
-	g_variant_unref(summary->data);
+	fields__clear(head_fields, summary);
+	g_clear_pointer(&summary->cells, g_hash_table_unref);
+	g_clear_pointer(&summary->cell_list, g_array_unref);
+	g_clear_pointer(&summary->results, g_array_unref);
+	g_clear_pointer(&summary->data, g_variant_unref);
 	g_free(summary->dir);
 	g_free(summary);
 }

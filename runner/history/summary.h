@@ -1,7 +1,7 @@
 /*
- * As much of a run as it takes to compare it with another. It is derived, and kept beside the run
- * in a form that needs no parsing: a night's journal is tens of megabytes, and a history has
- * dozens. No string here is NULL.
+ * The one index of a run: what it takes to find it, list it, and compare it with another. It is
+ * derived and kept beside the run, since a night's journal is tens of megabytes and a history has
+ * dozens. It is stale once the plan or the journal has another size. No string here is NULL.
  */
 #pragma once
 
@@ -57,23 +57,38 @@ struct cell_summary {
 #define SELECTION_ALL "all"
 
 struct summary {
+	/* The head, which is quick to read. */
 	char *dir;
-	const char *id, *label, *project;
-	const char *source, *sha256, *head;
-	const char *dm_digest, *mounts;
-	const char *behaviour; /* the run's, as JSON */
+	char *id, *label, *project, *shard, *problem;
+	char *source, *location, *sha256, *head;
+	char *dm_digest, *mounts;
+	GStrv cell_names;
+	char *cell_counts; /* as in "38/0/2/0": Ok, Skip, FAIL and ERROR */
 	enum status status; /* of a "dm check", the gate's */
-	bool complete, untrusted, gate, shard;
+	bool complete, untrusted, gate;
+	bool is_resumable;
+	bool has_build_tests, has_whole_suite, has_some_tests;
 	double seconds;
+	/* comparison__note() sets these. */
+	bool is_compared, has_nothing_new;
+	unsigned int regressions;
+
+	/* The body, which is NULL in a summary from summary__open_head(). */
+	const char *behaviour; /* the run's, as JSON */
 	GArray *results, *cell_list; /* the cells are in the order of the plan's cells */
 	GHashTable *cells;
 	GVariant *data;
+
+	/* These tell whether the file is current and whole. */
+	unsigned int version, data_hash;
+	gint64 stored_bytes;
 };
 
 struct summary *summary__new(const struct run *run);
 
-/* That of the run in @dir. If it has none that is current, one is made and, if @keep, saved. */
-struct summary *summary__open(const char *dir, bool keep, GError **error);
+/* That of the run in @dir. If it has none that is current, one is made and saved. */
+struct summary *summary__open(const char *dir, GError **error);
+struct summary *summary__open_head(const char *dir, GError **error);
 
 /* Nothing depends on this but speed. */
 void summary__save(const struct summary *summary);

@@ -1,7 +1,5 @@
 #include "history/symptom.h"
 
-#include <math.h>
-
 #define LUCK_MIN 0.25
 
 bool cell_summary__covers(const struct cell_summary *cell_summary, const struct cell_summary *other)
@@ -13,8 +11,7 @@ bool cell_summary__covers(const struct cell_summary *cell_summary, const struct 
 
 static bool has_kind(const struct cell_summary *cell_summary, enum result_kind kind)
 {
-	for_each_result(result, cell_summary)
-	{
+	for_each_result(result, cell_summary) {
 		if (result->kind == kind)
 			return true;
 	}
@@ -32,8 +29,7 @@ static bool build_got_that_far(const struct cell_summary *cell_summary,
 {
 	bool has_known = false, shares_known = false;
 
-	for_each_result(result, cell_summary)
-	{
+	for_each_result(result, cell_summary) {
 		bool shared = cell_summary__find(seen, result->key);
 
 		if (result->kind == RESULT_BUILD_STEP ||
@@ -98,16 +94,15 @@ enum presence symptom__in(const struct symptom *symptom, const struct cell_summa
 		return PRESENCE_UNKNOWN;
 	if (symptom->loss)
 		return result->status == STATUS_SKIP ? PRESENCE_YES : PRESENCE_NO;
-	return result->status == STATUS_FAIL && !strcmp(result->gist, symptom->result->gist) ?
-		       PRESENCE_YES :
-		       PRESENCE_NO;
+	if (result->status == STATUS_FAIL && !strcmp(result->gist, symptom->result->gist))
+		return PRESENCE_YES;
+	return PRESENCE_NO;
 }
 
 bool symptom__hidden_by_error(const struct symptom *symptom,
 			      const struct cell_summary *cell_summary)
 {
-	for_each_result(result, cell_summary)
-	{
+	for_each_result(result, cell_summary) {
 		if (result->status == STATUS_ERROR && (result->kind == RESULT_BUILD_STEP ||
 						       !strcmp(result->key, symptom->result->key) ||
 						       (result->kind == RESULT_TEST_STEP &&
@@ -132,11 +127,11 @@ char *symptom__describe(const struct symptom *symptom, const struct cell_summary
 {
 	const struct result_summary *result =
 		cell_summary__find(cell_summary, symptom->result->key);
-	const char *verb = !symptom->loss			    ? "" :
-			   result && result->kind == RESULT_FEATURE ? " is off" :
-								      " is skipped";
+	const char *verb = "";
 
 	if (!result)
 		return g_strconcat(symptom->result->name, " is gone", NULL);
+	if (symptom->loss)
+		verb = result->kind == RESULT_FEATURE ? " is off" : " is skipped";
 	return g_strconcat(result->name, verb, *result->reason ? ": " : NULL, result->reason, NULL);
 }

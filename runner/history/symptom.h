@@ -37,3 +37,10 @@ const char *symptom__fault_key(const struct symptom *symptom);
 
 /* One line on how it shows in @cell_summary, which has it. */
 char *symptom__describe(const struct symptom *symptom, const struct cell_summary *cell_summary);
+
+/*
+ * "only clang", of a symptom in the run that has @plan and @summary. Facts that fit equally well
+ * are all given. NULL if none does.
+ */
+char *common_factor(const struct plan *plan, const struct summary *summary,
+		    const struct symptom *symptom);

@@ -1,14 +1,7 @@
 #include "image/build.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "image/catalog.h"
 #include "image/dockerfile.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/process.h"
-#include "util/text.h"
 
 #define DEBIAN_MIRROR "http://deb.debian.org/debian"
 

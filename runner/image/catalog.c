@@ -1,7 +1,5 @@
 #include "image/catalog.h"
 
-#include "util/text.h"
-
 /* @line is "ID REPOSITORY:TAG". NULL if that is none of dm's business. */
 static struct image *read_line(const char *line)
 {

@@ -1,8 +1,6 @@
 #include "image/dockerfile.h"
 
 #include "image/catalog.h"
-#include "util/file.h"
-#include "util/text.h"
 
 char *dockerfile__path(const char *dir)
 {
@@ -22,23 +20,18 @@ char *dockerfile__image_name(const char *dir, GError **error)
 	g_autofree char *text = NULL;
 	g_autofree char *name = NULL;
 
-	if (!path) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no Dockerfile in \"%s\"",
-			    dir);
-		return NULL;
-	}
+	if (!path)
+		return bad_input_ptr(error, "there is no Dockerfile in \"%s\"", dir);
 	if (!g_file_get_contents(path, &bytes, NULL, error))
 		return NULL;
 	text = text__printable(bytes, -1);
 	name = text__capture("(?i)^\\s*#\\s*(?:localhost/)?" CLASSIC_PREFIX
 			     "([\\w.-]+(?::[\\w.-]+)?\?)(?::latest)?(?:\\s|$)",
 			     text);
-	if (!name) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "%s has no \"# " CLASSIC_PREFIX "NAME\" comment to name its image",
-			    path);
-		return NULL;
-	}
+	if (!name)
+		return bad_input_ptr(
+			error, "%s has no \"# " CLASSIC_PREFIX "NAME\" comment to name its image",
+			path);
 	return g_ascii_strdown(name, -1);
 }
 

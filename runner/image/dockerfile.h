@@ -1,7 +1,7 @@
 /* Classic dm's trees of Dockerfiles, each of which names its image in a comment. */
 #pragma once
 
-#include "util/strings.h"
+#include "util/util.h"
 
 /* The Dockerfile or Containerfile in @dir, or NULL. */
 char *dockerfile__path(const char *dir);

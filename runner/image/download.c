@@ -3,10 +3,6 @@
 #include "cache/cache.h"
 #include "image/kernel_import.h"
 #include "image/root.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/text.h"
 
 #define DOWNLOAD_SECONDS 3600
 #define SCRIPT "images/kernels/download"

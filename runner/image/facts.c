@@ -4,9 +4,6 @@
 
 #include "image/build.h"
 #include "sandbox/sandbox.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/text.h"
 
 #define QUERY_SECONDS 120
 

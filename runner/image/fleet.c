@@ -4,8 +4,6 @@
 #include "image/catalog.h"
 #include "image/dockerfile.h"
 #include "image/facts.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 struct fleet *fleet__open(const struct engine *engine, const char *cache, GError **error)
 {
@@ -209,10 +207,8 @@ const struct image *fleet__ready_image(struct fleet *fleet, const char *name, GE
 
 	if (!fleet__choose(fleet, &(struct fleet_choice){ .words = STRV(name) }, error))
 		return NULL;
-	if (fleet->images->len > 1) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "\"%s\" matches several images", name);
-		return NULL;
-	}
+	if (fleet->images->len > 1)
+		return bad_input_ptr(error, "\"%s\" matches several images", name);
 	fleet__prepare(fleet, true);
 	image = fleet->images->pdata[0];
 	if (image->problem)

@@ -2,8 +2,6 @@
 
 #include "image/recipe.h"
 #include "model/cell.h"
-#include "util/file.h"
-#include "util/text.h"
 
 #define SUFFIX ".config"
 #define BASELINE "baseline"

@@ -1,7 +1,7 @@
 /* A kernel's configuration: images/kernels/baseline.config, and a fragment on top of it. */
 #pragma once
 
-#include "util/strings.h"
+#include "util/util.h"
 
 struct fragment {
 	char *name;

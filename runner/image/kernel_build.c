@@ -1,20 +1,17 @@
 #include "image/kernel_build.h"
 
-#include <sys/stat.h>
-
 #include "cache/cache.h"
 #include "image/kernel_store.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 #define BUILD_SECONDS (4 * 3600)
 #define LANDMARK "init/Kconfig"
 #define KEPT "kernel"
 #define BUILT_KERNEL "arch/x86/boot/bzImage"
 
-/* The headers come with as much of kbuild as a module needs, for perf asks it for its flags. perf
- * also looks for vmlinux there. */
+/*
+ * The headers come with as much of kbuild as a module needs, for perf asks it for its flags. perf
+ * also looks for vmlinux there.
+ */
 static const char collect[] =
 	"mkdir -p " KEPT "/" KERNEL_HEADERS " && cd " KEPT " && to=$PWD/" KERNEL_HEADERS " && "
 	"cp \"$1/" BUILT_KERNEL "\" " KERNEL_FILE " && "

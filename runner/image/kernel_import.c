@@ -2,17 +2,9 @@
 
 #include <glob.h>
 #include <stdint.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "cache/cache.h"
 #include "sandbox/machine.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/process.h"
-#include "util/text.h"
-#include "util/unpack.h"
 
 #define DEPMOD_SECONDS 1800
 #define PACKAGES STRV("*.deb", "*.rpm", "*.apk", "*.pkg.tar.zst")
@@ -99,10 +91,10 @@ static void find_installed_modules(struct parts *parts)
 	for_each_string(folder, bytes ? strings__strv(folders) : NULL) {
 		g_autofree char *modules = g_canonicalize_filename("..", folder);
 		g_autofree char *release = g_path_get_basename(modules);
-		g_autofree char *twin = g_build_filename(modules, "vmlinuz", NULL);
+		g_autofree char *copy = g_build_filename(modules, "vmlinuz", NULL);
 
 		if (!has_release(parts->kernel, bytes, release) &&
-		    !file__same_contents(parts->kernel, twin))
+		    !file__same_contents(parts->kernel, copy))
 			continue;
 		parts->modules = g_steal_pointer(&modules);
 		parts->release = g_steal_pointer(&release);
@@ -211,8 +203,7 @@ static void add_with_dependencies(GPtrArray *files, const char *dependencies, co
 	g_auto(GStrv) words = text__split(line ?: "", ": ");
 
 	for (unsigned int i = g_strv_length(words); i--;)
-		strings__add(files,
-			     g_strv_contains(strings__strv(files), words[i]) ? NULL : words[i]);
+		strings__add(files, strings__has(files, words[i]) ? NULL : words[i]);
 }
 
 /* They are decompressed, because not every kernel can do that by itself. */
@@ -311,15 +302,12 @@ static char *import_files(const char *path, const char *cache, GError **error)
 	g_autofree char *dir = NULL;
 	struct stat st;
 
-	if (!real || stat(real, &st) || !(S_ISDIR(st.st_mode) || st.st_size)) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no kernel to be read there");
-		return NULL;
-	}
-	if (access(real, R_OK)) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "you may not read it; have root make you a copy under the same name");
-		return NULL;
-	}
+	if (!real || stat(real, &st) || !(S_ISDIR(st.st_mode) || st.st_size))
+		return bad_input_ptr(error, "there is no kernel to be read there");
+	if (access(real, R_OK))
+		return bad_input_ptr(
+			error,
+			"you may not read it; have root make you a copy under the same name");
 	if (!find_built(&parts, real) && S_ISREG(st.st_mode)) {
 		parts.kernel = g_strdup(real);
 		find_installed_modules(&parts);
@@ -430,7 +418,5 @@ char *kernel__import(const char *path, const char *cache, GError **error)
 		return import_packages(packages, cache, error);
 	if (matches->len <= 1)
 		return import_files(matches->len ? matches->pdata[0] : path, cache, error);
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "it matches %u files; give one kernel",
-		    matches->len);
-	return NULL;
+	return bad_input_ptr(error, "it matches %u files; give one kernel", matches->len);
 }

@@ -1,7 +1,7 @@
 /* Kernels that dm did not build: a file with its modules, a build folder, or packages. */
 #pragma once
 
-#include "util/strings.h"
+#include "util/util.h"
 
 /*
  * Copy the kernel at @path, with its modules, into @cache unless it is there, and return its id.

@@ -2,8 +2,6 @@
 
 #include "cache/cache.h"
 #include "image/kernel_import.h"
-#include "util/file.h"
-#include "util/text.h"
 
 #define BUILD_IT "; type: dm kernels build -s KERNEL_SOURCE %s"
 
@@ -28,8 +26,7 @@ GPtrArray *kernels__list(const char *cache)
 	GPtrArray *names = fragments__list();
 
 	for_each_string(name, built) {
-		if (!g_strv_contains(strings__strv(names), name))
-			strings__add(names, name);
+		strings__add_once(names, name);
 	}
 	return names;
 }
@@ -56,7 +53,7 @@ static bool find_built(struct kernel *kernel, const char *cache, GError **error)
 	g_autoptr(fragment_t) fragment = NULL;
 	g_autofree char *options = NULL;
 
-	if (!release || g_strv_contains(strings__strv(names), kernel->name)) {
+	if (!release || strings__has(names, kernel->name)) {
 		fragment = fragment__load(kernel->name, error);
 		if (!fragment)
 			return false;
@@ -111,7 +108,7 @@ struct kernel *kernel__find(const char *word, const char *cache, GError **error)
 	kernel->name = kernel__name(word);
 	kernel->option = text__one_line(word);
 	/* A user's own kernel keeps its name, even if that is one of these two. */
-	reserved = !path && !g_strv_contains(strings__strv(names), kernel->name);
+	reserved = !path && !strings__has(names, kernel->name);
 	if (reserved && !strcmp(kernel->name, "distro"))
 		kernel->kind = KERNEL_DISTRO;
 	else if (reserved && !strcmp(kernel->name, "host"))

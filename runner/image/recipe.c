@@ -2,10 +2,6 @@
 
 #include <sys/utsname.h>
 
-#include "util/file.h"
-#include "util/self.h"
-#include "util/text.h"
-
 #define NAME_PATTERN "^[a-z0-9][\\w.-]*(?::\\w[\\w.-]*)?\\z"
 #define BASE_PATTERN "^\\w[\\w.:/@-]*\\z"
 #define SETTING_PATTERN "^[A-Za-z]\\w*="

@@ -1,7 +1,7 @@
 /* The images that dm knows how to make: a line of images/FAMILY/releases. See docs/images.md. */
 #pragma once
 
-#include "util/strings.h"
+#include "util/util.h"
 
 struct recipe {
 	char *name;

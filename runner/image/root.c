@@ -1,10 +1,6 @@
 #include "image/root.h"
 
 #include "cache/cache.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/unpack.h"
 
 #define EXPORT_SECONDS 1800
 #define INIT_SOURCE "images/kernels/init.c"

@@ -1,5 +1,4 @@
-/* The folders that guests have as their roots. Each is in the cache under an id, and never changes.
- */
+/* The root folders of guests. Each is in the cache under an id, and never changes. */
 #pragma once
 
 #include "sandbox/sandbox.h"

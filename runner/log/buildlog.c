@@ -2,7 +2,6 @@
 
 #include "log/diagnostic.h"
 #include "log/guess.h"
-#include "util/text.h"
 
 #define CAUSES_MAX 100
 #define WARNINGS_MAX 1000
@@ -40,7 +39,7 @@ struct buildlog {
 	bool blames_source; /* there has been an error that the machine cannot have caused */
 	struct context python, shellcheck, cmake;
 	struct cause *unplaced; /* the last one, if a later line may say where it is */
-	/* Every command that fails must be accounted for, or an expected cause could hide it. */
+	/* Every command that fails must have a cause, or an expected cause could hide it. */
 	unsigned int credit; /* how many the errors so far can still explain */
 	char *last_file; /* of the last error since a command failed */
 	guint64 unwinding; /* 1 + the depth of the make that just failed; 0 once more is said */
@@ -63,7 +62,7 @@ struct buildlog *buildlog__new(void)
 	reader->found = g_ptr_array_new_with_free_func(entry__free);
 	reader->held = g_ptr_array_new_with_free_func(entry__free);
 	reader->warnings = g_ptr_array_new_with_free_func(cause__free);
-	reader->seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	reader->seen = string_table__new(NULL);
 	return reader;
 }
 

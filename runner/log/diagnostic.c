@@ -1,7 +1,6 @@
 #include "log/diagnostic.h"
 
 #include "log/translation.h"
-#include "util/text.h"
 
 /* "util/x.c:12", then perhaps a column, or one of bison's ranges. */
 #define PLACE "(?<file>[^\\s:][^:]*+):(?<line>\\d++)(?:[.:]\\d++)?(?:-\\d++(?:\\.\\d++)?)?: "

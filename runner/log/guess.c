@@ -6,7 +6,6 @@
 #include "log/guess.h"
 
 #include "log/translation.h"
-#include "util/text.h"
 
 /* Complaints that are no further apart than this are one message. */
 #define MESSAGE_GAP_LINES 3

@@ -1,7 +1,7 @@
 /* Guesses why a command failed, from the lines before it that are in no known format. */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 /* The line that is the best guess so far. The struct starts as all zeros. */
 struct guess {
@@ -24,6 +24,5 @@ void guess__read_progress(struct guess *guess, const char *line);
 /* Count a line that cannot be the guess. */
 void guess__skip(struct guess *guess, const char *line);
 
-/* Return the guess for the failure that @line reports, or NULL, and clear it. The caller frees it.
- */
+/* Take the guess for the failure that @line reports, or NULL. The caller frees it. */
 char *guess__take(struct guess *guess, const char *line);

@@ -5,11 +5,8 @@
 #include "log/mime.h"
 
 #include <gmime/gmime.h>
-#include <unistd.h>
 
 #include "log/diagnostic.h"
-#include "util/file.h"
-#include "util/text.h"
 
 /* GMime keeps the headers and the parts of a message in memory, at over 1 KB for a part. */
 #define ITEMS_MAX 50000

@@ -1,7 +1,7 @@
 /* Reads a log that may have been saved as mail: one message, or an mbox. */
 #pragma once
 
-#include "util/lines.h"
+#include "util/util.h"
 
 /*
  * Pass each line at @fd to @consume. If the input begins with the headers of a mail, the lines are

@@ -1,7 +1,5 @@
 #include "log/prefix.h"
 
-#include "util/text.h"
-
 #define SHAPES_MAX 8
 
 struct shape {

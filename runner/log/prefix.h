@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 struct prefixes;
 

@@ -2,10 +2,6 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "util/file.h"
-#include "util/strings.h"
-#include "util/text.h"
-
 #define FRAMES_IN_KEY 4
 #define FRAMES_SHOWN 7
 #define BEFORE_FRAMES " in "
@@ -34,7 +30,7 @@ struct sanitizer *sanitizer__new(const char *dir, const char *name)
 	sanitizer->name = g_strdup(name);
 	sanitizer->dwfl = dwfl_begin(&callbacks);
 	sanitizer->module = path ? dwfl_report_elf(sanitizer->dwfl, name, path, -1, 0, true) : NULL;
-	sanitizer->functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	sanitizer->functions = string_table__new(g_free);
 	dwfl_report_end(sanitizer->dwfl, NULL, NULL);
 	return sanitizer;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "util/json.h"
+#include "util/util.h"
 
 /*
  * With these, a leak does not change the exit status, and an error aborts. dm names the frames,

@@ -5,8 +5,6 @@
  */
 #include "log/translation.h"
 
-#include "util/text.h"
-
 /* A phrase follows a colon, or make's "[target]". */
 #define FIELD_START "[]:] \\K"
 /* gcc puts the name of a signal in a sentence. */

@@ -1,7 +1,7 @@
 /* Reads the messages of gcc, make, ld and the shell in other languages. */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 /*
  * The trimmed @line, with English for the words and the punctuation that show what kind of line it

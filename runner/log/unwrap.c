@@ -2,7 +2,6 @@
 
 #include "log/diagnostic.h"
 #include "log/prefix.h"
-#include "util/text.h"
 
 /* A prefix that is learned from one line also applies to this many lines before it. */
 #define WINDOW_LINES 128

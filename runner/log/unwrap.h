@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "util/lines.h"
+#include "util/util.h"
 
 struct unwrap;
 

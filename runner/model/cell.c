@@ -1,8 +1,31 @@
 #include "model/cell.h"
 
-#include "util/text.h"
-
 static const char *const level_names[] = { "none", "smoke", "some", "all", NULL };
+
+static const struct field fields[] = {
+	FIELD(cell, compiler, "compiler", FIELD_REQUIRED),
+	FIELD(cell, lto, "lto", FIELD_REQUIRED),
+	FIELD(cell, variant, "variant", FIELD_REQUIRED),
+	FIELD(cell, is_build_test, "from_source", 0),
+	FIELD(cell, packaged, "packaged", 0),
+	FIELD(cell, coverage, "coverage", 0),
+	FIELD(cell, make_args, "make", FIELD_RAW | FIELD_ALWAYS),
+	FIELD(cell, absent, "absent", FIELD_RAW | FIELD_ALWAYS),
+	FIELD(cell, present, "present", FIELD_RAW | FIELD_ALWAYS),
+	FIELD(cell, link_flags, "links", FIELD_RAW),
+	FIELD(cell, test_names, "test_names", FIELD_RAW | FIELD_ALWAYS),
+	FIELD(cell, tries, "tries", 0),
+	FIELD(cell, skip, "skip", FIELD_RAW),
+	FIELD(cell, kernel, "kernel", 0),
+	FIELD(cell, kernel_id, "kernel_id", 0),
+	FIELD(cell, kernel_option, "kernel_option", FIELD_RAW),
+	FIELD(cell, root_id, "root_id", 0),
+	FIELD(cell, problem, "problem", 0),
+	FIELD(cell, optional, "optional", 0),
+	FIELD(cell, on_host, "on_host", 0),
+	FIELD(cell, only_skipped, "only_skipped", 0),
+	{},
+};
 
 static void expectation__free(void *data)
 {
@@ -93,23 +116,23 @@ void cell__free(void *data)
 
 	if (!cell)
 		return;
+	fields__clear(fields, cell);
 	g_free(cell->name);
-	g_free(cell->compiler);
-	g_free(cell->variant);
-	g_strfreev(cell->make_args);
-	g_strfreev(cell->absent);
-	g_strfreev(cell->present);
-	g_free(cell->link_flags);
-	g_strfreev(cell->test_names);
 	g_ptr_array_unref(cell->expectations);
-	json_decref(cell->tries);
-	g_free(cell->skip);
-	g_free(cell->kernel);
-	g_free(cell->kernel_id);
-	g_free(cell->kernel_option);
-	g_free(cell->root_id);
-	g_free(cell->problem);
 	g_free(cell);
+}
+
+bool cell__is_plainer(const struct cell *cell, const struct cell *other)
+{
+	bool is_default = !strcmp(cell->variant, DEFAULT_VARIANT);
+
+	if (cell->lto != other->lto)
+		return other->lto;
+	if (is_default != !strcmp(other->variant, DEFAULT_VARIANT))
+		return is_default;
+	if (image__is_native(cell->image) != image__is_native(other->image))
+		return image__is_native(cell->image);
+	return compiler__is_clang(other->compiler) && !compiler__is_clang(cell->compiler);
 }
 
 const char *cell__short_name(const struct cell *cell)
@@ -243,53 +266,26 @@ const struct expectation *cell__expects(const struct cell *cell, const struct re
 
 json_t *cell__to_json(const struct cell *cell)
 {
-	json_t *expect = json_array();
+	json_t *json = fields__to_json(fields, cell), *expect = json_array();
 
 	for_each(const struct expectation, one, cell->expectations)
 		json_array_append_new(expect, json_pack("{ss ss ss* ss}", "kind",
 							result_kind__name(one->kind), "pattern",
 							one->pattern, "detail", one->detail,
 							"reason", one->reason));
-	return json_pack(
-		"{ss ss sb ss so so so ss* ss so so sO ss* ss* ss* ss* so* ss* ss* so* so* so* so* so*}",
-		"image", cell->image->name, "compiler", cell->compiler, "lto", cell->lto, "variant",
-		cell->variant, "make", json__from_strv(cell->make_args), "absent",
-		json__from_strv(cell->absent), "present", json__from_strv(cell->present), "links",
-		cell->link_flags, "tests", level_names[cell->tests], "test_names",
-		json__from_strv(cell->test_names), "expect", expect, "tries", cell->tries, "skip",
-		cell->skip, "kernel", cell->kernel, "kernel_id", cell->kernel_id, "kernel_option",
-		cell->kernel_option, "from_source", cell->is_build_test ? json_true() : NULL,
-		"root_id", cell->root_id, "problem", cell->problem, "on_host",
-		cell->on_host ? json_true() : NULL, "only_skipped",
-		cell->only_skipped ? json_true() : NULL, "coverage",
-		cell->coverage ? json_true() : NULL, "packaged",
-		cell->packaged ? json_true() : NULL, "optional",
-		cell->optional ? json_true() : NULL);
-}
-
-/* The index in @names of the string at @key, or -1. */
-static int read_enum(json_t *json, const char *key, const char *const *names)
-{
-	for (int i = 0; names[i]; i++) {
-		if (!g_strcmp0(json__string(json, key), names[i]))
-			return i;
-	}
-	return -1;
+	json_object_update_new(json, json_pack("{ss ss so}", "image", cell->image->name, "tests",
+					       level_names[cell->tests], "expect", expect));
+	return json;
 }
 
 static bool read_expectations(struct cell *cell, json_t *array)
 {
-	json_t *json;
-	size_t i;
-
-	json_array_foreach(array, i, json) {
+	for_each_json(json, array) {
+		const char *name = json__string(json, "kind") ?: "", *pattern, *reason;
 		enum result_kind kind = RESULT_CHECK;
-		const char *pattern, *reason;
 
-		while (kind &&
-		       g_strcmp0(result_kind__name(kind), json__string(json, "kind") ?: "") != 0)
+		while (kind && g_strcmp0(result_kind__name(kind), name) != 0)
 			kind--;
-
 		if (!kind || json_unpack(json, "{ss ss}", "pattern", &pattern, "reason", &reason))
 			return false;
 		cell__expect(cell, kind, pattern, json__string(json, "detail"), reason);
@@ -297,60 +293,33 @@ static bool read_expectations(struct cell *cell, json_t *array)
 	return true;
 }
 
-/*
- * Free the temporary cell @like, and return a kernel cell for the cell of @earlier that has the
- * same name.
- */
-static struct cell *new_kernel_cell(struct cell *like, const GPtrArray *earlier, const char *kernel)
+/* Make @cell, which has a kernel, a kernel cell of the one of its name among the @earlier cells. */
+static bool link_to_build(struct cell *cell, const GPtrArray *earlier)
 {
-	struct cell *cell = NULL;
-
-	for (unsigned int i = earlier->len; i-- && !cell;) {
-		const struct cell *build_cell = earlier->pdata[i];
-
-		if (!strcmp(build_cell->name, like->name))
-			cell = cell__new_booted(build_cell, kernel);
+	for (unsigned int i = earlier->len; i-- && !cell->build_cell;) {
+		if (!strcmp(((struct cell *)earlier->pdata[i])->name, cell->name))
+			cell->build_cell = earlier->pdata[i];
 	}
-	cell__free(like);
-	return cell;
+	text__set(&cell->name, g_strconcat(cell->name, "@", cell->kernel, NULL));
+	return cell->build_cell && cell->tests != TESTS_NONE;
 }
 
 struct cell *cell__from_json(json_t *json, const GPtrArray *images, const GPtrArray *earlier)
 {
 	const struct image *image = images__find(images, json__string(json, "image") ?: "");
-	int level = read_enum(json, "tests", level_names);
-	const char *compiler, *variant;
+	g_autofree char *compiler = json__line(json, "compiler");
+	g_autofree char *variant = json__line(json, "variant");
 	struct cell *cell;
-	int lto;
 
-	if (!image || level < 0 || (level == TESTS_NONE && json__string(json, "kernel")) ||
-	    json_unpack(json, "{ss sb ss}", "compiler", &compiler, "lto", &lto, "variant",
-			&variant))
+	if (!image || !compiler || !variant)
 		return NULL;
-	cell = cell__new(image, compiler, lto, variant);
-	if (json__string(json, "kernel"))
-		cell = new_kernel_cell(cell, earlier, json__string(json, "kernel"));
-	if (!cell)
-		return NULL;
-	cell->is_build_test = json_is_true(json_object_get(json, "from_source"));
-	cell->coverage = json_is_true(json_object_get(json, "coverage"));
-	cell->packaged = json_is_true(json_object_get(json, "packaged"));
-	cell->kernel_id = g_strdup(json__string(json, "kernel_id"));
-	cell->kernel_option = g_strdup(json__string(json, "kernel_option"));
-	cell->root_id = json__line(json, "root_id");
-	cell->problem = json__line(json, "problem");
-	cell->optional = json_is_true(json_object_get(json, "optional"));
-	cell->on_host = cell->kernel && json_is_true(json_object_get(json, "on_host"));
-	cell->only_skipped = cell->kernel && json_is_true(json_object_get(json, "only_skipped"));
-	cell->present = json__to_strv(json_object_get(json, "present"));
-	cell->link_flags = g_strdup(json__string(json, "links"));
-	cell->make_args = json__to_strv(json_object_get(json, "make"));
-	cell->absent = json__to_strv(json_object_get(json, "absent"));
-	cell->tests = level;
-	cell->test_names = json__to_strv(json_object_get(json, "test_names"));
-	json_object_update(cell->tries, json_object_get(json, "tries"));
-	cell->skip = g_strdup(json__string(json, "skip"));
-	if (!read_expectations(cell, json_object_get(json, "expect")))
+	cell = cell__new(image, compiler, json__flag(json, "lto"), variant);
+	while (level_names[cell->tests] &&
+	       g_strcmp0(level_names[cell->tests], json__string(json, "tests")) != 0)
+		cell->tests++;
+	if (!level_names[cell->tests] || !fields__read(fields, cell, json) ||
+	    !read_expectations(cell, json_object_get(json, "expect")) ||
+	    (cell->kernel ? !link_to_build(cell, earlier) : cell->on_host || cell->only_skipped))
 		g_clear_pointer(&cell, cell__free);
 	return cell;
 }

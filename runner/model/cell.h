@@ -79,6 +79,9 @@ const char *kernel__path(const char *word);
 /* "clang+lto/default": the name without its image. It belongs to @cell. */
 const char *cell__short_name(const struct cell *cell);
 
+/* Is @cell closer than @other to a native default build by gcc, without LTO? */
+bool cell__is_plainer(const struct cell *cell, const struct cell *other);
+
 /* For a reader who does not know dm: "clang with LTO", "gcc with NO_LIBELF=1". */
 char *cell__describe(const struct cell *cell);
 

@@ -1,8 +1,5 @@
 #include "model/difference.h"
 
-#include "util/strings.h"
-#include "util/text.h"
-
 static const struct {
 	const char *name, *words;
 } kinds[] = {

@@ -1,7 +1,7 @@
 /* How two builds of the program behave when they are given one command. */
 #pragma once
 
-#include "util/json.h"
+#include "util/util.h"
 
 enum difference_kind {
 	DIFFERENCE_CRASH,

@@ -6,6 +6,16 @@ const char *const image_variables[] = {
 	"NO_CLANG",   "NO_BUILD_BPF_SKEL", NULL,
 };
 
+static const struct field fields[] = {
+	FIELD(image, name, "name", FIELD_REQUIRED),
+	FIELD(image, id, "id", FIELD_REQUIRED),
+	FIELD(image, row, "row", FIELD_REQUIRED),
+	FIELD(image, facts, "facts", FIELD_REQUIRED),
+	FIELD(image, packages, "packages", 0),
+	FIELD(image, problem, "problem", 0),
+	{},
+};
+
 struct image *image__new(const char *name, const char *id)
 {
 	struct image *image = g_new0(struct image, 1);
@@ -17,17 +27,10 @@ struct image *image__new(const char *name, const char *id)
 	return image;
 }
 
-void image__free(void *data)
+void image__free(void *image)
 {
-	struct image *image = data;
-
-	if (!image)
-		return;
-	g_free(image->name);
-	g_free(image->id);
-	json_decref(image->facts);
-	json_decref(image->packages);
-	g_free(image->problem);
+	if (image)
+		fields__clear(fields, image);
 	g_free(image);
 }
 
@@ -113,25 +116,16 @@ int version__compare(const char *version, const char *bound)
 
 json_t *image__to_json(const struct image *image)
 {
-	return json_pack("{ss ss si sO sO ss*}", "name", image->name, "id", image->id ?: "", "row",
-			 image->row, "facts", image->facts, "packages", image->packages, "problem",
-			 image->problem);
+	return fields__to_json(fields, image);
 }
 
 struct image *image__from_json(json_t *json)
 {
-	const char *name, *id;
-	struct image *image;
-	json_t *facts;
-	int row;
+	struct image *image = image__new(NULL, NULL);
 
-	if (json_unpack(json, "{ss ss si so}", "name", &name, "id", &id, "row", &row, "facts",
-			&facts))
-		return NULL;
-	image = image__new(name, *id ? id : NULL);
-	image->row = row;
-	image->problem = g_strdup(json__string(json, "problem"));
-	json_object_update(image->facts, facts);
-	json_object_update(image->packages, json_object_get(json, "packages"));
+	if (!fields__read(fields, image, json))
+		g_clear_pointer(&image, image__free);
+	else if (!*image->id)
+		g_clear_pointer(&image->id, g_free);
 	return image;
 }

@@ -1,7 +1,7 @@
 /* A container image and its measured facts. docs/images.md lists the facts. */
 #pragma once
 
-#include "util/json.h"
+#include "util/util.h"
 
 struct image {
 	char *name; /* "debian:13" */
@@ -18,7 +18,7 @@ struct image {
 #define PACKAGED_DIR "/usr/share/dm/packaged"
 #define PACKAGED_PROGRAM "\"$(PATH=" PACKAGED_DIR ":$PATH; command -v perf)\""
 
-/* The variables with which an image steers its builds. Each is a fact of that name. */
+/* The variables with which an image changes how it builds. Each is a fact of that name. */
 extern const char *const image_variables[];
 
 struct image *image__new(const char *name, const char *id);
@@ -50,7 +50,7 @@ char *image__program(const struct image *image, const char *tool);
 bool compiler__is_valid(const char *name);
 bool compiler__is_clang(const char *name);
 
-/* Compare as many leading numbers as @bound has: "6.7.2" and "6.7.rc1" both equal "6.7". */
+/* -1, 0 or 1, by as many leading numbers as @bound has: "6.7.2" and "6.7.rc1" equal "6.7". */
 int version__compare(const char *version, const char *bound);
 
 json_t *image__to_json(const struct image *image);

@@ -1,7 +1,49 @@
 #include "model/plan.h"
 
-#include "util/strings.h"
-#include "util/text.h"
+static const struct field source_fields[] = {
+	FIELD(source, location, "location", 0),
+	FIELD(source, name, "name", FIELD_REQUIRED),
+	FIELD(source, sha256, "sha256", FIELD_REQUIRED),
+	FIELD(source, snapshot, "snapshot", FIELD_REQUIRED),
+	FIELD(source, head, "head", 0),
+	FIELD(source, version, "version", 0),
+	{},
+};
+
+static const struct field settings[] = {
+	FIELD(plan, project, "build_cmd", FIELD_RAW),
+	FIELD(plan, rerun, "rerun", FIELD_RAW | FIELD_REQUIRED),
+	FIELD(plan, test_options, "test_options", FIELD_RAW),
+	FIELD(plan, matrix_option, "matrix_option", FIELD_RAW),
+	FIELD(plan, folders, "folders", FIELD_RAW),
+	FIELD(plan, label, "label", 0),
+	FIELD(plan, base, "base", 0),
+	FIELD(plan, changed_lines, "changed_lines", 0),
+	FIELD(plan, dm, "dm", 0),
+	FIELD(plan, dm_digest, "recipe", 0),
+	FIELD(plan, mounts, "mounts", 0),
+	FIELD(plan, timeout, "timeout", FIELD_REQUIRED),
+	FIELD(plan, test_timeout, "test_timeout", FIELD_REQUIRED),
+	FIELD(plan, emulated_timeout, "emulated_timeout", 0),
+	FIELD(plan, emulated_test_timeout, "emulated_test_timeout", 0),
+	FIELD(plan, repeat, "repeat", 0),
+	FIELD(plan, network, "network", FIELD_REQUIRED),
+	FIELD(plan, clean, "clean", 0),
+	FIELD(plan, untrusted, "untrusted", 0),
+	FIELD(plan, fail_fast, "fail_fast", 0),
+	{},
+};
+
+/* A subset of a plan has its settings, but none of these. */
+static const struct field whole_fields[] = {
+	FIELD(plan, bootable, "bootable", 0),
+	FIELD(plan, unasked, "unasked", 0),
+	FIELD(plan, mailed, "mailed", 0),
+	FIELD(plan, problem, "problem", 0),
+	FIELD(plan, shard, "shard", 0),
+	FIELD(plan, whole, "whole", 0),
+	{},
+};
 
 char *source__headless(const struct source *source)
 {
@@ -30,31 +72,7 @@ void source__copy(struct source *copy, const struct source *source)
 
 void source__clear(struct source *source)
 {
-	g_free(source->location);
-	g_free(source->name);
-	g_free(source->sha256);
-	g_free(source->snapshot);
-	g_free(source->head);
-	g_free(source->version);
-}
-
-static json_t *source__to_json(const struct source *source)
-{
-	/* A dry run may have none. */
-	return json_pack("{ss* ss ss ss ss? ss?}", "location", source->location, "name",
-			 source->name ?: "", "sha256", source->sha256 ?: "", "snapshot",
-			 source->snapshot ?: "", "head", source->head, "version", source->version);
-}
-
-static bool source__from_json(struct source *source, const json_t *json)
-{
-	source->name = json__line(json, "name");
-	source->location = json__line(json, "location") ?: g_strdup(source->name);
-	source->sha256 = json__line(json, "sha256");
-	source->snapshot = json__line(json, "snapshot");
-	source->head = json__line(json, "head");
-	source->version = json__line(json, "version");
-	return source->name && source->sha256 && source->snapshot;
+	fields__clear(source_fields, source);
 }
 
 static void step__free(void *step)
@@ -78,22 +96,8 @@ void plan__free(struct plan *plan)
 	if (!plan)
 		return;
 	source__clear(&plan->source);
-	g_free(plan->project);
-	g_free(plan->rerun);
-	g_free(plan->test_options);
-	g_free(plan->matrix_option);
-	g_free(plan->folders);
-	g_free(plan->label);
-	g_free(plan->base);
-	json_decref(plan->changed_lines);
-	json_decref(plan->unasked);
-	g_free(plan->bootable);
-	g_free(plan->problem);
-	g_free(plan->dm);
-	g_free(plan->dm_digest);
-	g_free(plan->mounts);
-	g_free(plan->shard);
-	json_decref(plan->whole);
+	fields__clear(settings, plan);
+	fields__clear(whole_fields, plan);
 	g_ptr_array_unref(plan->steps);
 	g_ptr_array_unref(plan->cells);
 	g_ptr_array_unref(plan->images);
@@ -111,11 +115,11 @@ static const struct step *add_step(struct plan *plan, enum step_kind kind, const
 		.cell = cell,
 		.after = after,
 		.follows = cell->only_skipped ? cell->build_cell->test : NULL,
-		.place = cell->on_host ? PLACE_HOST :
-			 cell->kernel  ? PLACE_GUEST :
-					 PLACE_CONTAINER,
+		.place = PLACE_CONTAINER,
 		.test_steps = g_ptr_array_new(),
 	};
+	if (cell->kernel)
+		step->place = cell->on_host ? PLACE_HOST : PLACE_GUEST;
 	if (after)
 		g_ptr_array_add(after->test_steps, step);
 	g_ptr_array_add(plan->steps, step);
@@ -201,17 +205,12 @@ const char *step_kind__name(enum step_kind kind)
 /* This takes @images and @cells. */
 static json_t *pack(const struct plan *plan, json_t *images, json_t *cells)
 {
-	return json_pack(
-		"{so ss* ss ss* ss* sO* ss* ss* ss* si si si si sb sb sb sb si ss* ss* ss* so so}",
-		"source", source__to_json(&plan->source), "build_cmd", plan->project, "rerun",
-		plan->rerun ?: "", "label", plan->label, "base", plan->base, "changed_lines",
-		plan->changed_lines, "dm", plan->dm, "recipe", plan->dm_digest, "mounts",
-		plan->mounts, "timeout", plan->timeout, "test_timeout", plan->test_timeout,
-		"emulated_timeout", plan->emulated_timeout, "emulated_test_timeout",
-		plan->emulated_test_timeout, "network", plan->network, "clean", plan->clean,
-		"untrusted", plan->untrusted, "fail_fast", plan->fail_fast, "repeat", plan->repeat,
-		"test_options", plan->test_options, "matrix_option", plan->matrix_option, "folders",
-		plan->folders, "images", images, "cells", cells);
+	json_t *json = fields__to_json(settings, plan);
+
+	json_object_set_new(json, "source", fields__to_json(source_fields, &plan->source));
+	json_object_set_new(json, "images", images);
+	json_object_set_new(json, "cells", cells);
+	return json;
 }
 
 json_t *plan__to_json(const struct plan *plan)
@@ -225,15 +224,7 @@ json_t *plan__to_json(const struct plan *plan)
 	for_each(const struct cell, cell, plan->cells)
 		json_array_append_new(cells, cell__to_json(cell));
 	json = pack(plan, images, cells);
-	json_object_set_new(json, "bootable", json_string(plan->bootable));
-	json_object_set(json, "unasked", plan->unasked);
-	if (plan->mailed)
-		json_object_set_new(json, "mailed", json_true());
-	if (plan->problem)
-		json_object_set_new(json, "problem", json_string(plan->problem));
-	if (plan->shard)
-		json_object_update_new(
-			json, json_pack("{ss sO}", "shard", plan->shard, "whole", plan->whole));
+	json_object_update_new(json, fields__to_json(whole_fields, plan));
 	return json;
 }
 
@@ -274,48 +265,22 @@ struct plan *plan__subset(const struct plan *plan, const char *const *names, boo
 struct plan *plan__from_json(json_t *json)
 {
 	g_autoptr(plan_t) plan = plan__new();
-	json_t *source, *images, *cells, *item;
-	const char *rerun;
-	int network;
-	size_t i;
+	json_t *images = json_object_get(json, "images"), *cells = json_object_get(json, "cells");
 
-	if (json_unpack(json, "{so ss si si s?i s?i sb so so}", "source", &source, "rerun", &rerun,
-			"timeout", &plan->timeout, "test_timeout", &plan->test_timeout,
-			"emulated_timeout", &plan->emulated_timeout, "emulated_test_timeout",
-			&plan->emulated_test_timeout, "network", &network, "images", &images,
-			"cells", &cells) ||
-	    !source__from_json(&plan->source, source))
+	if (!images || !cells || !fields__read(settings, plan, json) ||
+	    !fields__read(whole_fields, plan, json) || (plan->shard && !plan->whole) ||
+	    !fields__read(source_fields, &plan->source, json_object_get(json, "source")))
 		return NULL;
-	plan->project = g_strdup(json__string(json, "build_cmd"));
-	plan->rerun = g_strdup(rerun);
-	plan->test_options = g_strdup(json__string(json, "test_options"));
-	plan->matrix_option = g_strdup(json__string(json, "matrix_option"));
-	plan->folders = g_strdup(json__string(json, "folders"));
-	plan->repeat = json_integer_value(json_object_get(json, "repeat"));
-	plan->label = json__line(json, "label");
-	plan->base = json__line(json, "base");
-	plan->changed_lines = json_incref(json_object_get(json, "changed_lines"));
-	plan->unasked = json_incref(json_object_get(json, "unasked"));
-	plan->bootable = json__line(json, "bootable");
-	plan->problem = json__line(json, "problem");
-	plan->dm = json__line(json, "dm");
-	plan->dm_digest = json__line(json, "recipe");
-	plan->mounts = json__line(json, "mounts");
-	plan->whole = json_incref(json_object_get(json, "whole"));
-	plan->shard = plan->whole ? json__line(json, "shard") : NULL;
-	plan->network = network;
-	plan->mailed = json_is_true(json_object_get(json, "mailed"));
-	plan->clean = json_is_true(json_object_get(json, "clean"));
-	plan->untrusted = json_is_true(json_object_get(json, "untrusted"));
-	plan->fail_fast = json_is_true(json_object_get(json, "fail_fast"));
-	json_array_foreach(images, i, item) {
+	if (!plan->source.location)
+		plan->source.location = g_strdup(plan->source.name);
+	for_each_json(item, images) {
 		struct image *image = image__from_json(item);
 
 		if (!image)
 			return NULL;
 		g_ptr_array_add(plan->images, image);
 	}
-	json_array_foreach(cells, i, item) {
+	for_each_json(item, cells) {
 		struct cell *cell = cell__from_json(item, plan->images, plan->cells);
 
 		if (!cell)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/cell.h"
-#include "util/json.h"
 
 #define HEAD_FILE "HEAD"
 
@@ -67,8 +66,7 @@ struct plan {
 	 * them. For each cell it is true for all, or has a member for each result__key().
 	 */
 	json_t *unasked;
-	char *bootable; /* a cell that would run more tests in a guest, if none has one; else NULL
-			 */
+	char *bootable; /* a cell that could have had a guest, if none has one; else NULL */
 	char *problem; /* why the run could not start, and has no cells; else NULL */
 	char *dm; /* the version that made it; NULL for a 1.0 that did not say */
 	char *dm_digest; /* a digest of dm and its own files; may be NULL */
@@ -109,9 +107,7 @@ bool plan__uses_host(const struct plan *plan);
 /* With commas, for a message. */
 char *plan__cell_names(const struct plan *plan);
 
-/*
- * A copy of @plan with only the cells called @names, the steps that they need, and their images.
- */
+/* A copy of @plan with only the cells called @names, the steps that they need, and their images. */
 struct plan *plan__subset(const struct plan *plan, const char *const *names, bool with_tests);
 
 /* How a command line starts that runs the same project: "dm", with any variable that it needs. */

@@ -1,8 +1,35 @@
 #include "model/record.h"
 
-#include "util/text.h"
-
 #define UNFINISHED "the step did not finish"
+
+static const struct field fields[] = {
+	FIELD(record, step, "step", FIELD_REQUIRED),
+	FIELD(record, reason, "reason", 0),
+	FIELD(record, seconds, "seconds", FIELD_REQUIRED),
+	FIELD(record, slots, "slots", FIELD_REQUIRED),
+	FIELD(record, guest, "guest", 0),
+	FIELD(record, cached, "cached", FIELD_ALWAYS),
+	FIELD(record, origin, "origin", 0),
+	FIELD(record, shared, "shared", 0),
+	FIELD(record, incremental, "incremental", 0),
+	FIELD(record, no_reuse, "no_reuse", 0),
+	FIELD(record, source_id, "made_from", 0),
+	FIELD(record, binary, "binary", 0),
+	FIELD(record, differs, "differs", 0),
+	FIELD(record, kernel, "kernel", 0),
+	FIELD(record, host, "host", 0),
+	FIELD(record, size, "size", 0),
+	FIELD(record, hazards, "hazards", 0),
+	FIELD(record, features, "features", FIELD_REQUIRED),
+	FIELD(record, features_off, "features_off", 0),
+	FIELD(record, unknown_options, "unknown_options", FIELD_ALWAYS),
+	FIELD(record, unmatched, "unmatched", 0),
+	FIELD(record, compiled_lines, "compiled_lines", 0),
+	FIELD(record, line_counts, "line_counts", 0),
+	FIELD(record, by_hand, "by_hand", FIELD_RAW),
+	FIELD(record, lacks, "lacks", 0),
+	{},
+};
 
 struct cause *cause__new(const char *text, const char *file, unsigned int line)
 {
@@ -46,8 +73,8 @@ char *cause__key(const struct cause *cause)
 		return g_match_info_expand_references(match, "undefined \\1", NULL);
 	if (!cause->file)
 		return g_strdup(cause->text);
-	file = g_canonicalize_filename(cause->file,
-				       "/"); /* clang says "./x.h" where gcc says "x.h" */
+	/* clang says "./x.h" where gcc says "x.h". */
+	file = g_canonicalize_filename(cause->file, "/");
 	return g_strdup_printf("%s:%u", file, cause->line);
 }
 
@@ -72,39 +99,18 @@ void record__free(void *data)
 
 	if (!record)
 		return;
-	g_free(record->reason);
-	g_free(record->guest);
-	g_free(record->origin);
-	g_free(record->no_reuse);
-	g_free(record->source_id);
-	g_free(record->binary);
-	g_free(record->differs);
-	g_free(record->kernel);
-	g_free(record->host);
+	fields__clear(fields, record);
 	g_ptr_array_unref(record->causes);
 	g_clear_pointer(&record->warnings, g_ptr_array_unref);
 	g_ptr_array_unref(record->werror_causes);
-	json_decref(record->hazards);
 	g_ptr_array_unref(record->results);
-	json_decref(record->features);
-	json_decref(record->features_off);
-	g_strfreev(record->unknown_options);
-	g_strfreev(record->unmatched);
-	json_decref(record->compiled_lines);
-	json_decref(record->line_counts);
-	g_free(record->by_hand);
-	g_strfreev(record->lacks);
 	g_free(record);
 }
 
 void record__set_verdict(struct record *record, enum status status, const char *format, ...)
 {
-	g_autofree char *reason = NULL;
-	va_list args;
+	g_autofree char *reason = text__of_arguments(format);
 
-	va_start(args, format);
-	reason = g_strdup_vprintf(format, args);
-	va_end(args);
 	g_free(record->reason);
 	record->reason = text__one_line(reason);
 	record->status = status;
@@ -188,150 +194,82 @@ json_t *causes__to_json(const GPtrArray *causes)
 
 json_t *record__to_json(const struct record *record)
 {
-	json_t *json = json_pack(
-		"{si ss ss* sf si ss* sb ss* sb sb ss* ss* ss* ss* sI so so* so so sO sO so}",
-		"step", record->step, "status", status__name(record->status), "reason",
-		record->reason, "seconds", record->seconds, "slots", record->slots, "guest",
-		record->guest, "cached", record->cached, "origin", record->origin, "incremental",
-		record->incremental, "shared", record->shared, "made_from", record->source_id,
-		"differs", record->differs, "kernel", record->kernel, "host", record->host, "size",
-		(json_int_t)record->size, "causes", causes__to_json(record->causes), "warnings",
-		record->warnings ? causes__to_json(record->warnings) : NULL, "tests",
-		results__to_json(record->results, RESULT_TEST), "checks",
-		results__to_json(record->results, RESULT_CHECK), "features", record->features,
-		"features_off", record->features_off, "unknown_options",
-		json__from_strv(record->unknown_options));
+	json_t *json = fields__to_json(fields, record);
 
-	json_object_update_new(
-		json,
-		json_pack("{ss* ss* sO* so*}", "no_reuse", record->no_reuse, "binary",
-			  record->binary, "compiled_lines", record->compiled_lines, "unmatched",
-			  record->unmatched ? json__from_strv(record->unmatched) : NULL));
-	json_object_set(json, "hazards", record->hazards);
-	json_object_set(json, "line_counts", record->line_counts);
-	json_object_set_new(json, "by_hand", json_string(record->by_hand));
-	if (record->lacks)
-		json_object_set_new(json, "lacks", json__from_strv(record->lacks));
+	json_object_set_new(json, "status", json_string(status__name(record->status)));
+	json_object_set_new(json, "causes", causes__to_json(record->causes));
+	if (record->warnings)
+		json_object_set_new(json, "warnings", causes__to_json(record->warnings));
 	if (record->werror_causes->len)
 		json_object_set_new(json, "werror_causes", causes__to_json(record->werror_causes));
+	json_object_set_new(json, "tests", results__to_json(record->results, RESULT_TEST));
+	json_object_set_new(json, "checks", results__to_json(record->results, RESULT_CHECK));
 	return json;
 }
 
-static bool add_cause(GPtrArray *causes, json_t *json)
+static bool read_causes(GPtrArray *causes, const json_t *array)
 {
-	const char *text = json__string(json, "text");
-	json_int_t line = json_integer_value(json_object_get(json, "line"));
+	for_each_json(json, array) {
+		const char *text = json__string(json, "text"), *file = json__string(json, "file");
 
-	if (text)
-		g_ptr_array_add(causes, cause__new(text, json__string(json, "file"), line));
-	return text;
-}
-
-static bool read_cause(struct record *record, json_t *json)
-{
-	return add_cause(record->causes, json);
-}
-
-static bool read_werror_cause(struct record *record, json_t *json)
-{
-	return add_cause(record->werror_causes, json);
-}
-
-static bool read_warning(struct record *record, json_t *json)
-{
-	return add_cause(record->warnings, json);
-}
-
-static bool add_result(struct record *record, struct result *result)
-{
-	if (result)
-		g_ptr_array_add(record->results, result);
-	return result;
-}
-
-static bool read_test(struct record *record, json_t *json)
-{
-	return add_result(record, result__from_json(json, RESULT_TEST));
-}
-
-static bool read_check(struct record *record, json_t *json)
-{
-	return add_result(record, result__from_json(json, RESULT_CHECK));
-}
-
-static bool read_all(struct record *record, json_t *json, const char *key,
-		     bool (*read_one)(struct record *, json_t *))
-{
-	json_t *array = json_object_get(json, key);
-	json_t *item;
-	size_t i;
-
-	json_array_foreach(array, i, item) {
-		if (!read_one(record, item))
+		if (!text)
 			return false;
+		g_ptr_array_add(causes, cause__new(text, file, json__integer(json, "line")));
 	}
 	return json_is_array(array);
 }
 
-/* Add the texts of the object @from to @to, with each key and text as a printable line. */
-static void read_lines(json_t *to, json_t *from)
+static bool read_results(GPtrArray *results, const json_t *array, enum result_kind kind)
 {
+	for_each_json(json, array) {
+		struct result *result = result__from_json(json, kind);
+
+		if (!result)
+			return false;
+		g_ptr_array_add(results, result);
+	}
+	return json_is_array(array);
+}
+
+/* Replace the object at @slot with one in which each key and value is a printable line. */
+static void make_printable(json_t **slot)
+{
+	g_autoptr(json_t) old = *slot;
 	const char *key;
 	json_t *value;
 
-	json_object_foreach(from, key, value) {
+	*slot = old ? json_object() : NULL;
+	json_object_foreach(old, key, value) {
 		g_autofree char *name = text__one_line(key);
-		g_autofree char *line = json__line(from, key);
+		g_autofree char *line = json__line(old, key);
 
-		json_object_set_new(to, name, json_string(line));
+		json_object_set_new(*slot, name, json_string(line));
 	}
 }
 
 struct record *record__from_json(json_t *json)
 {
 	struct record *record = record__new(0);
-	const char *status, *reason = NULL;
-	json_t *features;
+	json_t *warnings = json_object_get(json, "warnings");
+	json_t *werror_causes = json_object_get(json, "werror_causes");
 
-	if (json_object_get(json, "warnings"))
-		record->warnings = g_ptr_array_new_with_free_func(cause__free);
-	if (json_unpack(json, "{si ss s?s sF si so}", "step", &record->step, "status", &status,
-			"reason", &reason, "seconds", &record->seconds, "slots", &record->slots,
-			"features", &features) ||
-	    !status__parse(status, &record->status) || (record->status != STATUS_PASS && !reason) ||
-	    json_object_update(record->features, features) ||
-	    !read_all(record, json, "causes", read_cause) ||
-	    (record->warnings && !read_all(record, json, "warnings", read_warning)) ||
-	    (json_object_get(json, "werror_causes") &&
-	     !read_all(record, json, "werror_causes", read_werror_cause)) ||
-	    !read_all(record, json, "tests", read_test) ||
-	    !read_all(record, json, "checks", read_check)) {
+	g_clear_pointer(&record->reason, g_free);
+	record->has_verdict = true;
+	record->warnings = warnings ? g_ptr_array_new_with_free_func(cause__free) : NULL;
+	if (!fields__read(fields, record, json) ||
+	    !status__parse(json__string(json, "status"), &record->status) ||
+	    (record->status != STATUS_PASS && !record->reason) ||
+	    !read_causes(record->causes, json_object_get(json, "causes")) ||
+	    (warnings && !read_causes(record->warnings, warnings)) ||
+	    (werror_causes && !read_causes(record->werror_causes, werror_causes)) ||
+	    !read_results(record->results, json_object_get(json, "tests"), RESULT_TEST) ||
+	    !read_results(record->results, json_object_get(json, "checks"), RESULT_CHECK)) {
 		record__free(record);
 		return NULL;
 	}
-	text__set(&record->reason, json__line(json, "reason"));
-	record->has_verdict = true;
-	record->binary = json__line(json, "binary");
-	record->unmatched = json__lines(json, "unmatched");
-	record->compiled_lines = json_incref(json_object_get(json, "compiled_lines"));
-	record->line_counts = json_incref(json_object_get(json, "line_counts"));
-	if (json__string(json, "by_hand"))
-		record->by_hand = text__printable(json__string(json, "by_hand"), -1);
-	record->lacks = json__lines(json, "lacks");
-	record->kernel = json__line(json, "kernel");
-	record->host = json__line(json, "host");
-	record->size = json_integer_value(json_object_get(json, "size"));
-	record->guest = json__line(json, "guest");
-	record->cached = json_is_true(json_object_get(json, "cached"));
-	record->origin = json__line(json, "origin");
-	record->shared = json_is_true(json_object_get(json, "shared"));
-	record->incremental = json_is_true(json_object_get(json, "incremental"));
-	record->no_reuse = json__line(json, "no_reuse");
-	record->source_id = json__line(json, "made_from");
-	record->differs = json__line(json, "differs");
-	record->unknown_options = json__lines(json, "unknown_options");
-	read_lines(record->features_off, json_object_get(json, "features_off"));
-	if (json_object_get(json, "hazards"))
-		read_lines(record->hazards = json_object(), json_object_get(json, "hazards"));
+	if (record->by_hand)
+		text__set(&record->by_hand, text__printable(record->by_hand, -1));
+	make_printable(&record->features_off);
+	make_printable(&record->hazards);
 	return record;
 }

@@ -1,7 +1,5 @@
 #include "model/result.h"
 
-#include "util/text.h"
-
 static const char *const status_names[STATUS_COUNT] = { "skip", "pass", "error", "fail" };
 static const char *const labels[STATUS_COUNT] = { "Skip", "Ok", "ERROR", "FAIL" };
 
@@ -18,7 +16,7 @@ const char *status__label(enum status status)
 bool status__parse(const char *name, enum status *status)
 {
 	for (enum status each = 0; each < STATUS_COUNT; each++) {
-		if (!strcmp(name, status__name(each))) {
+		if (!g_strcmp0(name, status__name(each))) {
 			*status = each;
 			return true;
 		}
@@ -145,21 +143,18 @@ static json_t *span_to_json(struct span span)
 
 static struct span span_from_json(const json_t *json)
 {
-	return (struct span){ json_integer_value(json_object_get(json, "offset")),
-			      json_integer_value(json_object_get(json, "bytes")) };
+	return (struct span){ json__integer(json, "offset"), json__integer(json, "bytes") };
 }
 
 json_t *result__to_json(const struct result *result)
 {
-	json_t *output = json_array();
-	json_t *json =
-		result->kind == RESULT_CHECK ?
-			json_object() :
-			json_pack("{ss ss sb so*}", "id", result->id, "suite", result->suite,
-				  "flaky", result->flaky, "other_names",
-				  result->other_names ? json__from_strv(result->other_names) :
-							NULL);
+	json_t *json = json_object(), *output = json_array();
 
+	if (result->kind != RESULT_CHECK)
+		json_object_update_new(json, json_pack("{ss ss sb}", "id", result->id, "suite",
+						       result->suite, "flaky", result->flaky));
+	if (result->other_names)
+		json_object_set_new(json, "other_names", json__from_strv(result->other_names));
 	for (unsigned int try = 0; try < result->tries; try++)
 		json_array_append_new(output, span_to_json(result->output[try]));
 	if (result->failures)
@@ -199,8 +194,7 @@ struct result *result__from_json(json_t *json, enum result_kind kind)
 	const char *name, *status_name, *reason;
 	struct result *result;
 	enum status status;
-	json_t *span;
-	size_t i;
+	json_t *output = json_object_get(json, "output");
 
 	if (json_unpack(json, "{ss ss ss}", "name", &name, "status", &status_name, reason_key(kind),
 			&reason) ||
@@ -210,26 +204,24 @@ struct result *result__from_json(json_t *json, enum result_kind kind)
 				  name);
 	result->kind = kind;
 	result__set_verdict(result, status, *reason ? reason : NULL);
-	result->flaky = json_is_true(json_object_get(json, "flaky"));
+	result->flaky = json__flag(json, "flaky");
 	result->has_perf_status =
-		status__parse(json__string(json, "perf_status") ?: "", &result->perf_status);
+		status__parse(json__string(json, "perf_status"), &result->perf_status);
 	result->other_names = json__lines(json, "other_names");
-	result->too_slow = json_is_true(json_object_get(json, "too_slow"));
+	result->too_slow = json__flag(json, "too_slow");
 	result->seconds = json_number_value(json_object_get(json, "seconds"));
 	result->cached_from = json__line(json, "cached_from");
 	result->backtrace = span_from_json(json_object_get(json, "backtrace"));
 	/* An older dm did not count the tries. A flaky test had failed until its last one. */
-	json_array_foreach(json_object_get(json, "output"), i, span)
-		result__add_try(
-			result,
-			result->flaky && i + 1 < json_array_size(json_object_get(json, "output")) ?
-				STATUS_FAIL :
-				status,
-			span_from_json(span));
+	for_each_json(span, output) {
+		bool failed = result->flaky && span_at + 1 < json_array_size(output);
+
+		result__add_try(result, failed ? STATUS_FAIL : status, span_from_json(span));
+	}
 	json_unpack(json, "{si si}", "passes", &result->passes, "failures", &result->failures);
-	json_array_foreach(json_object_get(json, "output"), i, span) {
-		if (json_is_true(json_object_get(span, "last_failure")))
-			result->telling_try = i;
+	for_each_json(span, output) {
+		if (json__flag(span, "last_failure"))
+			result->telling_try = span_at;
 	}
 	return result;
 }

@@ -1,9 +1,7 @@
 /* The verdict on one test or check. All of its strings are printable single lines. */
 #pragma once
 
-#include "util/base.h"
-#include "util/json.h"
-#include "util/log.h"
+#include "util/util.h"
 
 /* From best to worst, so that MAX() of two is their joint status. */
 enum status {
@@ -17,6 +15,8 @@ enum status {
 
 /* As in JSON: "pass". */
 const char *status__name(enum status status);
+
+/* @status is left alone unless @name, which may be NULL, is that of one. */
 bool status__parse(const char *name, enum status *status);
 
 /* As in a table: "Ok". */
@@ -77,8 +77,7 @@ void result__add_try(struct result *result, enum status status, struct span outp
 /* Add the one try of @again to @result, which gets the worse of their verdicts. */
 void result__add_repeat(struct result *result, const struct result *again);
 
-/* After the last try of a failure that sometimes passed, have its reason say how often it failed.
- */
+/* After the last try of a failure that sometimes passed, add the counts to its reason. */
 void result__state_rate(struct result *result);
 /* A pattern for the words that this adds. */
 #define STATED_RATE " \\(it (?:failed|passed in only) \\d+ of \\d+ tries\\)$"

@@ -1,9 +1,5 @@
 #include "plan/condition.h"
 
-#include "util/file.h"
-#include "util/strings.h"
-#include "util/text.h"
-
 #define SOURCE_VERSION "version"
 #define NEWEST_VERSION "999999"
 #define COMPARISON "(<=?|>=?|=)\\s*(\\d+(?:\\.\\d+)*)\\s*"
@@ -47,9 +43,7 @@ static bool holds(const char *test, const char *value)
 		g_auto(GStrv) groups = g_match_info_fetch_all(match);
 		int order = version__compare(value, groups[2]);
 
-		if (!g_ascii_isdigit(*value) || !strchr(groups[1], order < 0 ? '<' :
-								   order     ? '>' :
-									       '='))
+		if (!g_ascii_isdigit(*value) || !strchr(groups[1], "<=>"[order + 1]))
 			return false;
 	} while (g_match_info_next(match, NULL));
 	return true;
@@ -91,10 +85,8 @@ static bool holds_in_source(const json_t *condition, const char *dir)
 bool conditions__hold_in_source(const json_t *entry, const char *dir)
 {
 	json_t *source = json_object_get(entry, "source");
-	json_t *condition;
-	size_t i;
 
-	json_array_foreach(source, i, condition) {
+	for_each_json(condition, source) {
 		if (!holds_in_source(condition, dir))
 			return false;
 	}

@@ -2,8 +2,6 @@
 
 #include "coverage/gcov.h"
 #include "plan/condition.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 static int compare_compilers(const struct cell *a, const struct cell *b)
 {
@@ -32,7 +30,7 @@ static gboolean is_value(gpointer key G_GNUC_UNUSED, gpointer value, gpointer wa
 /* An image that could not be measured may be an extreme. */
 void cells__keep_extremes(GPtrArray *cells)
 {
-	g_autoptr(GHashTable) best = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) best = string_table__new(NULL);
 
 	for_each(const struct cell, cell, cells) {
 		if (!image__has(cell->image, cell->compiler))
@@ -49,21 +47,27 @@ void cells__keep_extremes(GPtrArray *cells)
 	}
 }
 
+static bool is_newer(const struct image *image, const struct image *other)
+{
+	int native = strcmp(image__fact(image, "native"), image__fact(other, "native"));
+	int bits = strcmp(image__fact(image, "bits"), image__fact(other, "bits"));
+
+	if (native)
+		return native > 0; /* "yes", then "no", then unknown */
+	if (image__has(image, "clang") != image__has(other, "clang"))
+		return image__has(image, "clang");
+	if (bits)
+		return bits > 0;
+	return strverscmp(image__fact(image, "gcc"), image__fact(other, "gcc")) > 0;
+}
+
 void cells__keep_newest(GPtrArray *cells)
 {
 	const struct image *best = NULL;
-	g_autofree char *best_rank = NULL;
 
 	for_each(const struct cell, cell, cells) {
-		g_autofree char *rank = g_strdup_printf(
-			"%s %s %s %s", image__fact(cell->image, "native"),
-			image__has(cell->image, "clang") ? "b" : "a",
-			image__fact(cell->image, "bits"), image__fact(cell->image, "gcc"));
-
-		if (!best || strverscmp(rank, best_rank) > 0) {
+		if (!best || is_newer(cell->image, best))
 			best = cell->image;
-			text__set(&best_rank, g_steal_pointer(&rank));
-		}
 	}
 	for (unsigned int i = cells->len; i--;) {
 		if (((struct cell *)cells->pdata[i])->image != best)
@@ -154,9 +158,10 @@ static GPtrArray *name_variants(const struct profile *profile, const json_t *axi
 
 		if (matrix__get(profile->matrix, "variants", word))
 			strings__add(names, lower);
+		else if (!strcmp(lower, FROM_SOURCE) && profile->source_variants)
+			strings__extend(names, const_strv(profile->source_variants));
 		else if (!strcmp(lower, FROM_SOURCE))
-			strings__extend(names, const_strv(profile->source_variants) ?:
-						       STRV(DEFAULT_VARIANT));
+			strings__add(names, DEFAULT_VARIANT);
 		else
 			strings__add(names, profile__source_variant(profile, word) ?: lower);
 	}
@@ -211,10 +216,8 @@ static void apply(struct expansion *expansion, const json_t *layer, const char *
 		  void (*action)(struct expansion *, const json_t *))
 {
 	json_t *rules = json_object_get(layer, key);
-	json_t *rule;
-	size_t i;
 
-	json_array_foreach(rules, i, rule)
+	for_each_json(rule, rules)
 		action(expansion, rule);
 }
 
@@ -226,10 +229,8 @@ static GStrv with_other_names(const struct matrix *matrix, const char *const *wo
 {
 	json_t *groups = json_object_get(matrix->known, "other_names");
 	g_autoptr(GPtrArray) all = strings__new(words);
-	json_t *group;
-	size_t i;
 
-	json_array_foreach(groups, i, group) {
+	for_each_json(group, groups) {
 		g_auto(GStrv) names = json__to_strv(group);
 
 		for_each_string(word, words) {
@@ -313,10 +314,8 @@ void profile__describe(const struct profile *profile, struct cell *cell, const c
 	const json_t *variant = matrix__get(profile->matrix, "variants", cell->variant);
 	g_autofree char *unmet = NULL;
 	json_t *entries = json_object_get(profile->matrix->json, "expect");
-	json_t *entry;
-	size_t i;
 
-	cell->packaged = json_is_true(json_object_get(variant, "packaged"));
+	cell->packaged = json__flag(variant, "packaged");
 	version = cell__version(cell, version);
 	unmet = conditions__unmet(json_object_get(variant, "needs"), cell->image, version);
 	cell->make_args = json__to_strv(json_object_get(variant, "make"));
@@ -326,12 +325,12 @@ void profile__describe(const struct profile *profile, struct cell *cell, const c
 	if (unmet && cell->image->id && !cell->image->problem && !cell->build_cell)
 		cell->skip = g_strdup_printf("the variant %s needs %s", cell->variant, unmet);
 	choose_tests(cell, profile, variant);
-	json_array_foreach(entries, i, entry) {
+	for_each_json(entry, entries) {
 		if (entry_applies(entry, cell, version))
 			expect(cell, profile->matrix, entry);
 	}
 	entries = json_object_get(profile->matrix->json, "flaky");
-	json_array_foreach(entries, i, entry) {
+	for_each_json(entry, entries) {
 		g_auto(GStrv) globs = entry_applies(entry, cell, version) ?
 					      subjects(profile->matrix, entry, RESULT_TEST) :
 					      NULL;
@@ -356,10 +355,8 @@ bool profile__excludes_kernel(const struct profile *profile, const struct cell *
 {
 	for_each(const json_t, layer, profile->layers) {
 		json_t *rules = json_object_get(layer, "exclude");
-		json_t *rule;
-		size_t i;
 
-		json_array_foreach(rules, i, rule) {
+		for_each_json(rule, rules) {
 			if (json_object_get(rule, "kernel") && rule_matches(rule, cell, version))
 				return true;
 		}
@@ -441,12 +438,10 @@ GPtrArray *profile__expand(const struct profile *profile, const GPtrArray *image
 			   const char *version, GError **error)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(cell__free);
-	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) names = string_table__new(NULL);
 	struct expansion expansion = {
 		.profile = profile,
-		.image = NULL,
 		.version = version,
-		.cells = NULL,
 		.names = names,
 		.budget = CELLS_MAX + 1,
 	};
@@ -465,11 +460,9 @@ GPtrArray *profile__expand(const struct profile *profile, const GPtrArray *image
 		pick(all, json__string(profile->settings, "pick"));
 	if (profile->kernels)
 		add_kernel_cells(all, profile, version);
-	if (!expansion.budget || all->len > CELLS_MAX) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s makes more than %d cells",
-			    profile->matrix->path, CELLS_MAX);
-		return NULL;
-	}
+	if (!expansion.budget || all->len > CELLS_MAX)
+		return bad_input_ptr(error, "%s makes more than %d cells", profile->matrix->path,
+				     CELLS_MAX);
 	for_each(struct cell, cell, all)
 		profile__describe(profile, cell, version);
 	if (profile__is(profile, "coverage") && !profile->test_names)

@@ -1,7 +1,5 @@
 #include "plan/json_cursor.h"
 
-#include "util/strings.h"
-
 static void append_path(GString *path, const struct json_cursor *cursor)
 {
 	if (!cursor->parent)
@@ -76,7 +74,7 @@ bool json_cursor__each_member(const struct json_cursor *cursor, validator *valid
 	return true;
 }
 
-bool json_cursor__has_fields(const struct json_cursor *cursor, const struct field *fields)
+bool json_cursor__has_fields(const struct json_cursor *cursor, const struct json_key *fields)
 {
 	g_autoptr(GPtrArray) keys = strings__new(NULL);
 	g_autofree char *choices = NULL;
@@ -85,15 +83,15 @@ bool json_cursor__has_fields(const struct json_cursor *cursor, const struct fiel
 
 	if (!json_is_object(cursor->value))
 		return json_cursor__error(cursor, "must be an object, in { }");
-	for (const struct field *field = fields; field->key; field++)
+	for (const struct json_key *field = fields; field->key; field++)
 		strings__add(keys, field->key);
 	choices = strings__join(keys, ", ");
 	json_object_foreach(cursor->value, key, member) {
-		if (!g_strv_contains(strings__strv(keys), key))
+		if (!strings__has(keys, key))
 			return json_cursor__error(cursor, "unknown key \"%s\"; choose from %s", key,
 						  choices);
 	}
-	for (const struct field *field = fields; field->key; field++) {
+	for (const struct json_key *field = fields; field->key; field++) {
 		member = json_object_get(cursor->value, field->key);
 		if (member && !descend(cursor, field->key, 0, member, field->validate))
 			return false;

@@ -16,7 +16,7 @@ struct json_cursor {
 
 typedef bool validator(const struct json_cursor *cursor);
 
-struct field {
+struct json_key {
 	const char *key;
 	validator *validate;
 };
@@ -31,7 +31,7 @@ bool json_cursor__one_or_more(const struct json_cursor *cursor, validator *valid
 bool json_cursor__each_member(const struct json_cursor *cursor, validator *validate);
 
 /* Is it an object with no keys but @fields, which end with an empty one, and do those check? */
-bool json_cursor__has_fields(const struct json_cursor *cursor, const struct field *fields);
+bool json_cursor__has_fields(const struct json_cursor *cursor, const struct json_key *fields);
 
 /* Has it all of @keys? */
 bool json_cursor__has_keys(const struct json_cursor *cursor, const char *const *keys);

@@ -2,8 +2,6 @@
 
 #include "model/cell.h"
 #include "plan/condition.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 /* With these, the cell would not be what its name says, or would leave no binary to test. */
 static bool is_custom_argument(const char *word, GError **error)
@@ -16,10 +14,10 @@ static bool is_custom_argument(const char *word, GError **error)
 				 "--make: \"%s\" is not NAME=VALUE; quote a value that has spaces, "
 				 "as in --make \"EXTRA_CFLAGS='-O0 -g'\"",
 				 word);
-	return !own || bad_input(error, "--make: dm sets %s itself%s", own,
-				 *own == 'C' ? "; use --cc" :
-				 *own == 'L' ? "; use --lto" :
-					       "");
+	if (own && strchr("CL", *own))
+		return bad_input(error, "--make: dm sets %s itself; use %s", own,
+				 *own == 'C' ? "--cc" : "--lto");
+	return !own || bad_input(error, "--make: dm sets %s itself", own);
 }
 
 bool matrix__add_custom(struct matrix *matrix, const char *const *texts, GError **error)
@@ -38,7 +36,7 @@ bool matrix__add_custom(struct matrix *matrix, const char *const *texts, GError 
 			return false;
 	}
 	json_object_set_new(json_object_get(matrix->json, "variants"), CUSTOM_VARIANT,
-			    json_pack("{so}", "make", json__from_strv((char **)words->pdata)));
+			    json_pack("{so}", "make", json__from_strings(words)));
 	return words->len || bad_input(error, "--make needs arguments, as in --make 'DEBUG=1'");
 }
 
@@ -103,7 +101,7 @@ GStrv matrix__own_test_words(const struct matrix *matrix)
 	unsigned int shipped = seen->len;
 
 	for_each_string(word, strings__strv(all))
-		strings__add(seen, g_strv_contains(strings__strv(seen), word) ? NULL : word);
+		strings__add_once(seen, word);
 	return g_strdupv((char **)seen->pdata + shipped);
 }
 

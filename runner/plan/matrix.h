@@ -1,7 +1,7 @@
 /* matrix.json, read and checked. docs/matrix.md describes it. */
 #pragma once
 
-#include "util/json.h"
+#include "util/util.h"
 
 #define MATRIX_FILE "matrix.json"
 #define MATRIX_FORMAT 1

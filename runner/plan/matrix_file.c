@@ -1,13 +1,7 @@
 /* Reads a matrix, with all that it extends, and has it checked. */
 #include "plan/matrix.h"
 
-#include <errno.h>
-
 #include "plan/schema.h"
-#include "util/file.h"
-#include "util/self.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 #define MEGABYTES_MAX 1
 
@@ -20,18 +14,14 @@ static char *read_text(const char *path, gsize *length, GError **error)
 	size_t skip;
 
 	*length = file ? fread(bytes, 1, limit + 1, file) : 0;
-	if (!file || ferror(file)) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path, g_strerror(errno));
-		return NULL;
-	}
+	if (!file || ferror(file))
+		return bad_input_ptr(error, "%s: %s", path, g_strerror(errno));
 	if (*length > limit || g_str_has_prefix(bytes, "\xff\xfe") ||
-	    g_str_has_prefix(bytes, "\xfe\xff")) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path,
-			    *length > limit ?
-				    "it is larger than " G_STRINGIFY(MEGABYTES_MAX) " MB" :
-				    "it is in UTF-16; save it as UTF-8");
-		return NULL;
-	}
+	    g_str_has_prefix(bytes, "\xfe\xff"))
+		return bad_input_ptr(error, "%s: %s", path,
+				     *length > limit ?
+					     "it is larger than " G_STRINGIFY(MEGABYTES_MAX) " MB" :
+					     "it is in UTF-16; save it as UTF-8");
 	skip = g_str_has_prefix(bytes, "\xef\xbb\xbf") ? 3 : 0;
 	*length -= skip;
 	return g_memdup2(bytes + skip, *length + 1);
@@ -42,12 +32,11 @@ static json_t *fold_keys(json_t *value, const char **clash)
 {
 	json_t *copy, *item;
 	const char *key;
-	size_t i;
 
 	if (json_is_array(value)) {
 		copy = json_array();
-		json_array_foreach(value, i, item)
-			json_array_append_new(copy, fold_keys(item, clash));
+		for_each_json(element, value)
+			json_array_append_new(copy, fold_keys(element, clash));
 		return copy;
 	}
 	if (!json_is_object(value))
@@ -164,8 +153,7 @@ static void split_arguments(const struct matrix *matrix)
 				    matrix->path, name, text);
 		}
 		if (texts)
-			json_object_set_new(variant, "make",
-					    json__from_strv((char **)arguments->pdata));
+			json_object_set_new(variant, "make", json__from_strings(arguments));
 	}
 }
 

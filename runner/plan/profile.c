@@ -1,8 +1,6 @@
 #include "plan/profile.h"
 
 #include "model/cell.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 void profile__free(struct profile *profile)
 {
@@ -36,9 +34,7 @@ static GStrv split_list(const char *option, const char *list, GError **error)
 
 	if (items[0])
 		return g_steal_pointer(&items);
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s needs a name, or several with commas",
-		    option);
-	return NULL;
+	return bad_input_ptr(error, "%s needs a name, or several with commas", option);
 }
 
 static bool choose_compilers(struct profile *profile, const char *list, GError **error)
@@ -101,7 +97,7 @@ static bool choose_kernels(struct profile *profile, const struct choices *choice
 	for_each_string(word, profile->kernels) {
 		g_autofree char *name = kernel__name(word);
 
-		if (g_strv_contains(strings__strv(names), name))
+		if (strings__has(names, name))
 			return bad_input(error, "two kernels are called \"%s\"; use NAME=PATH",
 					 name);
 		strings__add(names, name);
@@ -144,11 +140,9 @@ struct profile *profile__new(const struct matrix *matrix, const struct choices *
 	g_autofree char *names = matrix__choices(matrix, "profiles");
 	g_autoptr(profile_t) profile = NULL;
 
-	if (!own) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "%s has no profile \"%s\"; choose from %s", matrix->path, name, names);
-		return NULL;
-	}
+	if (!own)
+		return bad_input_ptr(error, "%s has no profile \"%s\"; choose from %s",
+				     matrix->path, name, names);
 	profile = g_new0(struct profile, 1);
 	profile->matrix = matrix;
 	profile->settings =
@@ -163,7 +157,7 @@ struct profile *profile__new(const struct matrix *matrix, const struct choices *
 
 bool profile__is(const struct profile *profile, const char *key)
 {
-	return json_is_true(json_object_get(profile->settings, key));
+	return json__flag(profile->settings, key);
 }
 
 bool profile__says(const struct profile *profile, const char *key, const char *value)
@@ -179,10 +173,8 @@ static GStrv axis_values(const struct profile *profile, const char *key)
 
 	for_each(json_t, layer, profile->layers) {
 		json_t *rules = json_object_get(layer, "include");
-		json_t *rule;
-		size_t i;
 
-		json_array_foreach(rules, i, rule) {
+		for_each_json(rule, rules) {
 			g_auto(GStrv) more = json__to_strv(json_object_get(rule, key));
 
 			strings__extend(values, const_strv(more));
@@ -201,7 +193,7 @@ static void add_images(GPtrArray *globs, const json_t *rule)
 	g_auto(GStrv) more = json__to_strv(json_object_get(rule, "image"));
 
 	for_each_string(glob, more)
-		strings__add(globs, g_strv_contains(strings__strv(globs), glob) ? NULL : glob);
+		strings__add_once(globs, glob);
 }
 
 GStrv profile__images_in_rules(const struct profile *profile)
@@ -213,10 +205,8 @@ GStrv profile__images_in_rules(const struct profile *profile)
 	for_each(json_t, layer, profile->layers) {
 		for_each_string(key, STRV("exclude", "include", "expect", "flaky")) {
 			json_t *rules = json_object_get(layer, key);
-			json_t *rule;
-			size_t i;
 
-			json_array_foreach(rules, i, rule)
+			for_each_json(rule, rules)
 				add_images(globs, rule);
 		}
 	}
@@ -225,12 +215,12 @@ GStrv profile__images_in_rules(const struct profile *profile)
 
 bool profile__needs_source(const struct profile *profile)
 {
-	g_auto(GStrv) names = json__to_strv(json_object_get(profile->overrides, "variant")) ?:
-				      axis_values(profile, "variant");
+	g_auto(GStrv) names = json__to_strv(json_object_get(profile->overrides, "variant"));
 
+	if (!names)
+		names = axis_values(profile, "variant");
 	for_each_string(name, names) {
-		if (!json_is_true(json_object_get(matrix__get(profile->matrix, "variants", name),
-						  "packaged")))
+		if (!json__flag(matrix__get(profile->matrix, "variants", name), "packaged"))
 			return true;
 	}
 	return false;

@@ -8,8 +8,7 @@ struct choices {
 	const char *profile;
 	const char *compilers, *lto, *variants, *tests, *kernels; /* as typed */
 	bool no_tests;
-	bool custom; /* the matrix has the variant of --make, which is wanted beside any of
-			@variants */
+	bool custom; /* the variant of --make is wanted beside any of @variants */
 	bool images_named;
 };
 

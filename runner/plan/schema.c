@@ -3,8 +3,6 @@
 #include "model/cell.h"
 #include "plan/condition.h"
 #include "plan/json_cursor.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 #define EXTENDS_MAX 16
 
@@ -99,11 +97,10 @@ static bool is_variant_names(const struct json_cursor *cursor)
 
 static bool is_kernel_globs(const struct json_cursor *cursor)
 {
-	return takes_globs(cursor) ?
-		       is_texts(cursor) :
-		       json_cursor__error(
-			       cursor,
-			       "kernel cells are made by a profile's \"kernel\" and \"boot\"");
+	if (takes_globs(cursor))
+		return is_texts(cursor);
+	return json_cursor__error(cursor,
+				  "kernel cells are made by a profile's \"kernel\" and \"boot\"");
 }
 
 static bool is_condition(const struct json_cursor *cursor)
@@ -121,7 +118,7 @@ static bool is_conditions(const struct json_cursor *cursor)
 
 static bool is_source_condition(const struct json_cursor *cursor)
 {
-	const struct field fields[] = {
+	const struct json_key fields[] = {
 		{ "file", is_text }, { "has", is_text }, { "lacks", is_text }, {}
 	};
 
@@ -136,14 +133,14 @@ static bool is_source_conditions(const struct json_cursor *cursor)
 	return json_cursor__one_or_more(cursor, is_source_condition);
 }
 
-#define FIELD(key, validate) ((struct field){ key, validate })
-#define AXES                                                                                  \
-	FIELD("image", is_texts), FIELD("compiler", is_compilers), FIELD("lto", is_booleans), \
-		FIELD("variant", is_variant_names)
+#define KEY(key, validate) ((struct json_key){ key, validate })
+#define AXES                                                                            \
+	KEY("image", is_texts), KEY("compiler", is_compilers), KEY("lto", is_booleans), \
+		KEY("variant", is_variant_names)
 
 static bool is_rule(const struct json_cursor *cursor)
 {
-	const struct field fields[] = {
+	const struct json_key fields[] = {
 		AXES, { "kernel", is_kernel_globs }, { "when", is_conditions }, {}
 	};
 
@@ -172,7 +169,7 @@ static bool is_subjects(const struct json_cursor *cursor)
 
 static bool is_expectation(const struct json_cursor *cursor)
 {
-	const struct field fields[] = {
+	const struct json_key fields[] = {
 		{ "test", is_subjects },
 		{ "check", is_subjects },
 		{ "cause", is_subjects },
@@ -212,7 +209,7 @@ static bool is_tries(const struct json_cursor *cursor)
 
 static bool is_flaky_test(const struct json_cursor *cursor)
 {
-	const struct field fields[] = {
+	const struct json_key fields[] = {
 		{ "test", is_text },
 		{ "tries", is_tries },
 		{ "reason", is_text },
@@ -272,7 +269,7 @@ static bool is_test_sets(const struct json_cursor *cursor)
 
 static bool is_variant(const struct json_cursor *cursor)
 {
-	const struct field fields[] = {
+	const struct json_key fields[] = {
 		{ "make", is_texts },	    { "absent", is_texts },
 		{ "present", is_texts },    { "needs", is_conditions },
 		{ "links", is_text },	    { "tests", is_test_choice },
@@ -312,7 +309,7 @@ static bool is_pick(const struct json_cursor *cursor)
 
 static bool is_boot(const struct json_cursor *cursor)
 {
-	const struct field fields[] = {
+	const struct json_key fields[] = {
 		AXES, { "when", is_conditions }, { "pick", is_pick }, { "tests", is_test_choice },
 		{},
 	};
@@ -322,7 +319,7 @@ static bool is_boot(const struct json_cursor *cursor)
 
 static bool is_profile(const struct json_cursor *cursor)
 {
-	const struct field fields[] = {
+	const struct json_key fields[] = {
 		{ "extends", is_parent },     AXES,
 		{ "kernel", is_texts },	      { "boot", is_boot },
 		{ "clean", is_boolean },      { "coverage", is_boolean },
@@ -369,7 +366,7 @@ static bool is_shipped(const struct json_cursor *cursor)
 
 bool schema__validate(const struct matrix *matrix, json_t *own, GError **error)
 {
-	const struct field fields[] = {
+	const struct json_key fields[] = {
 		{ "format", is_format },
 		{ "variants", is_variants },
 		{ "test_sets", is_test_sets },
@@ -404,7 +401,7 @@ static bool is_patterns(const struct json_cursor *cursor)
 
 static bool is_exception(const struct json_cursor *cursor)
 {
-	const struct field fields[] = {
+	const struct json_key fields[] = {
 		{ "test", is_subjects },
 		{ "needs", is_texts },
 		{ "says", is_patterns },
@@ -438,7 +435,7 @@ static bool is_name_groups(const struct json_cursor *cursor)
 
 bool schema__validate_known(const struct matrix *matrix, const char *path, GError **error)
 {
-	const struct field fields[] = {
+	const struct json_key fields[] = {
 		{ "source_variants", is_texts },
 		{ "test_sets", is_test_sets },
 		{ "other_names", is_name_groups },

@@ -1,5 +1,4 @@
-/* The keys and values that a matrix may have. An error names the file, the key and the valid
- * choices. */
+/* The keys and values of a matrix. An error names the file, the key and the valid choices. */
 #pragma once
 
 #include "plan/matrix.h"

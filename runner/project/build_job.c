@@ -1,10 +1,7 @@
 #include "project/build_job.h"
 
 #include "log/buildlog.h"
-#include "project/shortage.h"
-#include "util/listing.h"
-#include "util/terminal.h"
-#include "util/text.h"
+#include "project/job.h"
 
 #define MAKE_WARNINGS_MAX 1000
 

@@ -26,15 +26,13 @@ struct build_hint {
 struct change_rules {
 	enum file_role (*role)(const char *dir, const char *path);
 
-	/* The paths of the files whose tests probably exercise @path. A file of tests is its own.
-	 */
+	/* The files whose tests probably exercise @path. A file of tests is its own. */
 	GPtrArray *(*test_files_for)(const char *dir, const char *path);
 
 	/* Those of @tests, which are struct result, that are defined in any of @files. */
 	GPtrArray *(*tests_in)(const char *dir, const GPtrArray *files, const GPtrArray *tests);
 
-	/* What uses the @lines of @path. @branch is NULL unless a plain build does read the file.
-	 */
+	/* What uses the @lines of @path. @branch is NULL unless a plain build reads the file. */
 	struct build_hint (*hint)(const char *dir, const char *path, const json_t *lines,
 				  const struct c_branch *branch);
 

@@ -1,8 +1,6 @@
 /* The project of classic dm's BUILD_CMD: any source, any command, and its exit status. */
 #include "project/project.h"
 
-#include "util/text.h"
-
 #define VARIABLE "BUILD_CMD"
 #define SOURCE_COPY WORK_DIR "/source"
 

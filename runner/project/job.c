@@ -2,19 +2,12 @@
 
 #include <sys/statvfs.h>
 
-#include "util/file.h"
-#include "util/strings.h"
-
 #define FULL_BYTES (1 << 20)
 
 void job__fail(struct job *job, const char *format, ...)
 {
-	g_autofree char *text = NULL;
-	va_list args;
+	g_autofree char *text = text__of_arguments(format);
 
-	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
-	va_end(args);
 	log__line(job->log, text);
 	g_ptr_array_add(job->record->causes, cause__new(text, NULL, 0));
 	if (job->record->status != STATUS_FAIL)

@@ -1,7 +1,7 @@
 /* The paths of a source that a project needs. */
 #pragma once
 
-#include "util/strings.h"
+#include "util/util.h"
 
 struct selection {
 	GPtrArray *globs; /* one that matches a folder keeps all in it; NULL keeps everything */

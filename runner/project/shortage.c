@@ -1,6 +1,5 @@
-#include "project/shortage.h"
-
-#include "util/text.h"
+/* Whether a container has run out of memory or disk, which would be no fault of the source. */
+#include "project/job.h"
 
 /*
  * Returns what the container has run out of, or NULL. A process that is killed for want of memory

@@ -1,7 +1,5 @@
 #include "project/test_job.h"
 
-#include "util/terminal.h"
-
 bool test_job__skip_unasked(const struct test_job *tests, struct result *result)
 {
 	const json_t *unasked = json_object_get(tests->job->plan->unasked, tests->job->cell->name);

@@ -35,3 +35,14 @@ bool job__would_stop_at(const struct job *job, const struct result *result);
 
 /* If so, fail the step, so that its results are neither cached nor taken for a whole suite's. */
 void test_job__stop_if_failed(struct test_job *tests, const struct result *result);
+
+typedef void sandbox_work(struct job *job, void *data);
+
+/*
+ * Call @work in up to @count threads, each with a copy of the job that has its own sandbox, log and
+ * record. What it logs reaches the job's log a section at a time; of its record only a failure is
+ * kept. The first has the job's own sandbox. Any other may fail to start or be lost, so @work must
+ * take tasks from a common queue, and the caller must see afterwards that each was done.
+ */
+void test_job__run_in_sandboxes(struct test_job *tests, unsigned int count, sandbox_work *work,
+				void *data);

@@ -1,12 +1,6 @@
 #include "report/classic.h"
 
-#include <errno.h>
-
 #include "report/logs.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 #define LOG_DIR "dm.log"
 #define OLD_LOG_DIR "dm.log.old"

@@ -1,7 +1,6 @@
 #include "report/findings.h"
 
 #include "history/commits.h"
-#include "util/text.h"
 
 struct gathering {
 	GPtrArray *findings;
@@ -21,21 +20,17 @@ static void add(struct gathering *gathering, const struct cell *cell, const stru
 	struct finding *finding = g_hash_table_lookup(gathering->latest, fault->key);
 
 	if (!finding || finding->image != cell->image) {
-		bool repeated = finding;
-
 		finding = g_new(struct finding, 1);
 		*finding = (struct finding){
 			.image = cell->image,
 			.fault = fault,
 			.first = cell,
 			.cells = strings__new(NULL),
-			.repeated = repeated,
 		};
 		g_ptr_array_add(gathering->findings, finding);
 		g_hash_table_insert(gathering->latest, fault->key, finding);
 	}
-	if (!g_strv_contains(strings__strv(finding->cells), cell->name))
-		strings__add(finding->cells, cell->name);
+	strings__add_once(finding->cells, cell->name);
 }
 
 /* Add each cell's unexpected fault number @rank. False if no cell has so many. */
@@ -70,13 +65,13 @@ GPtrArray *findings__gather(const struct verdict *verdict)
 	return gathering.findings;
 }
 
-char *finding__label(const struct finding *finding)
+char *finding__lead(const struct finding *finding)
 {
 	const struct fault *fault = finding->fault;
 
 	return g_strjoin(
 		" ", fault->result ? result_kind__name(fault->kind) : step_kind__name(fault->step),
-		status__label(fault->status), NULL);
+		status__label(fault->status), "in", NULL);
 }
 
 char *cell__axes(const struct cell *cell, const struct plan *plan, bool tested, const char *name)
@@ -107,35 +102,4 @@ char *fault__rerun(const struct fault *fault, const struct cell *cell, const str
 	const char *tests = fault->result ? NULL : run->plan->test_options;
 
 	return g_strconcat(start, tests ?: "", " ", axes, NULL);
-}
-
-GPtrArray *change__commits(const struct change *change, const struct summary *run)
-{
-	const struct summary *good = change->good ?: change->was;
-
-	if (!good || run->gate ||
-	    !(change_kind__regresses(change->kind) || change->kind == CHANGE_OLD))
-		return strings__new(NULL);
-	return commits__between(good, change->since ?: run);
-}
-
-char *change__check_command(const struct change *change, const struct summary *run,
-			    const struct plan *plan)
-{
-	const struct summary *good = change->good ?: change->was, *bad = change->since ?: run;
-	const struct result_summary *result = change->symptom.result;
-	const struct cell *cell = plan__cell(plan, change->cells->pdata[0]);
-	g_autofree char *axes = NULL;
-	g_autofree char *program = NULL;
-
-	if (plan->base || cell->packaged || !good || !result || !is_commit(good->head) ||
-	    !is_commit(bad->head) || !strcmp(good->head, bad->head) ||
-	    !(change_kind__regresses(change->kind) || change->kind == CHANGE_OLD))
-		return NULL;
-	axes = cell__axes(cell, plan, result->kind >= RESULT_TEST_STEP,
-			  result->kind >= RESULT_TEST ? result_summary__own_name(result) : NULL);
-	program = plan__command(plan);
-	return g_strdup_printf("%s check %.12s..%.12s%s%s %s%s", program, good->head, bad->head,
-			       plan->matrix_option ?: "", plan->folders ?: "",
-			       result->kind < RESULT_TEST_STEP ? "--no-tests " : "", axes);
 }

@@ -126,10 +126,9 @@ static char *outcome(const struct cell_verdict *cell)
 		return g_strdup("boot");
 	if (cell->status > STATUS_PASS)
 		return g_strdup(cell->test && cell->test->status == STATUS_PASS ? "check" : "test");
-	return g_strdup(cell->status == STATUS_PASS && cell->test &&
-					cell->test->status == STATUS_SKIP ?
-				"untested" :
-				"");
+	if (cell->status == STATUS_PASS && cell->test && cell->test->status == STATUS_SKIP)
+		return g_strdup("untested");
+	return g_strdup("");
 }
 
 char *grid__detail(const struct cell_verdict *cell)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "store/verdict.h"
-#include "util/strings.h"
 
 struct grid {
 	GPtrArray *columns; /* "gcc", "clang+lto" */

@@ -1,123 +1,93 @@
 /* The top of a run's page: its verdict, what is new, the grid, the timings and the notes. */
 #include "report/html.h"
 
+#include "history/find.h"
 #include "report/findings.h"
 #include "report/grid.h"
 #include "report/notes.h"
 #include "report/run_list.h"
-#include "store/outline.h"
-#include "util/text.h"
 
 #define ITEMS_SHOWN 200 /* of a list */
 #define NAMES_SHOWN 12
 #define SLOWEST_SHOWN 10
 #define RUNS_SHOWN 14
 
-/* The text of an item, and links to its @cells: to their faults of that @key, unless it is NULL. */
-static void print_item(const struct run_page *page, const char *text, const GPtrArray *cells,
-		       const char *key)
+static void print_item(const struct run_page *page, const struct item *item, enum weight weight)
 {
-	markup(page->out, "<code>%s</code><small>in", text);
-	for (unsigned int i = 0; i < MIN(cells->len, NAMES_SHOWN); i++) {
-		fputs(i ? ", " : " ", page->out);
-		run_page__link(page, cells->pdata[i], key);
-		markup(page->out, "%s</a>", (char *)cells->pdata[i]);
+	g_autofree char *commits = item->commits ? strings__join(item->commits, "\n") : NULL;
+	FILE *out = page->out;
+
+	fprintf(out, "<li>%s", age_marks[age_of(weight)]);
+	markup(out, "<code>%s</code>", item->text);
+	for (unsigned int i = 0; i < MIN(item->cells->len, NAMES_SHOWN); i++) {
+		if (i)
+			fputs(", ", out);
+		else
+			markup(out, "<small>%s ", item->lead);
+		run_page__link(page, item->cells->pdata[i], item->key);
+		markup(out, "%s</a>", (char *)item->cells->pdata[i]);
 	}
-	if (cells->len > NAMES_SHOWN)
-		fprintf(page->out, " and %u more", cells->len - NAMES_SHOWN);
-	fputs("</small>", page->out);
+	if (item->cells->len > NAMES_SHOWN)
+		fprintf(out, " and %u more", item->cells->len - NAMES_SHOWN);
+	fputs(item->cells->len ? "</small>" : "", out);
+	for_each(const char, remark, item->remarks)
+		markup(out, "<small>%s</small>", remark);
+	if (weight == WEIGHT_REGRESSION)
+		run_page__blame(page, item->cells->pdata[0], item->key, item->text);
+	if (commits && *commits)
+		markup(out,
+		       "<details><summary>" COMMITS_HEADING "</summary><pre>%s</pre></details>",
+		       commits);
+	if (item->command) {
+		markup(out, "<small>%s:</small>", item->purpose);
+		page__command(item->command, out);
+	}
+	fputs("</li>\n", out);
 }
 
-static void end_list(const struct run_page *page, unsigned int count, const char *subcommand)
+/* Print the @sections with weights from @most to @least. dm's @subcommand prints them whole. */
+static void print_sections(const struct run_page *page, const GPtrArray *sections, enum weight most,
+			   enum weight least, const char *subcommand)
 {
 	g_autofree char *command = plan__dm_command(page->report->run->plan, STRV(subcommand));
 
-	if (count > ITEMS_SHOWN)
-		markup(page->out, "<li>and %u more; see <code>%s</code></li>", count - ITEMS_SHOWN,
-		       command);
-	fputs(count ? "</ul>\n" : "", page->out);
-}
+	for_each(const struct section, section, sections) {
+		const GPtrArray *items = section->items;
+		bool folds = section->weight >= WEIGHT_REMARK;
 
-/* Who did it? A run knows only the range of commits, which the gate can bisect. */
-static void print_suspects(const struct run_page *page, const struct change *change)
-{
-	const struct report *report = page->report;
-	g_autoptr(GPtrArray) commits = change__commits(change, report->summary);
-	g_autofree char *list = strings__join(commits, "\n");
-	g_autofree char *command =
-		change__check_command(change, report->summary, report->run->plan);
-
-	run_page__blame(page, change->cells->pdata[0], symptom__fault_key(&change->symptom),
-			change->text);
-	if (commits->len)
-		markup(page->out,
-		       "<details><summary>The commits since the last good run</summary><pre>%s</pre></details>",
-		       list);
-	if (command) {
-		fputs("<small>To find the commit, in the source's git tree:</small>", page->out);
-		page__command(command, page->out);
-	}
-}
-
-static void print_changes(const struct run_page *page, enum change_kind kind)
-{
-	bool regresses = change_kind__regresses(kind);
-	enum age age = regresses ? AGE_NEW : kind == CHANGE_OLD ? AGE_OLD : AGE_UNKNOWN;
-	unsigned int count = 0;
-
-	for_each(const struct change, change, page->report->comparison->changes) {
-		g_autoptr(GPtrArray) remarks = NULL;
-
-		if (change->kind != kind || count++ >= ITEMS_SHOWN)
+		if (!items->len || section->weight < most || section->weight > least)
 			continue;
-		if (count == 1)
-			markup(page->out, "<h3>%s</h3><ul class=\"%s\">\n",
-			       change_kind__heading(kind), regresses ? "bad" : "");
-		fprintf(page->out, "<li>%s", age_marks[age]);
-		print_item(page, change->text, change->cells, symptom__fault_key(&change->symptom));
-		remarks = change__remarks(change);
-		for_each_string(remark, strings__strv(remarks))
-			markup(page->out, "<small>%s</small>", remark);
-		if (regresses)
-			print_suspects(page, change);
-		fputs("</li>\n", page->out);
+		if (folds)
+			markup(page->out, "<details%s><summary>%s</summary><ul>\n",
+			       section->weight == WEIGHT_DETAIL ? "" : " open", section->heading);
+		else
+			markup(page->out, "<h3>%s</h3><ul class=\"%s\">\n", section->heading,
+			       section->weight <= WEIGHT_FAILURE ? "bad" : "");
+		for (unsigned int i = 0; i < MIN(items->len, ITEMS_SHOWN); i++)
+			print_item(page, items->pdata[i], section->weight);
+		if (items->len > ITEMS_SHOWN)
+			markup(page->out, "<li>and %u more; see <code>%s</code></li>",
+			       items->len - ITEMS_SHOWN, command);
+		fputs(folds ? "</ul></details>\n" : "</ul>\n", page->out);
 	}
-	end_list(page, count, "diff");
 }
 
-/* A first run has no regressions to list, so list its failures. */
-static void print_findings(const struct run_page *page)
-{
-	const GPtrArray *findings = page->report->findings;
-
-	fputs(findings->len ? "<h2 id=\"failures\">What went wrong</h2><ul class=\"bad\">\n" : "",
-	      page->out);
-	for (unsigned int i = 0; i < MIN(findings->len, ITEMS_SHOWN); i++) {
-		const struct finding *finding = findings->pdata[i];
-
-		fputs("<li>", page->out);
-		print_item(page, finding->fault->text, finding->cells, finding->fault->key);
-		fputs("</li>\n", page->out);
-	}
-	end_list(page, findings->len, "report");
-}
-
+/* A first run has no regressions to list, so its failures are listed. */
 static void print_news(const struct run_page *page)
 {
-	const struct comparison *comparison = page->report->comparison;
-	const GPtrArray *differences = comparison->inputs.differences;
-	g_autofree char *headline = comparison__headline(comparison);
+	const struct report *report = page->report;
+	g_autofree char *headline = comparison__headline(report->comparison);
+	g_autoptr(GPtrArray) inputs = view__inputs(report->comparison);
+	g_autoptr(GPtrArray) failures = NULL;
 
-	markup(page->out, "<h2 id=\"regressions\">What is new</h2><p>%s</p>\n", headline);
-	for (enum change_kind kind = 0; kind <= CHANGE_OLD; kind++)
-		print_changes(page, kind);
-	if (!differences->len)
+	if (!report__has_history(report)) {
+		failures = view__failures(report->findings, report->run);
+		print_sections(page, failures, WEIGHT_REGRESSION, WEIGHT_DETAIL, "report");
 		return;
-	markup(page->out, "<details%s><summary>What differed</summary><ul>",
-	       differences->len <= 4 ? " open" : "");
-	for_each(const struct input_difference, difference, differences)
-		markup(page->out, "<li>%s</li>\n", difference->text);
-	fputs("</ul></details>\n", page->out);
+	}
+	markup(page->out, "<h2 id=\"regressions\">What is new</h2><p>%s</p>\n", headline);
+	print_sections(page, page->changes, WEIGHT_REGRESSION, WEIGHT_NEWS, "diff");
+	print_sections(page, inputs, WEIGHT_REGRESSION, WEIGHT_DETAIL, "diff");
 }
 
 static void print_grid_row(const struct run_page *page, const struct grid *grid,
@@ -140,19 +110,21 @@ static void print_grid_row(const struct run_page *page, const struct grid *grid,
 	fputs("</tr>\n", page->out);
 }
 
-/* 2 for a row with a regression, 1 for one with another failure or an error, and else 0. */
-static int urgency(const struct run_page *page, const struct grid *grid, const struct grid_row *row)
+/* Rows with a regression come first, and then those with another failure or an error. */
+static enum weight weight_of_row(const struct run_page *page, const struct grid *grid,
+				 const struct grid_row *row)
 {
-	int most = 0;
+	enum weight weight = WEIGHT_DETAIL;
 
 	for (unsigned int column = 0; column < grid__width(grid); column++) {
 		const struct cell_verdict *cell = row->cells[column];
 
 		if (cell && run_page__cell_age(page, cell) == AGE_NEW)
-			return 2;
-		most |= cell && cell->effect > STATUS_PASS;
+			return WEIGHT_REGRESSION;
+		if (cell && cell->effect > STATUS_PASS)
+			weight = WEIGHT_FAILURE;
 	}
-	return most;
+	return weight;
 }
 
 static void print_grid(const struct run_page *page)
@@ -166,9 +138,9 @@ static void print_grid(const struct run_page *page)
 	for_each_string(name, strings__strv(grid->columns))
 		markup(page->out, "<th>%s</th>", name);
 	fputs("</tr></thead><tbody>\n", page->out);
-	for (int rank = 2; rank >= 0; rank--) {
+	for (enum weight weight = 0; weight <= WEIGHT_DETAIL; weight++) {
 		for_each(const struct grid_row, row, grid->rows) {
-			if (urgency(page, grid, row) == rank)
+			if (weight_of_row(page, grid, row) == weight)
 				print_grid_row(page, grid, row);
 		}
 	}
@@ -319,31 +291,6 @@ static void print_history(const struct report *report, FILE *out)
 	fputs("</tbody></table></div>\n", out);
 }
 
-static void print_notes(const struct run_page *page)
-{
-	fputs("<h2 id=\"notes\">Notes</h2>\n", page->out);
-	for (enum change_kind kind = CHANGE_OLD + 1;
-	     report__has_history(page->report) && kind < CHANGE_KINDS; kind++)
-		print_changes(page, kind);
-	for (enum note_kind kind = 0; kind < NOTE_KINDS; kind++) {
-		unsigned int count = 0;
-
-		for_each(const struct note, note, page->report->notes) {
-			if (note->kind != kind || count++ >= ITEMS_SHOWN)
-				continue;
-			if (count == 1)
-				markup(page->out, "<details%s><summary>%s</summary><ul>\n",
-				       kind <= NOTE_RAN_ANYWHERE ? " open" : "",
-				       note_kind__heading(kind));
-			fputs("<li>", page->out);
-			print_item(page, note->text, note->cells, NULL);
-			fputs("</li>\n", page->out);
-		}
-		end_list(page, count, "report");
-		fputs(count ? "</details>\n" : "", page->out);
-	}
-}
-
 static void print_run_links(const struct run *run, FILE *out)
 {
 	g_autofree char *earlier = run__neighbour(run, false);
@@ -361,7 +308,7 @@ static void print_top(const struct report *report, FILE *out)
 	g_autofree char *subject = report__subject(run);
 	g_autofree char *verdict = report__verdict(report);
 	g_autofree char *label = NULL;
-	enum status status = run_verdict(report->summary, report->comparison, &label);
+	enum status status = run_verdict(report->summary, &label);
 	g_autofree char *date = run__date(run->id);
 	g_autofree char *title = g_strconcat(label, ": ", subject, NULL);
 
@@ -377,22 +324,26 @@ static void print_top(const struct report *report, FILE *out)
 
 static void print_body(struct run_page *page)
 {
+	page->changes = view__changes(page->report->comparison, page->report->run->plan);
 	run_page__find_ages(page);
 	run_page__find_tests(page);
 	fputs("<nav><a href=\"#cells\">Cells</a> <a href=\"#tests\">Tests</a> <a href=\"#timings\">Timings</a> "
 	      "<a href=\"#history\">History</a> <a href=\"#notes\">Notes</a></nav>\n",
 	      page->out);
 	run_page__series(page);
-	(report__has_history(page->report) ? print_news : print_findings)(page);
+	print_news(page);
 	print_grid(page);
 	run_page__test_list(page);
 	print_timings(page);
 	print_history(page->report, page->out);
-	print_notes(page);
+	fputs("<h2 id=\"notes\">Notes</h2>\n", page->out);
+	print_sections(page, page->changes, WEIGHT_REMARK, WEIGHT_DETAIL, "diff");
+	print_sections(page, page->report->notes, WEIGHT_REMARK, WEIGHT_DETAIL, "report");
 	fputs("</main>\n", page->out);
 	run_page__cell_panels(page);
 	run_page__test_panels(page);
 	run_page__patch_panels(page);
+	g_ptr_array_unref(page->changes);
 	g_hash_table_unref(page->ages);
 	g_hash_table_unref(page->test_by_name);
 	g_ptr_array_unref(page->tests);

@@ -13,12 +13,20 @@ enum age {
 	AGE_NEW,
 };
 
+static inline enum age age_of(enum weight weight)
+{
+	if (weight == WEIGHT_REGRESSION)
+		return AGE_NEW;
+	return weight == WEIGHT_OLD_FAILURE ? AGE_OLD : AGE_UNKNOWN;
+}
+
 /* The markup that goes before a fault of each age. */
 extern const char *const age_marks[];
 
 struct run_page {
 	const struct report *report;
 	FILE *out;
+	GPtrArray *changes; /* from view__changes() */
 	GHashTable *ages; /* of faults, and under its name alone the newest of a cell's */
 	GPtrArray *tests; /* struct test_row; its panel has the id "tN", by its index */
 	GHashTable *test_by_name;

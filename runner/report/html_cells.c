@@ -13,8 +13,8 @@
 
 struct budget {
 	size_t bad, good; /* for one excerpt */
-	GHashTable *shown; /* if there are too many faults for each to have one: the first cell of
-			      each key */
+	/* If there are too many faults for each to have one: the first cell of each key. */
+	GHashTable *shown;
 };
 
 static void set_age(GHashTable *ages, const char *cell, const char *key, enum age age)
@@ -27,16 +27,13 @@ static void set_age(GHashTable *ages, const char *cell, const char *key, enum ag
 
 void run_page__find_ages(struct run_page *page)
 {
-	page->ages = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	for_each(const struct change, change, page->report->comparison->changes) {
-		enum age age = change_kind__regresses(change->kind) ? AGE_NEW : AGE_OLD;
-
-		if (!report__has_history(page->report) ||
-		    (age == AGE_OLD && change->kind != CHANGE_OLD))
-			continue;
-		for_each_string(cell, strings__strv(change->cells)) {
-			set_age(page->ages, cell, symptom__fault_key(&change->symptom), age);
-			set_age(page->ages, cell, NULL, age);
+	page->ages = string_table__new(NULL);
+	for_each(const struct section, section, page->changes) {
+		for_each(const struct item, item, section->items) {
+			for_each(const char, cell, item->cells) {
+				set_age(page->ages, cell, item->key, age_of(section->weight));
+				set_age(page->ages, cell, NULL, age_of(section->weight));
+			}
 		}
 	}
 }
@@ -173,8 +170,7 @@ static void print_faults(const struct run_page *page, const struct cell_verdict 
 	fputs("</ul>\n", page->out);
 }
 
-/* As one text, with links only where a test did not pass: 80,000 table rows would take a browser
- * seconds. */
+/* This is one text with few links, because 80,000 table rows would take a browser seconds. */
 static void print_tests(const struct run_page *page, const struct cell_verdict *cell)
 {
 	g_autofree char *tests = tally__describe(&cell->tests);

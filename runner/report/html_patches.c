@@ -1,8 +1,6 @@
 /* The series of a "dm check": a row for each patch, and a panel for each that is at fault. */
 #include "report/html.h"
 
-#include "util/text.h"
-
 static json_t *gate_list(const struct run_page *page, const char *key)
 {
 	return json_object_get(page->report->run->gate, key);
@@ -38,10 +36,7 @@ static void print_patch_link(const struct run_page *page, const char *lead, cons
 void run_page__blame(const struct run_page *page, const char *cell, const char *key,
 		     const char *text)
 {
-	json_t *regression;
-	size_t i;
-
-	json_array_foreach(gate_list(page, "regressions"), i, regression) {
+	for_each_json(regression, gate_list(page, "regressions")) {
 		if (is_in_cell(regression, cell) && !json__string(regression, "mended_by") &&
 		    !g_strcmp0(json__string(regression, key ? "key" : "text"), key ?: text)) {
 			print_patch_link(page,
@@ -71,10 +66,7 @@ static void print_regression(const struct run_page *page, const json_t *regressi
 
 void run_page__other_regressions(const struct run_page *page, const struct cell_verdict *cell)
 {
-	json_t *regression;
-	size_t i;
-
-	json_array_foreach(gate_list(page, "regressions"), i, regression) {
+	for_each_json(regression, gate_list(page, "regressions")) {
 		bool shown = false;
 
 		for_each(const struct fault, fault, cell->faults)
@@ -89,25 +81,23 @@ static void print_verdict(const struct run_page *page, const json_t *patch)
 {
 	enum status status = STATUS_ERROR;
 
-	status__parse(json__string(patch, "status") ?: "", &status);
+	status__parse(json__string(patch, "status"), &status);
 	page__badge(status, status__label(status), page->out);
 }
 
 /* The reply names only the first of them. */
 static void print_unrun_lines(const struct run_page *page)
 {
-	json_t *lines = json_object_get(gate_list(page, "coverage"), "not_run"), *line;
-	size_t i;
+	json_t *lines = json_object_get(gate_list(page, "coverage"), "not_run");
 
 	if (!json_array_size(lines))
 		return;
 	fprintf(page->out, "<details><summary>Changed lines that nothing ran: %zu</summary><pre>",
 		json_array_size(lines));
-	json_array_foreach(lines, i, line) {
+	for_each_json(line, lines) {
 		g_autofree char *file = json__line(line, "file");
 
-		markup(page->out, "%s:%d\n", file ?: "",
-		       (int)json_integer_value(json_object_get(line, "line")));
+		markup(page->out, "%s:%d\n", file ?: "", (int)json__integer(line, "line"));
 	}
 	fputs("</pre></details>\n", page->out);
 }

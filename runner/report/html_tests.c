@@ -36,7 +36,7 @@ static void add_place(struct run_page *page, struct test_place place)
 void run_page__find_tests(struct run_page *page)
 {
 	page->tests = g_ptr_array_new_with_free_func(test_row__free);
-	page->test_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	page->test_by_name = string_table__new(NULL);
 	for_each(const struct cell_verdict, cell, page->report->verdict->cells) {
 		for (unsigned int i = 0; cell->test && i < cell->test->results->len; i++)
 			add_place(page, (struct test_place){ cell, cell->test->results->pdata[i] });

@@ -5,6 +5,7 @@
 #include "report/ran_anywhere.h"
 
 #define REPORT_FORMAT 1
+#define DIFF_FORMAT 1
 
 static json_t *image_to_json(const struct image_verdict *row)
 {
@@ -104,14 +105,14 @@ static json_t *cell_to_json(const struct image_verdict *row, const struct cell_v
 
 static json_t *notes_to_json(const struct report *report)
 {
-	const GPtrArray *notes = report->notes;
 	json_t *array = json_array();
 
-	for_each(const struct note, note, notes)
-		json_array_append_new(array,
-				      json_pack("{ss ss so}", "kind", note_kind__name(note->kind),
-						"text", note->text, "cells",
-						json__from_strv((char **)note->cells->pdata)));
+	for_each(const struct section, section, report->notes) {
+		for_each(const struct item, note, section->items)
+			json_array_append_new(array, json_pack("{ss ss so}", "kind", section->name,
+							       "text", note->text, "cells",
+							       json__from_strings(note->cells)));
+	}
 	return array;
 }
 
@@ -150,4 +151,51 @@ void report__json(const struct report *report, FILE *out)
 		}
 	}
 	fputs("]}\n", out);
+}
+
+static json_t *run_to_json(const struct summary *run)
+{
+	if (!run)
+		return json_null();
+	return json_pack("{ss s{ss ss ss?}}", "id", run->id, "source", "name", run->source,
+			 "sha256", run->sha256, "head", *run->head ? run->head : NULL);
+}
+
+static json_t *change_to_json(const struct change *change)
+{
+	json_t *inputs = json_array();
+
+	for (enum input input = 0; input < INPUTS; input++) {
+		if (change->inputs & 1U << input)
+			json_array_append_new(inputs, json_string(input__name(input)));
+	}
+	return json_pack(
+		"{ss sb ss so ss? so so so so so}", "kind", change_kind__name(change->kind),
+		"regression", change_kind__regresses(change->kind), "text", change->text, "cells",
+		json__from_strings(change->cells), "only", change->only, "against",
+		run_to_json(change->was), "sides", inputs, "since", run_to_json(change->since),
+		"last_good", run_to_json(change->good), "skipped_in", run_to_json(change->skipped));
+}
+
+void changes__json(const struct report *report, FILE *out)
+{
+	const struct comparison *comparison = report->comparison;
+	g_autofree char *headline = comparison__headline(comparison);
+	json_t *against = json_array(), *changes = json_array(), *differences = json_array();
+	g_autoptr(json_t) top =
+		json_pack("{si so ss so so so}", "format", DIFF_FORMAT, "run",
+			  run_to_json(comparison->run), "headline", headline, "against", against,
+			  "differences", differences, "changes", changes);
+
+	for_each(const struct summary, run, comparison->against)
+		json_array_append_new(against, run_to_json(run));
+	for_each(const struct input_difference, difference, comparison->inputs.differences)
+		json_array_append_new(differences,
+				      json_pack("{ss ss}", "side", input__name(difference->input),
+						"text", difference->text));
+	for_each(const struct change, change, comparison->changes) {
+		if (report__has_history(report))
+			json_array_append_new(changes, change_to_json(change));
+	}
+	json__print(top, out);
 }

@@ -3,7 +3,6 @@
 
 #include "report/logs.h"
 #include "report/page.h"
-#include "util/text.h"
 
 #define DETAIL_BYTES 4096
 #define DETAIL_BYTES_ALL (8 << 20) /* GitLab takes up to 30 MB */
@@ -52,6 +51,15 @@ static void add_case(struct suite *suite, struct test_case one)
 	fputs("</testcase>\n", suite->cases);
 }
 
+static char *name_case(const struct result *result)
+{
+	if (result->kind == RESULT_CHECK)
+		return g_strconcat("check ", result->name, NULL);
+	if (!*result->suite || !strcmp(result->suite, result->name))
+		return g_strdup(result->name);
+	return g_strconcat(result->suite, ": ", result->name, NULL);
+}
+
 /* Neither GitLab nor Jenkins knows an expected failure, and it must not fail the job. */
 static void add_result(struct suite *suite, const struct cell *cell, const struct result *result,
 		       const char *output)
@@ -59,11 +67,7 @@ static void add_result(struct suite *suite, const struct cell *cell, const struc
 	const struct expectation *expected = cell__expects(cell, result);
 	g_autofree char *why =
 		expected ? g_strconcat("expected failure: ", expected->reason, NULL) : NULL;
-	g_autofree char *name = result->kind == RESULT_CHECK ?
-					g_strconcat("check ", result->name, NULL) :
-				!*result->suite || !strcmp(result->suite, result->name) ?
-					g_strdup(result->name) :
-					g_strconcat(result->suite, ": ", result->name, NULL);
+	g_autofree char *name = name_case(result);
 
 	add_case(suite, (struct test_case){ .name = name,
 					    .status = why ? STATUS_SKIP : result->status,
@@ -76,15 +80,16 @@ static void add_step(struct suite *suite, const struct run *run, const struct ce
 {
 	const struct record *record = run->records[step->index];
 	bool expected = step->kind == STEP_BUILD && cell_verdict__build_is_expected(cell);
-	enum status status = expected ? STATUS_SKIP : record ? record->status : STATUS_ERROR;
-	g_autofree char *log = status > STATUS_PASS ? excerpt__step(run, step, DETAIL_BYTES) : NULL;
+	enum status status = record ? record->status : STATUS_ERROR;
+	const char *reason = record ? record->reason : "not run";
+	g_autofree char *log =
+		status > STATUS_PASS && !expected ? excerpt__step(run, step, DETAIL_BYTES) : NULL;
 	g_autofree char *message =
-		g_strconcat(expected ? "expected failure: " : "",
-			    record ? record->reason ?: cell->reason : "not run", NULL);
+		g_strconcat(expected ? "expected failure: " : "", reason ?: cell->reason, NULL);
 
 	add_case(suite, (struct test_case){
 				.name = step->kind == STEP_BUILD ? "build" : "test step",
-				.status = status,
+				.status = expected ? STATUS_SKIP : status,
 				.message = message,
 				.detail = log,
 				.seconds = record && step->cell == cell->cell ? record->seconds : 0,
@@ -113,7 +118,7 @@ static void suite__begin(struct suite *suite, const char *name, size_t *budget)
 {
 	*suite = (struct suite){
 		.name = name,
-		.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.names = string_table__new(NULL),
 		.budget = budget,
 	};
 	suite->cases = open_memstream(&suite->text, &suite->size);

@@ -1,7 +1,6 @@
 #include "report/logs.h"
 
 #include "report/grid.h"
-#include "util/text.h"
 
 #define FAULTS_SHOWN 100
 #define OUTPUT_BYTES 1500
@@ -28,8 +27,7 @@ static size_t count_lines(GBytes *log)
 	return count;
 }
 
-/* If the log is long, and @all_of_it is the command that prints it whole, only its ends are
- * printed. */
+/* Given the command that prints @all_of_it, only the ends of a long log are printed. */
 static void print_lines(GBytes *log, const char *all_of_it, FILE *out)
 {
 	size_t size, total = all_of_it ? count_lines(log) : 0, number = 0;

@@ -26,7 +26,6 @@ char *excerpt__step(const struct run *run, const struct step *step, size_t bytes
 /* The line of the log of the build @step that has @cause, and the compiler's lines under it. */
 char *excerpt__cause(const struct run *run, const struct step *step, const struct cause *cause);
 
-/* About @bytes at the end of what @test printed when it last failed, or else at its last try; then
- * its backtrace. */
+/* About the last @bytes of @test's last failed try, or else its last try; then its backtrace. */
 char *excerpt__result(const struct run *run, const struct cell *cell, const struct result *test,
 		      size_t bytes);

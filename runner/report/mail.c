@@ -5,11 +5,8 @@
 
 #include "report/classic.h"
 #include "source/git.h"
-#include "util/text.h"
 
-#define HEADER_WIDTH 78
 #define SUBJECT_CHARS_MAX 400
-#define WORD_BYTES 36 /* of an encoded word, so that its line has no more than 76 characters */
 #define LINE_BYTES_MAX 998
 #define MBOX_LINE "From dm Mon Sep 17 00:00:00 2001\n" /* with the date that git uses */
 
@@ -20,32 +17,6 @@ static size_t fit(const char *text, size_t max)
 
 	g_utf8_validate(text, (gssize)strnlen(text, max), &end);
 	return end - text;
-}
-
-static void put_encoded(const char *text, FILE *out)
-{
-	for (size_t size; (size = fit(text, WORD_BYTES)); text += size) {
-		g_autofree char *word = g_base64_encode((const guchar *)text, size);
-
-		fprintf(out, " =?UTF-8?B?%s?=\n", word);
-	}
-}
-
-static void put_header(const char *name, const char *text, FILE *out)
-{
-	g_auto(GStrv) words = text__split(text, " ");
-	int column = fprintf(out, "%s:", name);
-
-	if (!g_str_is_ascii(text) || strstr(text, "=?")) {
-		put_encoded(text, out);
-		return;
-	}
-	for_each_string(word, words) {
-		if (word != words[0] && column + strlen(word) >= HEADER_WIDTH)
-			column = fprintf(out, "\n") - 1;
-		column += fprintf(out, " %s", word);
-	}
-	fputc('\n', out);
 }
 
 /* A line that reads as the start of another message, or as this one's end, is indented. */
@@ -112,74 +83,82 @@ static char *git_user(void)
 
 	if (!name || !address)
 		return NULL;
-	g_mime_init();
 	user = internet_address_mailbox_new(name, address);
 	header = internet_address_to_string(user, NULL, true);
 	g_object_unref(user);
 	return header;
 }
 
-/* Print @name with each of @words that can stand in a header as it is, between @before and @after.
- */
-static void put_list(const char *name, const GPtrArray *words, const char *before,
-		     const char *after, const char *separator, FILE *out)
+static void add_header(GMimeHeaderList *headers, const char *name, const char *value)
+{
+	if (value && *value)
+		g_mime_header_list_append(headers, name, value, "UTF-8");
+}
+
+/* Add a header with those of @words that are plain addresses or ids, each in angle brackets. */
+static void add_list(GMimeHeaderList *headers, const char *name, char *const *words,
+		     const char *separator)
 {
 	static GRegex *plain;
-	bool any = false;
+	g_autoptr(GPtrArray) kept = strings__new(NULL);
+	g_autofree char *value = NULL;
 
-	for_each_string(word, strings__strv(words)) {
-		if (!text__has(&plain, "\\A[!#-'*+\\--9=?-Z^-~]{1,250}\\z", word))
-			continue;
-		fprintf(out, "%s %s%s%s", any ? separator : name, before, word, after);
-		any = true;
+	for_each_string(word, words) {
+		if (text__has(&plain, "\\A[!#-'*+\\--9=?-Z^-~]{1,250}\\z", word))
+			strings__printf(kept, "<%s>", word);
 	}
-	fputs(any ? "\n" : "", out);
+	value = strings__join(kept, separator);
+	add_header(headers, name, value);
 }
 
 /* Address the mail to all who got the one with the headers @original, and thread it under that. */
-static void put_thread(const json_t *original, FILE *out)
+static void add_thread(GMimeHeaderList *headers, const json_t *original)
 {
 	g_auto(GStrv) from = json__lines(original, "from");
 	g_auto(GStrv) cc = json__lines(original, "cc");
+	g_auto(GStrv) id = json__lines(original, "message_id");
 	g_auto(GStrv) earlier = json__lines(original, "references");
-	g_autoptr(GPtrArray) authors = strings__new(const_strv(from));
-	g_autoptr(GPtrArray) others = strings__new(const_strv(cc));
-	g_autoptr(GPtrArray) id = strings__new(STRV(json__string(original, "message_id")));
 	g_autoptr(GPtrArray) thread = strings__new(const_strv(earlier));
 
-	strings__extend(thread, strings__strv(id));
-	put_list("To:", authors, "", "", ",\n", out);
-	put_list("Cc:", others, "", "", ",\n", out);
-	put_list("In-Reply-To:", id, "<", ">", "\n", out);
-	put_list("References:", thread, "<", ">", "\n", out);
+	strings__extend(thread, const_strv(id));
+	add_list(headers, "To", from, ", ");
+	add_list(headers, "Cc", cc, ", ");
+	add_list(headers, "In-Reply-To", id, " ");
+	add_list(headers, "References", (char **)thread->pdata, " ");
 }
 
 /* @original has the headers of the mail that it answers, and may be NULL. */
 static void put_message(const struct report *report, const json_t *original, const char *body,
 			FILE *out)
 {
+	GMimeHeaderList *headers = g_mime_header_list_new(NULL);
 	g_autofree char *verdict = report__verdict(report);
 	g_autofree char *subject = report__subject(report->run);
 	g_autofree char *whole =
 		original ? g_strconcat("Re: ", json__string(original, "subject"), NULL) :
 			   g_strdup_printf("[dm] %s: %s", verdict, subject);
 	g_autofree char *line = text__one_line(whole);
-	g_autofree char *from = (original ? git_user() : NULL) ?: sender();
+	g_autofree char *user = original ? git_user() : NULL;
+	g_autofree char *from = sender();
 	g_autofree char *date = date_of(report->run);
 	g_auto(GStrv) addresses = classic__addresses(NULL);
-	g_autofree char *to = addresses ? g_strjoinv(",\n ", addresses) : NULL;
+	g_autofree char *to = addresses ? g_strjoinv(", ", addresses) : NULL;
+	g_autofree char *text = NULL;
 
 	line[fit(line, SUBJECT_CHARS_MAX)] = '\0';
-	fprintf(out, "From: %s\n", from);
+	add_header(headers, "From", user ?: from);
 	if (original)
-		put_thread(original, out);
-	else if (to && *to)
-		fprintf(out, "To: %s\n", to);
-	put_header("Subject", line, out);
+		add_thread(headers, original);
+	else
+		add_header(headers, "To", to);
+	add_header(headers, "Subject", line);
+	add_header(headers, "Date", date);
+	text = g_mime_header_list_to_string(headers, NULL);
+	g_object_unref(headers);
 	fprintf(out,
-		"Date: %s\nMIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\n"
+		"%sMIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\n"
 		"Content-Transfer-Encoding: 8bit\nAuto-Submitted: auto-generated\n\n",
-		date);
+		text);
 	put_body(body, out);
 }
 
@@ -188,10 +167,9 @@ void report__mail(const struct report *report, FILE *out)
 	const json_t *gate = report->run->gate;
 	g_autofree char *whole = NULL;
 	unsigned int count = 0;
-	json_t *patch;
-	size_t i;
 
-	json_array_foreach(json_object_get(gate, "patches"), i, patch) {
+	g_mime_init();
+	for_each_json(patch, json_object_get(gate, "patches")) {
 		g_autofree char *body = text__printable(json__string(patch, "reply") ?: "", -1);
 
 		if (!*body)

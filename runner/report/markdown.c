@@ -3,7 +3,6 @@
 #include "report/findings.h"
 #include "report/grid.h"
 #include "report/notes.h"
-#include "util/text.h"
 
 #define SUMMARY_BYTES_MAX 1000000 /* GitHub drops a job summary of over 1 MiB */
 #define NAMES_SHOWN 24
@@ -71,32 +70,42 @@ static void print_images(const struct verdict *verdict, FILE *out)
 	}
 }
 
-static void print_findings(const struct report *report, FILE *out)
+static void print_item(const struct item *item, FILE *out)
 {
-	const GPtrArray *findings = report->findings;
+	fputs("- ", out);
+	put(item->text, out);
+	if (item->cells->len)
+		fprintf(out, "\n  - %s ", item->lead);
+	put_cells(item->cells, out);
+	for_each(const char, remark, item->remarks) {
+		fputs("\n  - ", out);
+		put(remark, out);
+	}
+	for (unsigned int i = 0; item->commits && i < item->commits->len; i++) {
+		fputs(i ? "\n    - " : "\n  - " COMMITS_HEADING ":\n    - ", out);
+		put(item->commits->pdata[i], out);
+	}
+	if (item->command) {
+		fprintf(out, "\n  - %s: ", item->purpose);
+		put_code(item->command, out);
+	}
+	fputc('\n', out);
+}
 
-	if (findings->len)
-		fputs("\n## What went wrong\n\n", out);
-	for_each(const struct finding, finding, findings) {
-		g_autofree char *rerun = NULL;
+/* Print those of @sections that are at least as important as @least. */
+static void print_sections(const struct report *report, const GPtrArray *sections,
+			   enum weight least, FILE *out)
+{
+	for_each(const struct section, section, sections) {
+		unsigned int shown = 0;
 
-		if (finding->repeated)
-			continue;
-		rerun = fault__rerun(finding->fault, finding->first, report->run);
-		fputs("- ", out);
-		put(finding->fault->text, out);
-		for_each(const struct finding, same, findings) {
-			g_autofree char *label = NULL;
-
-			if (strcmp(same->fault->key, finding->fault->key) != 0)
+		for_each(const struct item, item, section->items) {
+			if (section->weight > least || report__hides(report, section, item))
 				continue;
-			label = finding__label(same);
-			fprintf(out, "\n  - %s in ", label);
-			put_cells(same->cells, out);
+			if (!shown++)
+				fprintf(out, "\n## %s\n\n", section->heading);
+			print_item(item, out);
 		}
-		fputs("\n  - rerun: ", out);
-		put_code(rerun, out);
-		fputc('\n', out);
 	}
 }
 
@@ -126,73 +135,21 @@ static void print_grid(const struct verdict *verdict, FILE *out)
 	fputc('\n', out);
 }
 
-static void print_notes(const struct report *report, FILE *out)
+static void print_changes(const struct report *report, enum weight least, FILE *out)
 {
-	g_autoptr(GPtrArray) notes = report__notes_shown(report);
-	const struct note *previous = NULL;
-
-	for_each(const struct note, note, notes) {
-		if (!previous || previous->kind != note->kind)
-			fprintf(out, "\n## %s\n\n", note_kind__heading(note->kind));
-		fputs("- ", out);
-		put(note->text, out);
-		fputs("\n  - in ", out);
-		put_cells(note->cells, out);
-		fputc('\n', out);
-		previous = note;
-	}
-}
-
-static void print_changes(const struct comparison *comparison, bool regressions, FILE *out)
-{
-	const struct change *previous = NULL;
-
-	for_each(const struct change, change, comparison->changes) {
-		g_autoptr(GPtrArray) remarks = change__remarks(change);
-
-		if (!comparison->against->len ||
-		    change_kind__regresses(change->kind) != regressions)
-			continue;
-		if (!previous || previous->kind != change->kind)
-			fprintf(out, "\n## %s\n\n", change_kind__heading(change->kind));
-		fputs("- ", out);
-		put(change->text, out);
-		fputs("\n  - in ", out);
-		put_cells(change->cells, out);
-		for_each_string(remark, strings__strv(remarks)) {
-			fputs("\n  - ", out);
-			put(remark, out);
-		}
-		fputc('\n', out);
-		previous = change;
-	}
-}
-
-static void print_differences(const struct comparison *comparison, FILE *out)
-{
-	if (comparison->inputs.differences->len)
-		fputs("\n## What differed\n\n", out);
-	for_each(const struct input_difference, difference, comparison->inputs.differences) {
-		fputs("- ", out);
-		put(difference->text, out);
-		fputc('\n', out);
-	}
-}
-
-static void print_headline(const struct comparison *comparison, FILE *out)
-{
-	g_autofree char *headline = comparison__headline(comparison);
+	g_autofree char *headline = comparison__headline(report->comparison);
+	g_autoptr(GPtrArray) changes = view__changes(report->comparison, report->run->plan);
+	g_autoptr(GPtrArray) inputs = view__inputs(report->comparison);
 
 	put(headline, out);
 	fputc('\n', out);
+	print_sections(report, changes, least, out);
+	print_sections(report, inputs, WEIGHT_DETAIL, out);
 }
 
 static void print_diff(const struct report *report, FILE *out)
 {
-	print_headline(report->comparison, out);
-	print_changes(report->comparison, true, out);
-	print_changes(report->comparison, false, out);
-	print_differences(report->comparison, out);
+	print_changes(report, WEIGHT_DETAIL, out);
 }
 
 /* An indented block has no end mark that its text could hold. */
@@ -211,6 +168,7 @@ static void print_run(const struct report *report, FILE *out)
 	const struct run *run = report->run;
 	g_autofree char *subject = report__subject(run);
 	g_autofree char *reply = report__reply(report);
+	g_autoptr(GPtrArray) failures = view__failures(report->findings, run);
 
 	fputs("# ", out);
 	put(subject, out);
@@ -222,16 +180,14 @@ static void print_run(const struct report *report, FILE *out)
 		print_reply(reply, out);
 	} else if (report__has_history(report) || run->plan->problem) {
 		fputc('\n', out);
-		print_headline(report->comparison, out);
-		print_changes(report->comparison, true, out);
-		print_differences(report->comparison, out);
+		print_changes(report, WEIGHT_REGRESSION, out);
 	}
 	if (run->plan->problem)
 		return;
 	print_images(verdict, out);
-	print_findings(report, out);
+	print_sections(report, failures, WEIGHT_DETAIL, out);
 	print_grid(verdict, out);
-	print_notes(report, out);
+	print_sections(report, report->notes, WEIGHT_DETAIL, out);
 }
 
 /* The most important parts come first, so cut from the end. */

@@ -30,55 +30,23 @@ static const struct {
 };
 
 struct note_list {
-	GPtrArray *notes;
+	GPtrArray *sections; /* by kind */
 	GHashTable *by_text;
 };
-
-const char *note_kind__name(enum note_kind kind)
-{
-	return kinds[kind].name;
-}
-
-const char *note_kind__heading(enum note_kind kind)
-{
-	return kinds[kind].heading;
-}
-
-static void note__free(void *data)
-{
-	struct note *note = data;
-
-	g_free(note->text);
-	g_ptr_array_unref(note->cells);
-	g_free(note);
-}
 
 G_GNUC_PRINTF(4, 5)
 static void add_note(struct note_list *list, enum note_kind kind, const struct cell_verdict *cell,
 		     const char *format, ...)
 {
-	g_autofree char *text = NULL;
-	struct note *note;
-	va_list args;
-	char *key;
+	g_autofree char *text = text__of_arguments(format);
+	char *key = g_strconcat(kinds[kind].name, text, NULL);
+	struct item *note = g_hash_table_lookup(list->by_text, key);
 
-	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
-	va_end(args);
-	key = g_strconcat(kinds[kind].name, text, NULL);
-	note = g_hash_table_lookup(list->by_text, key);
-	if (!note) {
-		note = g_new(struct note, 1);
-		*note = (struct note){
-			.kind = kind,
-			.text = g_steal_pointer(&text),
-			.cells = strings__new(NULL),
-		};
-		g_ptr_array_add(list->notes, note);
-	}
+	if (!note)
+		note = section__add(list->sections->pdata[kind], g_steal_pointer(&text));
 	g_hash_table_insert(list->by_text, key, note);
 	if (!note->cells->len ||
-	    strcmp(strings__strv(note->cells)[note->cells->len - 1], cell->cell->name) != 0)
+	    strcmp(note->cells->pdata[note->cells->len - 1], cell->cell->name) != 0)
 		strings__add(note->cells, cell->cell->name);
 }
 
@@ -150,8 +118,7 @@ static void compare_features(struct note_list *list, const struct image_verdict 
 		json_object_foreach(twin->build->features, feature, present) {
 			g_autofree char *key = other_key(cell, "feature", feature);
 
-			if (json_is_true(present) &&
-			    !json_is_true(json_object_get(cell->build->features, feature)))
+			if (json_is_true(present) && !json__flag(cell->build->features, feature))
 				add_note(list, NOTE_TWIN_FEATURE, cell, "%s is on in %s but off",
 					 feature, (const char *)g_hash_table_lookup(passed, key));
 		}
@@ -178,7 +145,7 @@ static void compare_kernels(struct note_list *list, const struct cell_verdict *c
 /* Twins have one image and variant, and differ in compiler and LTO, or else in kernel. */
 static void compare_twins(struct note_list *list, const struct image_verdict *image)
 {
-	g_autoptr(GHashTable) passed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) passed = string_table__new(NULL);
 
 	for_each(const struct cell_verdict, cell, image->cells) {
 		if (cell->build_status == STATUS_PASS)
@@ -347,17 +314,14 @@ static void note_tests_left(struct note_list *list, const struct run *run,
 			 axes);
 }
 
-static int compare_kinds(const void *a, const void *b)
-{
-	return (int)(*(struct note *const *)a)->kind - (int)(*(struct note *const *)b)->kind;
-}
-
 GPtrArray *notes__gather(const struct verdict *verdict)
 {
-	g_autoptr(GHashTable) by_text =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct note_list list = { g_ptr_array_new_with_free_func(note__free), by_text };
+	g_autoptr(GHashTable) by_text = string_table__new(NULL);
+	struct note_list list = { sections__new(), by_text };
 
+	for (enum note_kind kind = 0; kind < NOTE_KINDS; kind++)
+		sections__add(list.sections, kinds[kind].name, kinds[kind].heading,
+			      kind <= NOTE_RAN_ANYWHERE ? WEIGHT_REMARK : WEIGHT_DETAIL);
 	for_each(const struct image_verdict, image, verdict->images) {
 		compare_twins(&list, image);
 		for_each(const struct cell_verdict, cell, image->cells) {
@@ -369,6 +333,5 @@ GPtrArray *notes__gather(const struct verdict *verdict)
 				note_repeats(&list, cell, verdict->run->plan->repeat);
 		}
 	}
-	g_ptr_array_sort(list.notes, compare_kinds);
-	return list.notes;
+	return list.sections;
 }

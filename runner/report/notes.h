@@ -1,8 +1,7 @@
 /* What a reader should know of a run, though it fails nothing. */
 #pragma once
 
-#include "store/verdict.h"
-#include "util/strings.h"
+#include "report/view.h"
 
 enum note_kind {
 	NOTE_CACHE_DIFFERS,
@@ -29,15 +28,5 @@ enum note_kind {
 
 #define NOTE_KINDS (NOTE_GUEST + 1)
 
-struct note {
-	enum note_kind kind;
-	char *text;
-	GPtrArray *cells; /* the names of those that it is true of */
-};
-
-/* By kind, then in the order of their first cells. */
+/* A section for each kind, which may be empty. Its notes are in the order of their first cells. */
 GPtrArray *notes__gather(const struct verdict *verdict);
-
-/* As in JSON, and as a heading. */
-const char *note_kind__name(enum note_kind kind);
-const char *note_kind__heading(enum note_kind kind);

@@ -1,7 +1,5 @@
 #include "report/page.h"
 
-#include "util/file.h"
-
 void markup(FILE *out, const char *format, ...)
 {
 	g_autofree char *text = NULL;

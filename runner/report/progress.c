@@ -2,9 +2,6 @@
 
 #include "report/grid.h"
 #include "report/report.h"
-#include "util/clock.h"
-#include "util/terminal.h"
-#include "util/text.h"
 
 struct progress {
 	const struct run *run;
@@ -30,14 +27,9 @@ static void print_stage(const struct stage *stage)
 
 void stage__say(const struct stage *stage, const char *format, ...)
 {
-	g_autofree char *message = NULL;
-	g_autofree char *line = NULL;
-	va_list args;
+	g_autofree char *message = text__of_arguments(format);
+	g_autofree char *line = text__one_line(message);
 
-	va_start(args, format);
-	message = g_strdup_vprintf(format, args);
-	va_end(args);
-	line = text__one_line(message);
 	terminal__clear_status();
 	print_stage(stage);
 	fprintf(stderr, "%s\n", line);
@@ -110,8 +102,7 @@ void progress__finished(struct progress *progress, const struct step *step)
 	cell_verdict__free(cell);
 }
 
-/* A build takes from a second to many minutes, by what it turns out to reuse, so no time left is
- * given. */
+/* No time left is given, since what a build reuses makes it take a second or many minutes. */
 void progress__draw(struct progress *progress)
 {
 	const struct run *run = progress->run;

@@ -1,10 +1,8 @@
 #include "report/publish.h"
 
+#include "history/find.h"
 #include "report/page.h"
 #include "report/run_list.h"
-#include "store/outline.h"
-#include "util/file.h"
-#include "util/text.h"
 
 #define KILLED_RUNS_SOUGHT 20
 
@@ -19,8 +17,7 @@ static bool save(const char *dir, const char *name, const char *page)
 	return false;
 }
 
-/* Only that link is added, since writing the whole page again would double the time that pages
- * take. */
+/* Only the link is added, since writing that page again would double the time for pages. */
 static void link_from_earlier(const struct run *run)
 {
 	g_autofree char *id = run__neighbour(run, false);
@@ -40,7 +37,6 @@ static bool save_derived_files(const struct report *report)
 	g_autofree char *page = report__render(report, report__html);
 
 	summary__save(report->summary);
-	run_list__save_row(report);
 	link_from_earlier(report->run);
 	return save(report->run->dir, RUN_PAGE, page);
 }
@@ -58,7 +54,7 @@ static void publish_if_killed(const char *results, const char *id)
 	g_autoptr(run_t) run = g_file_test(page, G_FILE_TEST_EXISTS) || journal__is_live(dir) ?
 				       NULL :
 				       run__read(dir, NULL);
-	g_autoptr(report_t) report = run && !run->complete ? report__new(run, NULL, true) : NULL;
+	g_autoptr(report_t) report = run && !run->complete ? report__new(run, NULL) : NULL;
 
 	if (report)
 		save_derived_files(report);

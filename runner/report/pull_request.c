@@ -5,8 +5,6 @@
 #include "report/report.h"
 
 #include "report/findings.h"
-#include "store/outline.h"
-#include "util/text.h"
 
 #define NAME_WIDTH 60
 #define RUNS_READ 20
@@ -65,15 +63,15 @@ static bool take_parts(struct parts *parts, const struct verdict *verdict)
 
 static bool may_add_part(const struct parts *parts, const char *dir, const char *sha256)
 {
-	g_auto(outline_t) outline = { 0 };
+	g_autoptr(summary_t) run = summary__open_head(dir, NULL);
 
-	if (!outline__open(&outline, dir, NULL) || !outline.is_plain || outline.has_build_cmd ||
-	    *outline.shard || strcmp(outline.sha256, sha256) != 0)
+	if (!run || run->gate || !run->complete || *run->project || *run->shard ||
+	    strcmp(run->sha256, sha256) != 0)
 		return false;
-	return (!parts->from[PART_CONTAINERS] && !outline.has_build_tests) ||
-	       (!parts->from[PART_WHOLE_SUITE] && outline.tests == TESTS_ALL) ||
-	       (!parts->from[PART_SOME_TESTS] && outline.tests == TESTS_SOME) ||
-	       (!parts->from[PART_BUILD_TESTS] && outline.has_build_tests);
+	return (!parts->from[PART_CONTAINERS] && !run->has_build_tests) ||
+	       (!parts->from[PART_WHOLE_SUITE] && run->has_whole_suite) ||
+	       (!parts->from[PART_SOME_TESTS] && run->has_some_tests && !run->has_whole_suite) ||
+	       (!parts->from[PART_BUILD_TESTS] && run->has_build_tests);
 }
 
 static void find_parts(struct parts *parts, const struct report *report)
@@ -95,7 +93,7 @@ static void find_parts(struct parts *parts, const struct report *report)
 		if (read++ == RUNS_READ)
 			return;
 		run = run__read(dir, NULL);
-		verdict = run && run->complete ? verdict__new(run) : NULL;
+		verdict = run ? verdict__new(run) : NULL;
 		if (verdict && take_parts(parts, verdict)) {
 			g_ptr_array_add(parts->runs, g_steal_pointer(&run));
 			g_ptr_array_add(parts->verdicts, g_steal_pointer(&verdict));
@@ -207,8 +205,7 @@ static void print_row(const struct image_verdict *row, FILE *out)
 			g_strdup_printf("%.*s %s", (int)strcspn(compiler, "-"), compiler,
 					image__fact(row->image, compiler));
 
-		if (cell->build_status != STATUS_SKIP &&
-		    !g_strv_contains(strings__strv(compilers), text))
+		if (cell->build_status != STATUS_SKIP && !strings__has(compilers, text))
 			strings__add(compilers, text);
 	}
 	list = strings__join(compilers, ", ");
@@ -245,7 +242,7 @@ static void print_containers(const struct verdict *verdict, FILE *out)
 		g_autofree char *kind = cell__describe(cell->cell);
 
 		if (cell->build_status != STATUS_SKIP && !cell->cell->kernel &&
-		    !cell->cell->coverage && !g_strv_contains(strings__strv(kinds), kind))
+		    !cell->cell->coverage && !strings__has(kinds, kind))
 			strings__add(kinds, kind);
 	}
 	list = text__list(strings__strv(kinds));
@@ -278,14 +275,12 @@ static void print_failure(const struct listed_test *test, FILE *out)
 {
 	const struct result *result = test->result;
 	const struct expectation *expected = cell__expects(test->cell, result);
+	const char *reason = expected ? expected->reason : result->reason;
 
 	print_verdict(result->id, result->name, result->status == STATUS_FAIL ? "FAILED!" : "ERROR",
 		      out);
 	text__wrap(out, "           ", "%s%s%s", expected ? "Known: " : "",
-		   test->cell->kernel ? "As root: " : "",
-		   expected	  ? expected->reason :
-		   result->reason ?:
-				    "no reason is given");
+		   test->cell->kernel ? "As root: " : "", reason ?: "no reason is given");
 }
 
 /* A suite has one line, but for its failures. Returns how many of @tests are of the first's. */

@@ -1,7 +1,5 @@
 #include "report/ran_anywhere.h"
 
-#include "util/strings.h"
-
 /* The tests of one binary have the same ids in every place. */
 struct answers {
 	GTree *by_id; /* the best result so far */
@@ -35,17 +33,6 @@ static unsigned int add_cell(struct answers *answers, const struct cell_verdict 
 	return ran;
 }
 
-static gboolean count_test(gpointer id G_GNUC_UNUSED, gpointer test, gpointer data)
-{
-	struct ran_anywhere *all = data;
-
-	if (result__ran(test))
-		all->ran++;
-	else
-		g_ptr_array_add(all->nowhere, test);
-	return false;
-}
-
 struct ran_anywhere *ran_anywhere__new(const struct image_verdict *image,
 				       const struct cell_verdict *build)
 {
@@ -76,7 +63,12 @@ struct ran_anywhere *ran_anywhere__new(const struct image_verdict *image,
 	all = g_new(struct ran_anywhere, 1);
 	*all = (struct ran_anywhere){ .places = strings__join(places, ", "),
 				      .nowhere = g_ptr_array_new() };
-	g_tree_foreach(by_id, count_test, all);
+	for_each_listed(node, by_id) {
+		if (result__ran(g_tree_node_value(node)))
+			all->ran++;
+		else
+			g_ptr_array_add(all->nowhere, g_tree_node_value(node));
+	}
 	return all;
 }
 

@@ -2,9 +2,8 @@
 
 #include "report/findings.h"
 #include "report/notes.h"
-#include "util/text.h"
 
-struct report *report__new(const struct run *run, struct summary *old, bool keep)
+struct report *report__new(const struct run *run, struct summary *old)
 {
 	struct report *report = g_new0(struct report, 1);
 
@@ -13,8 +12,9 @@ struct report *report__new(const struct run *run, struct summary *old, bool keep
 	report->findings = findings__gather(report->verdict);
 	report->notes = notes__gather(report->verdict);
 	report->summary = summary__new(run);
-	report->history = history__of(run, report->summary, old, keep);
+	report->history = history__of(run, report->summary, old);
 	report->comparison = comparison__new(run->plan, report->summary, report->history);
+	comparison__note(report->comparison, report->summary);
 	return report;
 }
 
@@ -60,9 +60,10 @@ char *report__verdict(const struct report *report)
 
 	if (report->run->plan->problem)
 		return g_strconcat("ERROR: it did not run: ", report->run->plan->problem, NULL);
+	if (json__string(report->run->gate, "verdict"))
+		return json__line(report->run->gate, "verdict");
 	if (report->run->plan->base)
-		return json__line(report->run->gate, "verdict") ?:
-			       g_strdup("ERROR: the check did not finish");
+		return g_strdup("ERROR: the check did not finish");
 	if (verdict->under_way && verdict->status != STATUS_FAIL)
 		return g_strdup_printf("running: %u of %s done",
 				       verdict->cells->len - verdict->under_way, cells);
@@ -77,7 +78,7 @@ char *report__verdict(const struct report *report)
 }
 
 /* A note's text starts with the feature's name, and a change's has that after its first word. */
-static bool was_lost(const struct report *report, const struct note *note)
+static bool was_lost(const struct report *report, const struct item *note)
 {
 	g_autofree char *name =
 		g_strdup_printf("feature %.*s", (int)strcspn(note->text, ":"), note->text);
@@ -89,16 +90,11 @@ static bool was_lost(const struct report *report, const struct note *note)
 	return false;
 }
 
-GPtrArray *report__notes_shown(const struct report *report)
+bool report__hides(const struct report *report, const struct section *section,
+		   const struct item *note)
 {
-	GPtrArray *notes = g_ptr_array_new();
-
-	for_each(struct note, note, report->notes) {
-		if (note->kind != NOTE_FEATURE_OFF || report->all_features ||
-		    was_lost(report, note))
-			g_ptr_array_add(notes, note);
-	}
-	return notes;
+	return section == report->notes->pdata[NOTE_FEATURE_OFF] && !report->all_features &&
+	       !was_lost(report, note);
 }
 
 char *report__reply(const struct report *report)

@@ -1,25 +1,23 @@
 /* Each report is a pure function of stored runs. */
 #pragma once
 
-#include "history/comparison.h"
+#include "report/view.h"
 #include "store/verdict.h"
 
 /* All that a report is made from. */
 struct report {
 	const struct run *run;
 	struct verdict *verdict;
-	GPtrArray *findings, *notes;
+	GPtrArray *findings;
+	GPtrArray *notes; /* from notes__gather() */
 	struct summary *summary;
 	struct history *history;
 	struct comparison *comparison;
 	bool all_features; /* the reader has asked for each that is off */
 };
 
-/*
- * It borrows @run, and takes @old, which may be NULL, to compare it with. If @keep, summaries
- * that had to be made are saved.
- */
-struct report *report__new(const struct run *run, struct summary *old, bool keep);
+/* It borrows @run, and takes @old, which may be NULL, to compare it with. */
+struct report *report__new(const struct run *run, struct summary *old);
 void report__free(struct report *report);
 typedef struct report report_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(report_t, report__free)
@@ -33,8 +31,9 @@ char *report__subject(const struct run *run);
 /* "FAIL: 2 of 40 cells failed; 1 new failure" */
 char *report__verdict(const struct report *report);
 
-/* Its notes, without the features that are off unless those have changed or are asked for. */
-GPtrArray *report__notes_shown(const struct report *report);
+/* Is @note left out of text? A feature that is off is, unless it has changed or is asked for. */
+bool report__hides(const struct report *report, const struct section *section,
+		   const struct item *note);
 
 /* What "dm check" printed, or NULL. */
 char *report__reply(const struct report *report);
@@ -55,9 +54,3 @@ char *report__render(const struct report *report, report_writer *writer);
 
 /* @status as in a table, padded to @width, and in colour if @out is a terminal. */
 void report__status(FILE *out, enum status status, const char *label, int width);
-
-/* An image's line of the table. */
-void report__row(const struct image_verdict *row, FILE *out);
-
-/* @lead and then @names, indented and wrapped. */
-void report__cells(const char *lead, const GPtrArray *names, FILE *out);

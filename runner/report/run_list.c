@@ -1,113 +1,52 @@
 #include "report/run_list.h"
 
-#include <sys/stat.h>
-
 #include "report/page.h"
-#include "util/text.h"
 
-#define ROW_FILE "row.json"
 #define RUNS_LISTED 200 /* on the page */
-/* Comparing is slow, so of the runs that have no row yet, each listing compares only this many. */
+/* Comparing is slow, so each listing compares only this many of the runs that never were. */
 #define RUNS_COMPARED 20
 
-enum status run_verdict(const struct summary *run, const struct comparison *comparison,
-			char **label)
+enum status run_verdict(const struct summary *run, char **label)
 {
-	bool compared = comparison && comparison->against->len && !run->gate;
-	unsigned int regressions = 0;
-	g_autofree char *verdict = NULL;
-	bool failed, nothing_new;
+	g_autofree char *verdict = run->regressions ? text__count(run->regressions, "regression") :
+						      g_strdup(status__label(run->status));
+	bool failed = run->regressions || run->status == STATUS_FAIL;
 
-	for (unsigned int i = 0; compared && i < comparison->changes->len; i++)
-		regressions += change_kind__regresses(
-			((struct change *)comparison->changes->pdata[i])->kind);
-	verdict = regressions ? text__count(regressions, "regression") :
-				g_strdup(status__label(run->status));
-	failed = regressions || run->status == STATUS_FAIL;
-	if (!run->complete) {
-		*label = failed ? g_strconcat(verdict, ", unfinished", NULL) :
-				  g_strdup("unfinished");
-		return failed ? STATUS_FAIL : STATUS_ERROR;
-	}
-	nothing_new = compared && comparison->status == STATUS_PASS && run->status == STATUS_FAIL;
-	*label = g_strconcat(verdict, nothing_new ? ", nothing new" : "", NULL);
-	return failed ? STATUS_FAIL : run->status;
-}
-
-/* A row is current while the run's files keep their sizes. */
-static json_int_t stored_bytes(const char *dir)
-{
-	json_int_t bytes = 0;
-
-	for_each_string(name, STRV(PLAN_FILE, JOURNAL_FILE)) {
-		g_autofree char *path = g_build_filename(dir, name, NULL);
-		struct stat st;
-
-		bytes += stat(path, &st) ? 0 : st.st_size;
-	}
-	return bytes;
-}
-
-static json_t *make_row(const struct plan *plan, const struct summary *run,
-			const struct comparison *comparison)
-{
-	g_autofree char *verdict = NULL;
-	enum status status = run_verdict(run, comparison, &verdict);
-	g_autofree char *source = summary__source(run);
-	g_autofree char *subject =
-		plan->problem ? g_strconcat("It did not run: ", plan->problem, NULL) :
-				g_strconcat(run->gate ? "check of " : "", source,
-					    *run->project ? " " : "", run->project, NULL);
-	unsigned int count[STATUS_COUNT] = { 0 };
-
-	for (unsigned int i = 0; i < run->cell_list->len; i++)
-		count[summary__cell_at(run, i)->effect]++;
-	return json_pack("{sI ss ss ss ss ss so sf}", "stored_bytes", stored_bytes(run->dir), "id",
-			 run->id, "status", status__name(status), "verdict", verdict, "label",
-			 run->label, "subject", subject, "cells",
-			 json_sprintf("%u/%u/%u/%u", count[STATUS_PASS], count[STATUS_SKIP],
-				      count[STATUS_FAIL], count[STATUS_ERROR]),
-			 "seconds", run->seconds);
-}
-
-void run_list__save_row(const struct report *report)
-{
-	g_autofree char *path = g_build_filename(report->run->dir, ROW_FILE, NULL);
-	g_autoptr(json_t) row = make_row(report->run->plan, report->summary, report->comparison);
-
-	json__save(row, path, NULL);
+	if (!run->complete && !failed)
+		*label = g_strdup("unfinished");
+	else if (!run->complete)
+		*label = g_strconcat(verdict, ", unfinished", NULL);
+	else
+		*label = g_strconcat(verdict, failed && run->has_nothing_new ? ", nothing new" : "",
+				     NULL);
+	if (failed)
+		return STATUS_FAIL;
+	return run->complete ? run->status : STATUS_ERROR;
 }
 
 /* NULL if the run cannot be read. *@compared counts the runs that had to be compared. */
-static json_t *open_row(const char *results, const char *name, unsigned int *compared)
+static struct summary *open_compared(const char *dir, unsigned int *compared)
 {
-	g_autofree char *dir = g_build_filename(results, name, NULL);
-	g_autofree char *path = g_build_filename(dir, ROW_FILE, NULL);
-	g_autoptr(json_t) row = json__load(path, NULL);
-	bool live = journal__is_live(dir);
+	struct summary *run = summary__open_head(dir, NULL);
 	g_autoptr(plan_t) plan = NULL;
-	g_autoptr(summary_t) run = NULL;
 	g_autoptr(history_t) history = NULL;
 	g_autoptr(comparison_t) comparison = NULL;
-	json_t *made;
 
-	if (row && json_integer_value(json_object_get(row, "stored_bytes")) == stored_bytes(dir))
-		return g_steal_pointer(&row);
+	if (!run || run->is_compared || run->gate || journal__is_live(dir) ||
+	    (*compared)++ >= RUNS_COMPARED)
+		return run;
+	summary__free(run);
 	plan = run__read_plan(dir, NULL);
-	run = plan ? summary__open(dir, true, NULL) : NULL;
+	run = plan ? summary__open(dir, NULL) : NULL;
 	if (!run)
 		return NULL;
-	if (!live && !run->gate && (*compared)++ < RUNS_COMPARED) {
-		history = history__before(run, true);
-		comparison = comparison__new(plan, run, history);
-	}
-	made = make_row(plan, run, comparison);
-	if (comparison || (run->gate && !live))
-		json__save(made, path, NULL);
-	return made;
+	history = history__before(run);
+	comparison = comparison__new(plan, run, history);
+	comparison__note(comparison, run);
+	summary__save(run);
+	return run;
 }
 
-/* A row's strings, which come from a file that anyone may have edited. */
 struct row {
 	char *verdict, *label, *subject, *cells;
 	enum status status;
@@ -125,25 +64,33 @@ static void row__free(void *data)
 	g_free(row);
 }
 
-static char *read_text(const json_t *json, const char *key)
+static char *name_subject(const struct summary *run)
 {
-	return json__line(json, key) ?: g_strdup("");
+	g_autofree char *source = summary__source(run);
+	g_autofree char *subject =
+		g_strconcat(run->gate ? "check of " : "", source, " ", run->project, NULL);
+
+	return *run->problem ? g_strconcat("It did not run: ", run->problem, NULL) :
+			       text__one_line(subject);
 }
 
 static struct row *row__new(const char *results, const char *name, unsigned int *compared)
 {
-	g_autoptr(json_t) json = open_row(results, name, compared);
+	g_autofree char *dir = g_build_filename(results, name, NULL);
+	g_autoptr(summary_t) run = open_compared(dir, compared);
 	struct row *row = g_new(struct row, 1);
 
 	*row = (struct row){
-		.verdict = json__line(json, "verdict") ?: g_strdup("cannot be read"),
-		.label = read_text(json, "label"),
-		.subject = read_text(json, "subject"),
-		.cells = read_text(json, "cells"),
+		.label = g_strdup(run ? run->label : ""),
+		.subject = run ? name_subject(run) : g_strdup(""),
+		.cells = g_strdup(run ? run->cell_counts : ""),
 		.status = STATUS_ERROR,
-		.seconds = json_number_value(json_object_get(json, "seconds")),
+		.seconds = run ? run->seconds : 0,
 	};
-	status__parse(json__string(json, "status") ?: "", &row->status);
+	if (run)
+		row->status = run_verdict(run, &row->verdict);
+	else
+		row->verdict = g_strdup("cannot be read");
 	return row;
 }
 

@@ -3,15 +3,8 @@
 
 #include "report/report.h"
 
-/*
- * A run's verdict in a word or three, as in "Ok", "2 regressions" or "unfinished", and the status
- * to show it as. @comparison may be NULL.
- */
-enum status run_verdict(const struct summary *run, const struct comparison *comparison,
-			char **label);
-
-/* Keep the run's row beside it. Only speed depends on this. */
-void run_list__save_row(const struct report *report);
+/* A run's verdict in a word or three, as in "2 regressions", and the status to show it as. */
+enum status run_verdict(const struct summary *run, char **label);
 
 /* Those of @results, with @label unless that is NULL. */
 void run_list__text(const char *results, const char *label, FILE *out);

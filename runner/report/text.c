@@ -4,7 +4,6 @@
 #include "report/findings.h"
 #include "report/grid.h"
 #include "report/notes.h"
-#include "util/terminal.h"
 
 #define CAUSES_SHOWN 5 /* for each image; a broken header can give hundreds */
 #define NAMES_SHOWN 24
@@ -36,7 +35,7 @@ static void print_compilers(const struct image_verdict *row, FILE *out)
 
 		if (!image__has(row->image, compiler) || cell->build_status == STATUS_SKIP ||
 		    (broken && (cell->build_status != STATUS_FAIL || cell->expected)) ||
-		    g_strv_contains(strings__strv(shown), compiler))
+		    strings__has(shown, compiler))
 			continue;
 		fprintf(out, "%s %s", !shown->len ? "" : " ,",
 			image__tool_fact(row->image, compiler, broken ? "identity" : "banner"));
@@ -54,7 +53,7 @@ static void print_tally(const char *name, const struct tally *tally, FILE *out)
 		fprintf(out, " | %s: %s", name, counts);
 }
 
-void report__row(const struct image_verdict *row, FILE *out)
+static void print_row(const struct image_verdict *row, FILE *out)
 {
 	fprintf(out, "%4u %8.2f %-30s: ", row->image->row, row->seconds, row->image->name);
 	if (row->under_way && row->status != STATUS_FAIL)
@@ -70,7 +69,7 @@ void report__row(const struct image_verdict *row, FILE *out)
 	fputc('\n', out);
 }
 
-void report__cells(const char *lead, const GPtrArray *names, FILE *out)
+static void print_cells(const char *lead, const GPtrArray *names, FILE *out)
 {
 	int column = fprintf(out, "      %s", lead);
 	unsigned int shown = 0;
@@ -96,11 +95,10 @@ static bool go_together(const struct finding *a, const struct finding *b)
 
 static void print_reach(const struct finding *finding, const struct run *run, FILE *out)
 {
-	g_autofree char *label = finding__label(finding);
-	g_autofree char *lead = g_strconcat(label, " in", NULL);
+	g_autofree char *lead = finding__lead(finding);
 	g_autofree char *rerun = fault__rerun(finding->fault, finding->first, run);
 
-	report__cells(lead, finding->cells, out);
+	print_cells(lead, finding->cells, out);
 	if (finding->fault->status == STATUS_FAIL)
 		fprintf(out, "      rerun: %s\n", rerun);
 }
@@ -153,7 +151,7 @@ static void print_summary(const struct report *report, FILE *out)
 	g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for_each(const struct image_verdict, row, verdict->images) {
-		report__row(row, out);
+		print_row(row, out);
 		print_findings(report->findings, row->image, run, shown, out);
 	}
 	fprintf(out, "BUILD_TARBALL_HEAD=%s\n%2u %.2f\n", run->plan->source.head ?: "",
@@ -207,30 +205,62 @@ static void print_grid(const struct verdict *verdict, FILE *out)
 	fputc('\n', out);
 }
 
-/* There can be dozens of tests that ran nowhere, so those of the same cells share their list. */
-static bool shares_cells(const struct note *note, const struct note *next)
+static void print_item(const struct item *item, bool with_cells, FILE *out)
 {
-	return next && note->kind == NOTE_RAN_NOWHERE && next->kind == note->kind &&
-	       g_strv_equal(strings__strv(note->cells), strings__strv(next->cells));
+	fprintf(out, "    %s\n", item->text);
+	if (with_cells && item->cells->len)
+		print_cells(item->lead, item->cells, out);
+	for_each(const char, remark, item->remarks)
+		fprintf(out, "      %s\n", remark);
+	for (unsigned int i = 0; item->commits && i < item->commits->len; i++)
+		fprintf(out, "%s        %s\n", i ? "" : "      " COMMITS_HEADING ":\n",
+			(char *)item->commits->pdata[i]);
+	if (item->command)
+		fprintf(out, "      %s:\n        %s\n", item->purpose, item->command);
 }
 
-static void print_notes(const struct report *report, FILE *out)
+/* There can be dozens of tests that ran nowhere, so those of the same cells share their list. */
+static bool shares_cells(const struct report *report, const struct section *section,
+			 unsigned int at)
 {
-	g_autoptr(GPtrArray) notes = report__notes_shown(report);
-	g_autofree char *command =
-		plan__dm_command(report->run->plan, STRV("report", "--features"));
+	struct item **items = (struct item **)section->items->pdata;
 
-	for (unsigned int i = 0; i < notes->len; i++) {
-		const struct note *note = notes->pdata[i];
+	return section == report->notes->pdata[NOTE_RAN_NOWHERE] && at + 1 < section->items->len &&
+	       g_strv_equal(strings__strv(items[at]->cells), strings__strv(items[at + 1]->cells));
+}
 
-		if (!i || ((const struct note *)notes->pdata[i - 1])->kind != note->kind)
-			fprintf(out, "\n%s:\n", note_kind__heading(note->kind));
-		fprintf(out, "    %s\n", note->text);
-		if (!shares_cells(note, i + 1 < notes->len ? notes->pdata[i + 1] : NULL))
-			report__cells("in", note->cells, out);
+/* Returns whether any item was left out. */
+static bool print_sections(const struct report *report, const GPtrArray *sections, FILE *out)
+{
+	bool hidden = false;
+
+	for_each(const struct section, section, sections) {
+		unsigned int shown = 0;
+
+		for (unsigned int i = 0; i < section->items->len; i++) {
+			if (report__hides(report, section, section->items->pdata[i])) {
+				hidden = true;
+				continue;
+			}
+			if (!shown++)
+				fprintf(out, "\n%s:\n", section->heading);
+			print_item(section->items->pdata[i], !shares_cells(report, section, i),
+				   out);
+		}
 	}
-	if (notes->len < report->notes->len)
-		fprintf(out, "\nSome features are off. To list them: %s\n", command);
+	return hidden;
+}
+
+void changes__text(const struct report *report, FILE *out)
+{
+	g_autofree char *headline = comparison__headline(report->comparison);
+	g_autoptr(GPtrArray) sections = view__changes(report->comparison, report->run->plan);
+
+	fprintf(out, "%s\n", headline);
+	g_ptr_array_extend_and_steal(sections, view__inputs(report->comparison));
+	print_sections(report, sections, out);
+	if (report__has_history(report) && !report->comparison->inputs.differences->len)
+		fputs("\nThe source, images, kernel and dm were the same.\n", out);
 }
 
 void report__text_body(const struct report *report, FILE *out)
@@ -238,6 +268,8 @@ void report__text_body(const struct report *report, FILE *out)
 	g_autofree char *headline = comparison__headline(report->comparison);
 	g_autofree char *reply = report__reply(report);
 	g_autofree char *diff = plan__dm_command(report->run->plan, STRV("diff"));
+	g_autofree char *features =
+		plan__dm_command(report->run->plan, STRV("report", "--features"));
 	bool any = report->comparison->changes->len;
 
 	if (report->run->plan->problem) {
@@ -246,7 +278,8 @@ void report__text_body(const struct report *report, FILE *out)
 	}
 	print_summary(report, out);
 	print_grid(report->verdict, out);
-	print_notes(report, out);
+	if (print_sections(report, report->notes, out))
+		fprintf(out, "\nSome features are off. To list them: %s\n", features);
 	if (reply)
 		fprintf(out, "\n%s", reply);
 	else if (report__has_history(report))

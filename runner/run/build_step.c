@@ -1,11 +1,7 @@
-#include "run/build_step.h"
+/* A cell's build: what it may reuse, and what is kept of it. */
+#include "run/step.h"
 
 #include "coverage/compiled.h"
-#include "run/place.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 char *build_step__digest_binary(const struct worker *worker, const char *output)
 {
@@ -93,7 +89,7 @@ static json_t *find_compiled_lines(const struct worker *worker, const struct job
 
 static bool may_have_read_head(const struct cached_make *make)
 {
-	if (!make->accounted)
+	if (!make->is_fully_traced)
 		return true;
 	for_each(const struct build_command, command, make->commands) {
 		if (build_command__has_read(command, SOURCE_DIR "/" HEAD_FILE))
@@ -123,7 +119,7 @@ static void keep(const struct worker *worker, const struct job *job, struct cach
 	build_store__write(&info, make->scope.disk, job->cell->name, BUILD_LATEST);
 	if (info.result && info.commands && record->status == STATUS_PASS)
 		build_store__write(&info, make->scope.disk, job->cell->name, BUILD_GOOD);
-	disk_cache__account(make->scope.disk);
+	disk_cache__note_growth(make->scope.disk);
 }
 
 static enum reuse choose_reuse(const struct plan *plan)

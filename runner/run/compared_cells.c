@@ -1,11 +1,7 @@
 #include "run/compared_cells.h"
 
-#include <sys/stat.h>
-
 #include "cache/cache.h"
 #include "plan/expand.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 #define RECORDINGS_MAX 100
 #define RECORDINGS_MEGABYTES_MAX 1000
@@ -68,22 +64,13 @@ bool planner__find_recordings(struct planner *planner, const struct run_options 
 			 RECORDINGS_MEGABYTES_MAX);
 }
 
-static int compare_plainness(const void *a, const void *b)
-{
-	const struct cell *left = *(struct cell *const *)a, *right = *(struct cell *const *)b;
-	bool left_default = !strcmp(left->variant, DEFAULT_VARIANT);
-
-	if (left_default != !strcmp(right->variant, DEFAULT_VARIANT))
-		return left_default ? -1 : 1;
-	return left->lto - right->lto;
-}
-
 GPtrArray *compared_cells__find(const struct run *run)
 {
 	GPtrArray *chosen = g_ptr_array_new();
 
 	for (int sanitized = false; sanitized <= true; sanitized++) {
 		g_autoptr(GPtrArray) fit = g_ptr_array_new();
+		struct cell *best = NULL;
 
 		for_each(struct cell, cell, run->plan->cells) {
 			const struct record *build = run->records[cell->build->index];
@@ -95,9 +82,12 @@ GPtrArray *compared_cells__find(const struct run *run)
 				g_ptr_array_add(fit, cell);
 		}
 		cells__keep_newest(fit);
-		g_ptr_array_sort(fit, compare_plainness);
-		if (fit->len)
-			g_ptr_array_add(chosen, fit->pdata[0]);
+		for_each(struct cell, cell, fit) {
+			if (!best || cell__is_plainer(cell, best))
+				best = cell;
+		}
+		if (best)
+			g_ptr_array_add(chosen, best);
 	}
 	return chosen;
 }

@@ -2,15 +2,9 @@
 
 #include <gio/gfiledescriptorbased.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "model/image.h"
 #include "sandbox/engine.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/process.h"
-#include "util/self.h"
-#include "util/text.h"
 
 #define SLOTS_MAX 4096
 #define SLURM_JOBS 128 /* that wait or run at once; each takes four descriptors */
@@ -44,12 +38,10 @@ struct host *host__parse(const char *text, GError **error)
 	struct host *host;
 
 	if (!parts ||
-	    (parts[2] && !g_ascii_string_to_unsigned(parts[2], 10, 1, SLOTS_MAX, &slots, NULL))) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "the host \"%s\" is not USER@NAME[:SLOTS], with 1 to %d slots", line,
-			    SLOTS_MAX);
-		return NULL;
-	}
+	    (parts[2] && !g_ascii_string_to_unsigned(parts[2], 10, 1, SLOTS_MAX, &slots, NULL)))
+		return bad_input_ptr(error,
+				     "the host \"%s\" is not USER@NAME[:SLOTS], with 1 to %d slots",
+				     line, SLOTS_MAX);
 	host = g_new(struct host, 1);
 	*host = (struct host){
 		.name = g_strdup(parts[1]),
@@ -70,10 +62,8 @@ struct host *host__slurm(const char *options, GError **error)
 	g_autoptr(GError) problem = NULL;
 	struct host *host;
 
-	if (!strings__split(args, options, &problem)) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "--slurm: %s", problem->message);
-		return NULL;
-	}
+	if (!strings__split(args, options, &problem))
+		return bad_input_ptr(error, "--slurm: %s", problem->message);
 	strings__add(args, "--job-name", job, "--nodes=1", "--ntasks=1", "sh", "-c", command);
 	host = g_new(struct host, 1);
 	*host = (struct host){
@@ -238,10 +228,7 @@ static gpointer query_host(gpointer data)
 
 	if (!connection__open(&connection, host, &query->error))
 		return NULL;
-	host->slots =
-		host->slots ?:
-			      (unsigned int)MAX(
-				      json_integer_value(json_object_get(connection.hello, "cpus")), 1);
+	host->slots = host->slots ?: (unsigned int)MAX(json__integer(connection.hello, "cpus"), 1);
 	if (connection__foreign_machine(&connection))
 		host->machine = json__line(connection.hello, "machine");
 	if (host->machine && query->images) {
@@ -253,13 +240,10 @@ static gpointer query_host(gpointer data)
 
 static void add_images(GPtrArray *images, const struct host *host, const json_t *found)
 {
-	json_t *json;
-	size_t i;
-
 	if (!json_array_size(found))
 		say("%s is %s, and has none of these images; type \"dm images build\" there",
 		    host->name, host->machine);
-	json_array_foreach(found, i, json) {
+	for_each_json(json, found) {
 		struct image *image = image__from_json(json);
 
 		if (image)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "run/wire.h"
-#include "util/strings.h"
 
 struct host {
 	char *name;

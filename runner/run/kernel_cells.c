@@ -3,8 +3,6 @@
 #include "image/download.h"
 #include "image/kernel_store.h"
 #include "plan/expand.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 GPtrArray *kernel_cells__find_kernels(const char *const *words, const char *cache, GError **error)
 {

@@ -3,11 +3,84 @@
 #include "cache/cache.h"
 #include "run/host.h"
 #include "sandbox/capacity.h"
-#include "util/size.h"
-#include "util/text.h"
+#include "source/git.h"
 
 #define SLOTS_MAX 4096
 #define CACHE_LIMIT "50G"
+
+bool invocation__has(const struct invocation *call, const char *option)
+{
+	return g_hash_table_contains(call->options, option);
+}
+
+const char *invocation__value(const struct invocation *call, const char *option)
+{
+	GStrv values = g_hash_table_lookup(call->options, option);
+
+	return values ? values[g_strv_length(values) - 1] : NULL;
+}
+
+/* It would be taken for the name of an image. */
+static bool refuse_assignments(char *const *operands, GError **error)
+{
+	static GRegex *slot;
+	g_autoptr(GPtrArray) found = strings__new(NULL);
+	g_autofree char *words = NULL;
+	g_autofree char *option = NULL;
+
+	for_each_string(word, operands) {
+		g_autofree char *line = text__one_line(word);
+
+		if (text__has(&slot, MAKE_ASSIGNMENT, line) &&
+		    !g_file_test(word, G_FILE_TEST_EXISTS))
+			strings__add(found, line);
+	}
+	words = text__command(strings__strv(found));
+	option = text__command(STRV("--make", words));
+	return !found->len ||
+	       bad_input(error, "%s is no image; to give it to make, use %s", words, option);
+}
+
+bool run_options__read(struct run_options *options, struct invocation *call, GError **error)
+{
+	GStrv labels = g_hash_table_lookup(call->options, "label");
+
+	for (char **label = labels; label && *label; label++)
+		text__set(label, text__one_line(*label));
+	*options = (struct run_options){
+		.source = invocation__value(call, "source"),
+		.rev = invocation__value(call, "rev"),
+		.matrix = invocation__value(call, "matrix"),
+		.label = invocation__value(call, "label"),
+		.shard = invocation__value(call, "shard"),
+		.profile = invocation__value(call, "profile"),
+		.compilers = invocation__value(call, "cc"),
+		.lto = invocation__value(call, "lto"),
+		.variants = invocation__value(call, "variant"),
+		.tests = invocation__value(call, "tests"),
+		.kernels = invocation__value(call, "kernel"),
+		.jobs = invocation__value(call, "jobs"),
+		.timeout = invocation__value(call, "timeout"),
+		.cache_limit = invocation__value(call, "cache-limit"),
+		.repeat = invocation__value(call, "repeat"),
+		.slurm = invocation__value(call, "slurm"),
+		.hosts = g_hash_table_lookup(call->options, "host"),
+		.make = g_hash_table_lookup(call->options, "make"),
+		.recordings = g_hash_table_lookup(call->options, "recordings"),
+		.no_tests = invocation__has(call, "no-tests"),
+		.no_cross = invocation__has(call, "no-cross"),
+		.network = invocation__has(call, "network"),
+		.clean = invocation__has(call, "clean"),
+		.untrusted = invocation__has(call, "untrusted"),
+		.dry_run = invocation__has(call, "dry-run"),
+		.verbose = invocation__has(call, "verbose"),
+	};
+	if (options->label && !*options->label)
+		options->label = NULL;
+	if (options->untrusted)
+		git__distrust();
+	return refuse_assignments(call->operands, error);
+}
 
 /* An empty variable is an unset one. */
 static const char *variable(const char *name)
@@ -111,41 +184,26 @@ char *invocation__folders(const struct invocation *call)
 	g_autofree char *cache = g_canonicalize_filename(call->cache, NULL);
 	g_autoptr(GPtrArray) args = strings__new(NULL);
 
-	add_option(args, "--results", call->results_named ? results : NULL);
-	add_option(args, "--cache", call->cache_named ? cache : NULL);
+	add_option(args, "--results", invocation__has(call, "results") ? results : NULL);
+	add_option(args, "--cache", invocation__has(call, "cache") ? cache : NULL);
 	return after_space(args);
-}
-
-void run_options__clear(struct run_options *options)
-{
-	char *texts[] = { options->source,	options->rev,	   options->matrix,
-			  options->label,	options->profile,  options->compilers,
-			  options->lto,		options->variants, options->tests,
-			  options->kernels,	options->jobs,	   options->timeout,
-			  options->cache_limit, options->repeat };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-		g_free(texts[i]);
-	g_strfreev(options->hosts);
-	g_strfreev(options->make);
-	g_strfreev(options->recordings);
-	g_free(options->slurm);
-	g_free(options->shard);
 }
 
 void invocation__clear(struct invocation *call)
 {
 	g_strfreev(call->operands);
+	g_clear_pointer(&call->options, g_hash_table_unref);
 	g_free(call->results);
 	g_free(call->cache);
 }
 
 void invocation__place_results(struct invocation *call, bool here)
 {
-	if (!call->results_named)
-		text__set(&call->results, here ? g_strdup(RESULTS_HERE) :
-						 g_build_filename(g_get_user_state_dir(), "dm",
-								  RESULTS_HERE, NULL));
+	if (invocation__has(call, "results"))
+		return;
+	g_free(call->results);
+	call->results = here ? g_strdup(RESULTS_HERE) :
+			       g_build_filename(g_get_user_state_dir(), "dm", RESULTS_HERE, NULL);
 }
 
 struct engine *invocation__open_engine(const struct invocation *call, GError **error)

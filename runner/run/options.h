@@ -10,23 +10,31 @@
 /* A parsed command line. */
 struct invocation {
 	GStrv operands;
+	GHashTable *options; /* those that were given, by name: a GStrv of values, or NULL */
 	char *results;
 	char *cache;
-	bool results_named, cache_named;
 };
+
+bool invocation__has(const struct invocation *call, const char *option);
+
+/* The last value of @option, or NULL. It belongs to @call. */
+const char *invocation__value(const struct invocation *call, const char *option);
 
 void invocation__clear(struct invocation *call);
 typedef struct invocation invocation_t;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(invocation_t, invocation__clear)
 
+/* The options of "dm run" and "dm check". They borrow from the invocation. */
 struct run_options {
-	char *source, *rev, *matrix, *label, *shard;
-	char *profile, *compilers, *lto, *variants, *tests, *kernels;
-	char *jobs, *timeout, *cache_limit, *repeat;
+	const char *source, *rev, *matrix, *label, *shard;
+	const char *profile, *compilers, *lto, *variants, *tests, *kernels;
+	const char *jobs, *timeout, *cache_limit, *repeat;
 	GStrv hosts, make, recordings;
-	char *slurm; /* its options; NULL without --slurm */
-	gboolean no_tests, no_cross, network, clean, untrusted, dry_run, verbose;
+	const char *slurm; /* its options; NULL without --slurm */
+	bool no_tests, no_cross, network, clean, untrusted, dry_run, verbose;
 };
+
+bool run_options__read(struct run_options *options, struct invocation *call, GError **error);
 
 /* The source that they or the environment name, or NULL. */
 const char *run_options__source(const struct run_options *options);
@@ -43,12 +51,7 @@ char *run_options__matrix_option(const struct run_options *options);
 char *run_options__test_options(const struct run_options *options);
 char *invocation__folders(const struct invocation *call);
 
-void run_options__clear(struct run_options *options);
-typedef struct run_options run_options_t;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(run_options_t, run_options__clear)
-
-/* Unless --results was given, keep the results in ./results if @here, else with the user's state.
- */
+/* Without --results, keep the results in ./results if @here, and else with the user's state. */
 void invocation__place_results(struct invocation *call, bool here);
 
 /* Begin to use the cache, and find the container engine. */

@@ -1,11 +1,10 @@
-#include "run/place.h"
+/* Starts the container or guest of a step, has the project work in it, and stops it. */
+#include "run/step.h"
 
 #include "cache/cache.h"
 #include "image/root.h"
-#include "project/shortage.h"
+#include "project/job.h"
 #include "sandbox/initramfs.h"
-#include "util/file.h"
-#include "util/text.h"
 
 /* Returns whether the sandbox lived to the end. */
 static bool stop_sandbox(struct job *job, enum step_kind kind, unsigned int seconds, bool emulated,
@@ -91,7 +90,7 @@ void place__build(const struct worker *worker, struct job *job, struct cached_ma
 		    (worker->cleans ? project->clean : project->build)(&build);
 
 	done &= stop_container(job, STEP_BUILD);
-	make->accounted &= !build.copy;
+	make->is_fully_traced &= !build.copy;
 	if (done && !worker->cleans && project->verify && !job->record->has_verdict)
 		project->verify(job);
 	if (done)

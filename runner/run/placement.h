@@ -1,9 +1,7 @@
-/* Which task runs where, when, and on how many slots. This only decides, so that it can be
- * simulated. */
+/* Which task runs where, when, and on how many slots. It only decides, so it can be simulated. */
 #pragma once
 
 #include "history/history.h"
-#include "util/base.h"
 
 /* The CPU slots of one host. */
 struct slot_pool {

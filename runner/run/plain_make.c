@@ -1,13 +1,8 @@
-#include "run/plain_make.h"
-
-#include <fcntl.h>
+/* A build as a developer does it: make alone, over the output of an older source. */
+#include "run/step.h"
 
 #include "cache/build_store.h"
 #include "cache/cache.h"
-#include "run/place.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/process.h"
 
 static void set_time(const char *dir, const char *name, time_t when)
 {

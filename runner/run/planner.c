@@ -1,7 +1,5 @@
 #include "run/planner.h"
 
-#include <unistd.h>
-
 #include "cache/cache.h"
 #include "history/prune.h"
 #include "image/fleet.h"
@@ -14,9 +12,6 @@
 #include "run/rules.h"
 #include "sandbox/kvm.h"
 #include "source/source.h"
-#include "util/interrupt.h"
-#include "util/self.h"
-#include "util/text.h"
 
 #define STEP_SECONDS 3600
 #define TEST_SECONDS 300
@@ -61,7 +56,7 @@ static bool choose_project(struct planner *planner, const struct run_options *op
 static unsigned int test_seconds(const struct matrix *matrix, unsigned int slowdown,
 				 unsigned int step_seconds)
 {
-	json_int_t wanted = json_integer_value(json_object_get(matrix->json, "test_timeout"));
+	json_int_t wanted = json__integer(matrix->json, "test_timeout");
 
 	return MIN((wanted ?: TEST_SECONDS) * slowdown, MAX(step_seconds / 4, 1));
 }
@@ -254,7 +249,7 @@ static bool add_source_variants(GPtrArray *all, const struct worker *worker,
 	if (!sandbox || sandbox__stop(sandbox, error) == SANDBOX_LOST || interrupted(error))
 		return false;
 	for_each_string(name, names)
-		strings__add(all, g_strv_contains(strings__strv(all), name) ? NULL : name);
+		strings__add_once(all, name);
 	if (problem)
 		g_propagate_error(error, g_steal_pointer(&problem));
 	return names;

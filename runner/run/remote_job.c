@@ -1,7 +1,6 @@
 #include "run/remote_job.h"
 
 #include "run/transfer.h"
-#include "util/text.h"
 
 /* The worker's plan has only these steps, in the same order. */
 json_t *remote__request(const struct run *run, const struct step *build, bool audit)
@@ -94,7 +93,7 @@ static bool serve_requests(struct remote_job *job, const struct worker *own, GEr
 			return message;
 		if (step)
 			job->events->started(job->events->context, step,
-					     json_integer_value(json_object_get(message, "slots")));
+					     json__integer(message, "slots"));
 		if ((json__string(message, "need") && !send_file(job, own, message, error)) ||
 		    (json_object_get(message, "record") && !take_record(job, message, error)))
 			return false;

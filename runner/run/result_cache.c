@@ -1,14 +1,8 @@
 #include "run/result_cache.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "cache/build_store.h"
 #include "cache/cache.h"
 #include "model/record.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/text.h"
 
 #define RECORD_FILE "record.json"
 #define LOG_FILE "log"
@@ -127,10 +121,9 @@ struct record *result_cache__find(const struct worker *worker, const struct step
 				  struct earlier earlier, const char *log_path)
 {
 	g_autofree char *key = NULL;
-	struct record *record = !may_reuse(worker->plan, step) ?
-					NULL :
-					find(worker, step, earlier,
-					     earlier.build ? earlier.build->binary : NULL, &key);
+	const char *binary = earlier.build ? earlier.build->binary : NULL;
+	struct record *record =
+		may_reuse(worker->plan, step) ? find(worker, step, earlier, binary, &key) : NULL;
 
 	if (!record || !is_reusable(record) || !strcmp(record->origin, worker->run_id) ||
 	    !copy_log(worker->cache, key, log_path)) {

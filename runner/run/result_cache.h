@@ -4,9 +4,7 @@
 #include "run/worker.h"
 #include "store/run.h"
 
-/*
- * Returns the cached record of @step, and copies its log to @log_path; or returns NULL.
- */
+/* Returns the cached record of @step, and copies its log to @log_path; or returns NULL. */
 struct record *result_cache__find(const struct worker *worker, const struct step *step,
 				  struct earlier earlier, const char *log_path);
 

@@ -4,60 +4,19 @@
 #include "run/rules.h"
 #include "source/git.h"
 #include "source/source.h"
-#include "store/outline.h"
-#include "util/self.h"
-#include "util/text.h"
 
-/*
- * If an image or a guest could not be had, the plan says so, and only a new run would try again.
- * Nor would tests that were misnamed be found.
- */
-static bool has_errors(const struct summary *run, const struct plan *plan)
-{
-	for (unsigned int i = 0; i < MIN(run->cell_list->len, plan->cells->len); i++) {
-		const struct cell *cell = plan->cells->pdata[i];
-
-		for_each_result(result, summary__cell_at(run, i))
-		{
-			if (result->status == STATUS_ERROR &&
-			    (result->kind == RESULT_BUILD_STEP ||
-			     result->kind == RESULT_TEST_STEP) &&
-			    !cell->image->problem && !cell->problem &&
-			    !g_str_has_prefix(result->reason, NO_TEST_MATCHES))
-				return true;
-		}
-	}
-	return false;
-}
-
-bool resume__has_work(const struct summary *run, const struct plan *plan)
-{
-	if (has_errors(run, plan) || !run->complete)
-		return true;
-	outline__save_finished(run->dir, plan);
-	return false;
-}
-
-static bool is_meant(const struct outline *run, const struct run_options *options,
+static bool is_meant(const struct summary *run, const struct run_options *options,
 		     const char *commit)
 {
 	const char *location = run_options__source(options);
 	g_autofree char *source = location ? source__public_name(location) : NULL;
 
-	return run->is_plain &&
+	return !run->gate && !*run->problem &&
 	       (!options->label || !g_ascii_strcasecmp(options->label, run->label)) &&
-	       (!source || (!strcmp(source, run->source) &&
-			    command_project__is_chosen() == run->has_build_cmd)) &&
+	       (!source || (!strcmp(source, run->location) &&
+			    command_project__is_chosen() == !!*run->project)) &&
 	       (!options->rev || !g_strcmp0(commit, run->head)) &&
 	       (!options->shard || !strcmp(options->shard, run->shard));
-}
-
-static bool can_be_resumed(const char *dir)
-{
-	g_autoptr(plan_t) plan = run__read_plan(dir, NULL);
-	g_autoptr(summary_t) summary = plan ? summary__open(dir, false, NULL) : NULL;
-
-	return summary && resume__has_work(summary, plan);
 }
 
 /* If the named source has since been run with other contents, an older run of it is not resumed. */
@@ -70,15 +29,16 @@ static char *find_run(const struct run_options *options, const char *results)
 
 	for_each_string(id, ids) {
 		g_autofree char *dir = g_build_filename(results, id, NULL);
-		g_auto(outline_t) run = { 0 };
+		g_autoptr(summary_t) run = run__is_id(id) && !journal__is_live(dir) ?
+						   summary__open_head(dir, NULL) :
+						   NULL;
 
-		if (!run__is_id(id) || journal__is_live(dir) || !outline__open(&run, dir, NULL) ||
-		    !is_meant(&run, options, commit))
+		if (!run || !is_meant(run, options, commit))
 			continue;
-		latest = latest ?: g_strdup(run.sha256);
-		if (location && strcmp(latest, run.sha256) != 0)
+		latest = latest ?: g_strdup(run->sha256);
+		if (location && strcmp(latest, run->sha256) != 0)
 			break;
-		if (!run.finished && can_be_resumed(dir))
+		if (run->is_resumable)
 			return g_steal_pointer(&dir);
 	}
 	return NULL;
@@ -102,7 +62,6 @@ static bool prepare(struct planner *planner, const struct plan *plan,
 		.cache = call->cache,
 		.results = call->results,
 	};
-	struct invocation unmoved = { .cache = call->cache, .results_named = true };
 	struct worker *worker = &planner->worker;
 	struct run_options with_source = *options;
 	g_autoptr(matrix_t) matrix = NULL;
@@ -110,7 +69,7 @@ static bool prepare(struct planner *planner, const struct plan *plan,
 	/* The run's source must not name the hosts either. */
 	if (!request.location)
 		with_source.source = plan->source.location;
-	matrix = rules__load(&with_source, NULL, &unmoved, error);
+	matrix = rules__load(&with_source, NULL, NULL, error);
 	if (!matrix)
 		return false;
 	if (plan__uses_host(plan) && (options->untrusted || !names_host(options->kernels)))

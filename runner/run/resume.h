@@ -10,6 +10,3 @@
  */
 struct run *resume(struct planner *planner, const struct run_options *options,
 		   const struct invocation *call, gint64 started, GError **error);
-
-/* Would --resume do anything in @run? If not, that is recorded, so that it need not look again. */
-bool resume__has_work(const struct summary *run, const struct plan *plan);

@@ -1,13 +1,8 @@
 #include "run/rules.h"
 
-#include <stdlib.h>
-
 #include "project/project.h"
 #include "source/git.h"
 #include "source/source.h"
-#include "util/file.h"
-#include "util/self.h"
-#include "util/text.h"
 
 /* The way from the folder @top to @path, which need not exist; NULL if it is not in there. */
 static char *path_below(const char *top, const char *path)
@@ -118,10 +113,9 @@ static struct matrix *load_for_series(const char *path, const struct series *ser
 		say("the series changes %s, so the base's is used", path);
 		return load_text(text, cache, error);
 	}
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-		    "%s comes from the series, and its base has none; name a matrix of your own",
-		    path);
-	return NULL;
+	return bad_input_ptr(
+		error, "%s comes from the series, and its base has none; name a matrix of your own",
+		path);
 }
 
 struct matrix *rules__load(const struct run_options *options, const struct series *series,
@@ -134,7 +128,8 @@ struct matrix *rules__load(const struct run_options *options, const struct serie
 	g_autofree char *path =
 		options->matrix ? g_strdup(options->matrix) : default_matrix(source);
 
-	invocation__place_results(call, rules__are_here(source));
+	if (call)
+		invocation__place_results(call, rules__are_here(source));
 	return series ? load_for_series(path, series, call->cache, error) :
 			load_matrix(path, error);
 }

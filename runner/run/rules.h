@@ -1,5 +1,4 @@
-/* Which matrix a run uses. Unless -m names it, it is never from the code under test, which could
- * excuse itself. */
+/* Which matrix a run uses. One from the code under test counts only if -m names it. */
 #pragma once
 
 #include "run/options.h"
@@ -7,7 +6,8 @@
 
 /*
  * The matrix for a run with @options, or for a check of @series if that is not NULL. The results
- * of @call go to ./results only if ./matrix.json is the user's own.
+ * of @call go to ./results only if ./matrix.json is the user's own. Without a @series, @call may
+ * be NULL.
  */
 struct matrix *rules__load(const struct run_options *options, const struct series *series,
 			   struct invocation *call, GError **error);

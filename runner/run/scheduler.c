@@ -7,8 +7,6 @@
 #include "run/result_cache.h"
 #include "run/step.h"
 #include "store/verdict.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 #define TICK_MICROSECONDS 500000
 #define TRIES 3 /* of a task whose workers fail, and of a host whose workers do */
@@ -409,7 +407,7 @@ static void queue_all(struct scheduler *scheduler)
 {
 	const struct run *run = scheduler->run;
 	g_autoptr(summary_t) summary = scheduler->hosts ? summary__new(run) : NULL;
-	g_autoptr(history_t) history = summary ? history__before(summary, true) : NULL;
+	g_autoptr(history_t) history = summary ? history__before(summary) : NULL;
 
 	for_each(const struct step, step, run->plan->steps) {
 		struct assignment *assignment = &scheduler->assignments[step->index];

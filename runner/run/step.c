@@ -6,16 +6,8 @@
  */
 #include "run/step.h"
 
-#include <errno.h>
-
 #include "cache/cache.h"
-#include "run/build_step.h"
-#include "run/place.h"
-#include "run/plain_make.h"
 #include "run/result_cache.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 #define TRIES 2
 

@@ -2,9 +2,6 @@
 
 #include "cache/cache.h"
 #include "cache/snapshot.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/unpack.h"
 
 #define SENT_PREFIX "localhost/dm-sent/"
 

@@ -1,13 +1,5 @@
 #include "run/wire.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "util/file.h"
-#include "util/interrupt.h"
-
 static bool await(struct wire *wire, int fd, GIOCondition condition)
 {
 	GPollFD fds[2] = { { fd, condition, 0 } };

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "util/json.h"
+#include "util/util.h"
 
 struct wire {
 	int in, out;

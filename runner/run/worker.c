@@ -1,9 +1,6 @@
 #include "run/worker.h"
 
 #include "cache/cache.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/listing.h"
 
 void worker__measure(struct worker *worker)
 {

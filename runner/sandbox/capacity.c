@@ -2,9 +2,6 @@
 
 #include <sched.h>
 #include <sys/resource.h>
-#include <unistd.h>
-
-#include "util/text.h"
 
 #define CGROUPS "/sys/fs/cgroup"
 #define SLOT_BYTES ((guint64)1 << 30) /* for a compiler, at its largest */

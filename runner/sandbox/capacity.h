@@ -1,7 +1,7 @@
 /* How much this host lets dm run at once. docs/host.md has the rules. */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 #define GUEST_GIGABYTES 2
 #define RECORDINGS_WANTED 4 /* for a process: some tests ask for larger buffers, or for several */
@@ -13,8 +13,7 @@ struct capacity {
 	unsigned int containers; /* of all this user's dms */
 	const char *containers_limit; /* what there is too little of for more */
 	unsigned int guests; /* of all dms */
-	/* The bytes of perf's buffers that one user may lock, and that a process may lock beyond.
-	 */
+	/* The bytes of perf's buffers that a user may lock, and a process beyond that. */
 	guint64 user_locked, process_locked;
 };
 

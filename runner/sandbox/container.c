@@ -1,13 +1,6 @@
 #include "sandbox/container.h"
 
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "sandbox/owner.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/listing.h"
 
 #define NOBODY 65534
 

@@ -2,12 +2,8 @@
 
 #include <stdint.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "sandbox/capacity.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/size.h"
 
 #define PERF_SYSCALL "perf_event_open"
 #define ANSWER_SECONDS 120
@@ -42,19 +38,16 @@ static const char *find_program(GError **error)
 		if (installed(program))
 			return program;
 	}
-	g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
-		    "neither podman nor docker is installed; \"make deps\" installs podman");
-	return NULL;
+	return bad_machine_ptr(
+		error, "neither podman nor docker is installed; \"make deps\" installs podman");
 }
 
 /* The default profile denies the call by name, and a denial wins over an added rule. */
 static void allow_perf_events(json_t *profile)
 {
 	json_t *rules = json_object_get(profile, "syscalls");
-	json_t *rule;
-	size_t i;
 
-	json_array_foreach(rules, i, rule) {
+	for_each_json(rule, rules) {
 		json_t *names = json_object_get(rule, "names");
 
 		for (size_t n = json_array_size(names); n--;) {
@@ -81,10 +74,11 @@ static bool write_seccomp(struct engine *engine, const char *usual, const char *
 char *engine__ask(const struct engine *engine, const char *const *words, GError **error)
 {
 	g_autoptr(GPtrArray) args = strings__new(STRV(engine->program));
+	char *answer;
 
 	strings__extend(args, words);
-	return process__ask(strings__strv(args), engine->timeout, NULL) ?:
-		       process__ask(strings__strv(args), engine->timeout, error);
+	answer = process__ask(strings__strv(args), engine->timeout, NULL);
+	return answer ?: process__ask(strings__strv(args), engine->timeout, error);
 }
 
 /* The pool changes with the time, so that a dm which is stopped or hangs cannot keep its turns. */
@@ -180,11 +174,9 @@ static guint64 count_user_ids(const json_t *host)
 {
 	json_t *ranges = json_object_get(json_object_get(host, "idMappings"), "uidmap");
 	guint64 count = 0;
-	json_t *range;
-	size_t i;
 
-	json_array_foreach(ranges, i, range)
-		count += json_integer_value(json_object_get(range, "size"));
+	for_each_json(range, ranges)
+		count += json__integer(range, "size");
 	return count;
 }
 
@@ -213,9 +205,8 @@ static bool read_podman(struct engine *engine, json_t *info, const char *cache, 
 	engine->version = g_strdup(json__string(json_object_get(info, "version"), "Version"));
 	engine->storage_driver =
 		g_strdup(json__string(json_object_get(info, "store"), "graphDriverName"));
-	engine->rootless = json_is_true(json_object_get(security, "rootless"));
-	engine->confined =
-		json_is_true(json_object_get(security, "selinuxEnabled")) && selinux_enforces();
+	engine->rootless = json__flag(security, "rootless");
+	engine->confined = json__flag(security, "selinuxEnabled") && selinux_enforces();
 	engine->cgroup_manager = json__line(host, "cgroupManager");
 	if (engine->rootless)
 		engine->user_ids = count_user_ids(host);
@@ -240,8 +231,7 @@ static bool read_docker(struct engine *engine, json_t *info, GError **error)
 	engine->confined = options && g_strv_contains(const_strv(options), "name=selinux") &&
 			   selinux_enforces();
 	engine->cgroup_manager = json__line(info, "CgroupDriver");
-	drop_caps(engine, json_is_true(json_object_get(info, "MemoryLimit")),
-		  json_is_true(json_object_get(info, "PidsLimit")));
+	drop_caps(engine, json__flag(info, "MemoryLimit"), json__flag(info, "PidsLimit"));
 	return !problem || bad_machine(error, "%s: %s", engine->program, problem);
 }
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "model/image.h"
-#include "util/lease.h"
-#include "util/strings.h"
 
 struct engine {
 	char *program;

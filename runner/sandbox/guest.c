@@ -2,10 +2,6 @@
 
 #include "sandbox/capacity.h"
 #include "sandbox/kvm.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 #define KVM_PROBE_SECONDS 60 /* it takes one or two, but the host may be busy */
 

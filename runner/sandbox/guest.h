@@ -3,7 +3,6 @@
 
 #include "sandbox/container.h"
 #include "sandbox/machine.h"
-#include "util/log.h"
 
 #define GUEST_INIT "/.dm-init"
 #define GUEST_INITRAMFS_INIT "/.dm-initramfs"

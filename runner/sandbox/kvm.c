@@ -1,11 +1,5 @@
 #include "sandbox/kvm.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "util/text.h"
-
 /* An x86 host can have /dev/kvm without these, but an ordinary kernel then hangs in it. */
 static bool cpu_lacks_virtualization(void)
 {

@@ -2,10 +2,6 @@
 
 #include <sys/utsname.h>
 
-#include "util/file.h"
-#include "util/self.h"
-#include "util/text.h"
-
 static char *read_key(GKeyFile *file, const char *group, const char *key, const char *usual)
 {
 	return g_key_file_get_string(file, group, key, NULL) ?: g_strdup(usual);

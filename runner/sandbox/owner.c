@@ -1,14 +1,6 @@
 #include "sandbox/owner.h"
 
-#include <fcntl.h>
-#include <signal.h>
 #include <sys/file.h>
-#include <unistd.h>
-
-#include "util/clock.h"
-#include "util/file.h"
-#include "util/process.h"
-#include "util/text.h"
 
 #define LABEL "dm.process"
 #define REAP_SECONDS 20

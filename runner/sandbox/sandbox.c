@@ -1,18 +1,10 @@
 #include "sandbox/sandbox.h"
 
 #include <gio/gfiledescriptorbased.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "sandbox/capacity.h"
 #include "sandbox/guest.h"
 #include "sandbox/owner.h"
-#include "util/clock.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/lines.h"
-#include "util/process.h"
-#include "util/text.h"
 
 #define BOOT_SECONDS 120
 #define STOP_SECONDS 10
@@ -156,8 +148,10 @@ static void await_shell(struct sandbox *sandbox, gint64 deadline)
 		sandbox->state = SANDBOX_LOST;
 }
 
-/* Start the guest, for the first time or again. It is lost unless it is up by @deadline. The
- * guest's init has its shell evaluate one line. */
+/*
+ * Start the guest, for the first time or again. It is lost unless it is up by @deadline. The
+ * guest's init has its shell evaluate one line.
+ */
 static void boot_guest(struct sandbox *sandbox, gint64 deadline, GError **error)
 {
 	g_autoptr(GPtrArray) args =
@@ -473,8 +467,10 @@ static struct sandbox *sandbox__new(struct log *log)
 	return sandbox;
 }
 
-/* Returns @sandbox, with @seconds to live; or NULL, with @problem or else why it is not up, unless
- * that is for want of room. */
+/*
+ * Returns @sandbox, with @seconds to live; or NULL, with @problem or else why it is not up, unless
+ * that is for want of room.
+ */
 static struct sandbox *finish_start(struct sandbox *sandbox, unsigned int seconds, GError *problem,
 				    GError **error)
 {
@@ -577,16 +573,16 @@ struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsig
 	return start_guest(guest, path, lease__wait, seconds, log, error);
 }
 
-struct sandbox *sandbox__start_twin(const struct sandbox *first, struct log *log, GError **error)
+struct sandbox *sandbox__start_another(const struct sandbox *first, struct log *log, GError **error)
 {
-	struct sandbox *twin = first->guest ? start_guest(first->guest, first->path, lease__try,
-							  BOOT_SECONDS, log, error) :
-					      start_container(first->engine, &first->container,
-							      lease__try, 0, log, error);
+	struct sandbox *another = first->guest ? start_guest(first->guest, first->path, lease__try,
+							     BOOT_SECONDS, log, error) :
+						 start_container(first->engine, &first->container,
+								 lease__try, 0, log, error);
 
-	if (twin)
-		twin->deadline = first->deadline;
-	return twin;
+	if (another)
+		another->deadline = first->deadline;
+	return another;
 }
 
 /* podman's monitor has the container's name among its arguments, and outlives the clean-up. */

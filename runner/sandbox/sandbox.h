@@ -4,10 +4,7 @@
  */
 #pragma once
 
-#include <signal.h>
-
 #include "sandbox/guest.h"
-#include "util/log.h"
 
 #define FLOOD_MEGABYTES 256
 #define FLOOD_LINES 5000000
@@ -69,7 +66,8 @@ struct sandbox *sandbox__boot(const struct guest *guest, const char *path, unsig
  * Another sandbox that is set up as @first was, and ends when that one's time is up. Only this may
  * be done with a sandbox while another thread uses it. NULL with no @error if the host has no room.
  */
-struct sandbox *sandbox__start_twin(const struct sandbox *first, struct log *log, GError **error);
+struct sandbox *sandbox__start_another(const struct sandbox *first, struct log *log,
+				       GError **error);
 
 /* The guest kernel's panic or hang since the last call, or NULL. */
 char *sandbox__take_panic(struct sandbox *sandbox);

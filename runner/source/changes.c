@@ -2,8 +2,6 @@
 
 #include "coverage/c_source.h"
 #include "source/git.h"
-#include "util/file.h"
-#include "util/text.h"
 
 static void changed_file__free(void *data)
 {
@@ -77,7 +75,7 @@ static bool add_file(struct changes *changes, const struct series *series, const
 		.base = read_version(changes->base_dir, path, diff, '-'),
 		.tip = read_version(changes->tip_dir, path, diff, '+'),
 	};
-	g_ptr_array_add(changes->files, g_memdup2(&file, sizeof(file)));
+	array__add_copy(changes->files, file);
 	return true;
 }
 

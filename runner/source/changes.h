@@ -2,13 +2,11 @@
 #pragma once
 
 #include "source/series.h"
-#include "util/json.h"
 
 /* One version of a changed file. */
 struct file_version {
 	bool exists; /* in that commit's snapshot */
-	json_t *lines; /* the numbers of those that only it has, without blank ones and C's comments
-			*/
+	json_t *lines; /* the numbers of those that only it has, but for blanks and comments */
 };
 
 struct changed_file {

@@ -1,15 +1,8 @@
 #include "source/fetch.h"
 
 #include <curl/curl.h>
-#include <unistd.h>
 
 #include "cache/cache.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/json.h"
-#include "util/terminal.h"
-#include "util/text.h"
 
 #define TRIES 3
 #define STALL_SECONDS 30L

@@ -1,7 +1,7 @@
 /* Downloads, which are kept in the cache and checked against the server before each use. */
 #pragma once
 
-#include "util/base.h"
+#include "util/util.h"
 
 /*
  * Download @url, shown as @name, unless @cache has it unchanged. Returns the file's path, and sets

@@ -1,9 +1,5 @@
 #include "source/git.h"
 
-#include "util/file.h"
-#include "util/process.h"
-#include "util/text.h"
-
 #define ARCHIVE "source.tar"
 
 /*
@@ -81,11 +77,8 @@ char *git__resolve(const char *dir, const char *rev, GError **error)
 	g_autofree char *git_dir = git__ask(dir, STRV("rev-parse", "--git-dir"), &problem);
 	char *commit;
 
-	if (!git_dir) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "--rev needs a git tree: %s",
-			    problem->message);
-		return NULL;
-	}
+	if (!git_dir)
+		return bad_input_ptr(error, "--rev needs a git tree: %s", problem->message);
 	commit = git__ask(dir, STRV("rev-parse", "--verify", "--end-of-options", peeled), NULL);
 	if (!commit)
 		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no commit \"%s\"", rev);

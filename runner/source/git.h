@@ -24,8 +24,7 @@ char *git__name(const char *dir, const char *rev);
 /* The hash of the commit of @range that last changed each line of @path, by the line's number. */
 GHashTable *git__blame(const char *dir, const char *range, const char *path);
 
-/* Write what @project selects of @commit, byte for byte, to an archive in @scratch, and return its
- * path. */
+/* Archive in @scratch the exact bytes that @project selects of @commit, and return the path. */
 char *git__export(const char *dir, const char *commit, const struct project *project,
 		  const char *scratch, GError **error);
 

@@ -2,11 +2,8 @@
 
 #include <gmime/gmime.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "source/git.h"
-#include "util/file.h"
-#include "util/text.h"
 
 #define ADDRESSES_MAX 100
 
@@ -93,8 +90,8 @@ static json_t *read_addresses(GMimeMessage *message, GMimeAddressType first, GMi
 
 static json_t *read_headers(GMimeMessage *message, const char *subject)
 {
-	const char *thread = g_mime_object_get_header(GMIME_OBJECT(message), "References") ?:
-				     g_mime_object_get_header(GMIME_OBJECT(message), "In-Reply-To");
+	const char *all = g_mime_object_get_header(GMIME_OBJECT(message), "References");
+	const char *thread = all ?: g_mime_object_get_header(GMIME_OBJECT(message), "In-Reply-To");
 	GMimeReferences *earlier = thread ? g_mime_references_parse(NULL, thread) : NULL;
 	g_autoptr(json_t) id = json_array();
 	json_t *references = json_array();
@@ -313,8 +310,9 @@ struct letter *letter__parse(const char *text, GError **error)
 	}
 	letter->subject = text__one_line(g_mime_message_get_subject(message));
 	letter->headers = read_headers(message, letter->subject);
-	letter->id = g_strdup(g_mime_message_get_message_id(message)) ?:
-			     text__capture("\\AFrom (?!0+ )([0-9a-f]{40,64}) ", text);
+	letter->id = g_strdup(g_mime_message_get_message_id(message));
+	if (!letter->id)
+		letter->id = text__capture("\\AFrom (?!0+ )([0-9a-f]{40,64}) ", text);
 	letter->from_b4 = g_str_has_prefix(text, "From git@z ");
 	date = g_mime_message_get_date(message);
 	letter->date = date ? MAX(g_date_time_to_unix(date), 0) : 0;

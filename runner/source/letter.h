@@ -1,7 +1,7 @@
 /* One message of a mailbox: what its subject claims, and the patch that git finds in it. */
 #pragma once
 
-#include "util/json.h"
+#include "util/util.h"
 
 struct letter {
 	char *subject;

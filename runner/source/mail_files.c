@@ -1,14 +1,5 @@
 #include "source/mail_files.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/strings.h"
-#include "util/text.h"
-
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* An mbox's "From " line has a time, and a header follows it. */

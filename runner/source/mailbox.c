@@ -3,8 +3,6 @@
 
 #include "source/mail_files.h"
 #include "source/series.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 #define CHOOSE "; give dm only the messages that you mean, as \"b4 am\" chooses them"
 
@@ -45,8 +43,7 @@ static bool is_cover(const struct letter *letter)
 	return letter->has_shortlog && letter->has_diffstat && !letter->has_diff;
 }
 
-/* Is it a patch or a cover letter? One that is tagged as a patch and has no diff is an empty
- * commit. */
+/* Is it a patch or a cover letter? One tagged as a patch, with no diff, is an empty commit. */
 static bool is_posting(const struct letter *letter)
 {
 	if (letter->is_reply)
@@ -81,8 +78,9 @@ static bool same_posting(const struct letter *a, const struct letter *b)
 
 static const char *thread_of(const struct letter *letter)
 {
-	return json_string_value(json_array_get(json_object_get(letter->headers, "references"), 0)) ?:
-		       letter->id;
+	const json_t *references = json_object_get(letter->headers, "references");
+
+	return json_string_value(json_array_get(references, 0)) ?: letter->id;
 }
 
 static bool same_thread(const struct letter *a, const struct letter *b)

@@ -2,7 +2,6 @@
 
 #include "source/git.h"
 #include "source/source.h"
-#include "util/text.h"
 
 static void commit__free(void *data)
 {
@@ -85,11 +84,9 @@ static char *find_top(const char *dir, GError **error)
 	g_autoptr(GError) problem = NULL;
 	g_autofree char *up = git__ask(dir, STRV("rev-parse", "--show-cdup"), &problem);
 
-	if (!up) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "run this in a git tree, or give -s one: %s", problem->message);
-		return NULL;
-	}
+	if (!up)
+		return bad_input_ptr(error, "run this in a git tree, or give -s one: %s",
+				     problem->message);
 	return *up ? g_build_filename(dir, up, NULL) : g_strdup(dir);
 }
 
@@ -126,13 +123,11 @@ struct series *series__read(const char *dir, const char *range, GError **error)
 	g_autofree char *tip = NULL;
 
 	series->commits = g_ptr_array_new_with_free_func(commit__free);
-	if (g_strv_length(ends) != 2) {
-		g_set_error(
-			error, DM_ERROR, DM_ERROR_INPUT,
+	if (g_strv_length(ends) != 2)
+		return bad_input_ptr(
+			error,
 			"\"%s\" is no range, file or folder; give BASE..TIP, as in origin/master..HEAD, or an mbox",
 			range);
-		return NULL;
-	}
 	series->top = find_top(dir, error);
 	series->repository = g_strdup(series->top);
 	base = series->top ? git__resolve(series->top, *ends[0] ? ends[0] : "HEAD", error) : NULL;

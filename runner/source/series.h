@@ -2,7 +2,6 @@
 #pragma once
 
 #include "source/mailbox.h"
-#include "util/file.h"
 
 #define COMMITS_MAX 1000
 

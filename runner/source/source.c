@@ -1,17 +1,9 @@
 #include "source/source.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-
 #include "cache/snapshot.h"
 #include "source/fetch.h"
 #include "source/git.h"
 #include "source/tree.h"
-#include "util/file.h"
-#include "util/listing.h"
-#include "util/text.h"
-#include "util/unpack.h"
 
 /* How far below an archive's top its source is looked for. */
 #define TOP_DEPTH_MAX 3
@@ -118,8 +110,7 @@ static bool take_revision(struct source *source, const struct source_request *re
 static bool take_directory(struct source *source, const struct source_request *request,
 			   const char *dir, GError **error)
 {
-	g_autoptr(GHashTable) leave_out =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) leave_out = string_table__new(NULL);
 	g_autofree char *top = realpath(dir, NULL);
 	struct tree tree = { .top = top, .leave_out = leave_out, .disposable = false };
 

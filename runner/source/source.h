@@ -27,8 +27,7 @@ char *source__folder(const char *location, const struct project *project);
 /* @location as it may be shown, and given to dm again in any directory: without a password. */
 char *source__public_name(const char *location);
 
-/* What to call the tree @dir: by the branch or description of @rev, which may be NULL, or else
- * itself. */
+/* A name for the tree @dir: the branch or description of @rev, which may be NULL, or else @dir. */
 char *source__folder_name(const char *dir, const char *rev);
 
 /* Name a @source that was acquired from a folder so, if that is a git tree or was given as ".". */

@@ -1,16 +1,7 @@
 #include "source/tree.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "cache/snapshot.h"
 #include "source/git.h"
-#include "util/digest.h"
-#include "util/digest.h"
-#include "util/file.h"
-#include "util/interrupt.h"
-#include "util/text.h"
 
 #define TRIES 3
 

@@ -1,16 +1,7 @@
 #include "store/run.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <gio/gunixoutputstream.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "util/file.h"
-#include "util/strings.h"
-#include "util/text.h"
-#include "util/unpack.h"
 
 /* A later record of a step is a resumed run's, and takes the place of an error. */
 void journal__take(struct run *run, const char *line)
@@ -339,12 +330,28 @@ unsigned int run__steps_due(const struct run *run)
 	return due;
 }
 
+/*
+ * If an image or a guest could not be had, the plan says so, and only a new run would try again.
+ * Nor would tests that were misnamed be found.
+ */
+bool run__is_resumable(const struct run *run)
+{
+	for_each(const struct step, step, run->plan->steps) {
+		const struct record *record = run->records[step->index];
+
+		if (record && record->status == STATUS_ERROR && !step->cell->image->problem &&
+		    !step->cell->problem && !g_str_has_prefix(record->reason, NO_TEST_MATCHES))
+			return true;
+	}
+	return !run->complete;
+}
+
 /* *@id is set too, unless @id is NULL. */
 static struct plan *read_plan(const char *dir, char **id, GError **error)
 {
 	g_autofree char *path = g_build_filename(dir, PLAN_FILE, NULL);
 	g_autoptr(json_t) json = json__load(path, error);
-	bool newer = json_integer_value(json_object_get(json, "format")) > RUN_FORMAT;
+	bool newer = json__integer(json, "format") > RUN_FORMAT;
 	struct plan *plan = NULL;
 
 	if (!newer && json__string(json, "id"))
@@ -472,18 +479,6 @@ static GBytes *map_file(FILE *file, GError **error)
 	return map ? g_mapped_file_get_bytes(map) : NULL;
 }
 
-static GBytes *read_file(FILE *file, GError **error)
-{
-	g_autoptr(GIOChannel) channel = g_io_channel_unix_new(fileno(file));
-	char *text = NULL;
-	gsize size = 0;
-
-	g_io_channel_set_encoding(channel, NULL, NULL);
-	if (g_io_channel_read_to_end(channel, &text, &size, error) != G_IO_STATUS_NORMAL)
-		return NULL;
-	return g_bytes_new_take(text, size);
-}
-
 GBytes *run__read_log(const struct run *run, const struct step *step, GError **error)
 {
 	g_autofree char *plain = run__log_path(run, step);
@@ -493,7 +488,7 @@ GBytes *run__read_log(const struct run *run, const struct step *step, GError **e
 
 	/* A step that is tried again truncates its log, which a mapping would not survive. */
 	if (file && run->live)
-		return read_file(file, error);
+		return file__rest(file, error);
 	if (file)
 		return map_file(file, error);
 	if (errno == ENOENT && !access(compressed, F_OK))

@@ -49,6 +49,9 @@ bool run__end(struct run *run, bool complete, GError **error);
 /* How many steps have no record, though they could be run now. */
 unsigned int run__steps_due(const struct run *run);
 
+/* Has it steps that --resume would run? */
+bool run__is_resumable(const struct run *run);
+
 /* The path of that repository, if @run is of such a commit; or NULL. */
 char *run__patches(const struct run *run);
 

@@ -1,9 +1,5 @@
 #include "store/shards.h"
 
-#include "util/file.h"
-#include "util/strings.h"
-#include "util/text.h"
-
 #define SHARDS_MAX 4096
 
 bool shard__parse(struct shard *shard, const char *text, GError **error)
@@ -41,20 +37,18 @@ struct plan *shard__cut(struct shard shard, const struct plan *plan, GError **er
 			first = (first + (cell->image != image)) % shard.count;
 			image = cell->image;
 			*owner = first;
-			for (unsigned int i = 0; i < shard.count; i++)
-				*owner = loads[(first + i) % shard.count] < loads[*owner] ?
-						 (first + i) % shard.count :
-						 *owner;
+			for (unsigned int i = 0; i < shard.count; i++) {
+				if (loads[(first + i) % shard.count] < loads[*owner])
+					*owner = (first + i) % shard.count;
+			}
 			loads[*owner] += 1 + cell->build->test_steps->len - !!cell->test;
 		}
 		strings__add(names, *owner + 1 == shard.number ? cell->name : NULL);
 	}
-	if (!names->len) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "--shard: there are too few builds for shard %u to have one",
-			    shard.number);
-		return NULL;
-	}
+	if (!names->len)
+		return bad_input_ptr(error,
+				     "--shard: there are too few builds for shard %u to have one",
+				     shard.number);
 	part = plan__subset(plan, strings__strv(names), true);
 	part->shard = g_strdup_printf("%u/%u", shard.number, shard.count);
 	part->whole = plan__to_json(plan);
@@ -159,12 +153,15 @@ static bool copy_records(struct run *whole, const struct run *part, GError **err
 {
 	for_each(const struct step, from, part->plan->steps) {
 		const struct cell *cell = plan__cell(whole->plan, from->cell->name);
-		const struct step *to = !cell ? NULL : from->after ? cell->test : cell->build;
-		g_autofree char *copy = to ? run__log_path(whole, to) : NULL;
+		const struct step *to = NULL;
+		g_autofree char *copy = NULL;
 		g_autoptr(json_t) json = NULL;
 
+		if (cell)
+			to = from->kind == STEP_TEST ? cell->test : cell->build;
 		if (!to || !part->records[from->index] || whole->records[to->index])
 			continue;
+		copy = run__log_path(whole, to);
 		json = record__to_json(part->records[from->index]);
 		json_object_set_new(json, "step", json_integer(to->index));
 		if (!copy_log(part, from, copy, error) ||
@@ -204,10 +201,8 @@ struct run *shards__merge(const GPtrArray *runs, const char *results, const char
 		seconds = MAX(seconds, MIN(run->seconds, G_MAXINT));
 	}
 	plan = plan__from_json(((struct run *)runs->pdata[0])->plan->whole);
-	if (!plan) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "the first run's plan is damaged");
-		return NULL;
-	}
+	if (!plan)
+		return bad_input_ptr(error, "the first run's plan is damaged");
 	g_free(plan->folders);
 	plan->folders = g_strdup(folders);
 	say_missing(runs);

@@ -1,8 +1,5 @@
 #include "store/verdict.h"
 
-#include "util/strings.h"
-#include "util/text.h"
-
 unsigned int tally__total(const struct tally *tally)
 {
 	unsigned int total = tally->expected;
@@ -75,7 +72,7 @@ static void fault__free(void *data)
 static void add_fault(struct cell_verdict *verdict, struct fault fault)
 {
 	fault.key = fault.key ?: g_strdup(fault.text);
-	g_ptr_array_add(verdict->faults, g_memdup2(&fault, sizeof(fault)));
+	array__add_copy(verdict->faults, fault);
 	verdict->status = MAX(verdict->status, fault.status);
 	verdict->effect = MAX(verdict->effect, fault.expected ? STATUS_PASS : fault.status);
 }
@@ -314,6 +311,6 @@ enum status verdict__overall(const struct verdict *verdict)
 {
 	enum status status = verdict->run->plan->base ? STATUS_ERROR : verdict->status;
 
-	status__parse(json__string(verdict->run->gate, "status") ?: "", &status);
+	status__parse(json__string(verdict->run->gate, "status"), &status);
 	return status;
 }

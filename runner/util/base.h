@@ -1,10 +1,18 @@
-/* What every file needs: GLib, dm's error domain and some loops. */
+/* The system's headers, dm's error domain and some loops. */
 #pragma once
 
+#include <errno.h>
+#include <fcntl.h>
 #include <gio/gio.h>
+#include <limits.h>
+#include <math.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define DM_ERROR g_quark_from_static_string("dm")
 
@@ -19,12 +27,27 @@ enum dm_error {
 #define bad_input(error, ...) (g_set_error(error, DM_ERROR, DM_ERROR_INPUT, __VA_ARGS__), false)
 #define bad_machine(error, ...) (g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, __VA_ARGS__), false)
 
+/* The same for a function that returns a pointer. */
+#define bad_input_ptr(error, ...) ((void)bad_input(error, __VA_ARGS__), NULL)
+#define bad_machine_ptr(error, ...) ((void)bad_machine(error, __VA_ARGS__), NULL)
+
 /* Walk a GPtrArray, which holds no NULL. */
 #define for_each(type, item, array)                                             \
 	for (type * item, **item##_at = (type **)(array)->pdata;                \
 	     item##_at && item##_at < (type **)(array)->pdata + (array)->len && \
 	     (item = *item##_at);                                               \
 	     item##_at++)
+
+/* Add a copy of the struct @value to a GPtrArray, and yield the copy. */
+#define array__add_copy(array, value) array__add_bytes(array, &(value), sizeof(value))
+
+static inline void *array__add_bytes(GPtrArray *array, const void *bytes, size_t size)
+{
+	void *copy = g_memdup2(bytes, size);
+
+	g_ptr_array_add(array, copy);
+	return copy;
+}
 
 /* Walk a NULL-terminated vector of strings, which may itself be NULL. */
 #define for_each_string(item, strv)                                             \

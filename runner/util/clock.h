@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <math.h>
-
 #include "util/base.h"
 
 /* Have the loop of @context watch for stops. Until this is called, they count like any time. */

@@ -1,11 +1,6 @@
 #include "util/file.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "util/self.h"
 #include "util/strings.h"
@@ -139,6 +134,20 @@ GBytes *file__bytes(const char *path)
 								NULL;
 }
 
+GBytes *file__rest(FILE *file, GError **error)
+{
+	long offset = ftell(file);
+	g_autoptr(GIOChannel) channel = g_io_channel_unix_new(fileno(file));
+	char *bytes = NULL;
+	gsize size = 0;
+
+	g_io_channel_set_encoding(channel, NULL, NULL);
+	lseek(fileno(file), offset, SEEK_SET);
+	if (g_io_channel_read_to_end(channel, &bytes, &size, error) != G_IO_STATUS_NORMAL)
+		return NULL;
+	return g_bytes_new_take(bytes, size);
+}
+
 bool file__copy(const char *from, const char *to, GError **error)
 {
 	g_autoptr(GFile) original = g_file_new_for_path(from);
@@ -197,6 +206,5 @@ char *file__read_text(const char *path, GError **error)
 		problem = "it is not text in UTF-8";
 	if (!problem)
 		return text__printable(text, -1);
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path, problem);
-	return NULL;
+	return bad_input_ptr(error, "%s: %s", path, problem);
 }

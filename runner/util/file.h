@@ -52,6 +52,9 @@ char *file__read_beneath(const char *root, const char *name);
 /* The contents of a file of dm's own, or NULL. */
 GBytes *file__bytes(const char *path);
 
+/* All of @file that has not been read yet. */
+GBytes *file__rest(FILE *file, GError **error);
+
 /* Make the new file @to a copy of @from. */
 bool file__copy(const char *from, const char *to, GError **error);
 

@@ -1,7 +1,6 @@
 #include "util/interrupt.h"
 
 #include <glib-unix.h>
-#include <signal.h>
 
 #include "util/clock.h"
 

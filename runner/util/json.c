@@ -12,14 +12,12 @@ char *json__line(const json_t *object, const char *key)
 GStrv json__to_strv(const json_t *value)
 {
 	g_autoptr(GStrvBuilder) strv = g_strv_builder_new();
-	json_t *item;
-	size_t i;
 
 	if (json_is_string(value))
 		g_strv_builder_add(strv, json_string_value(value));
 	else if (!json_is_array(value))
 		return NULL;
-	json_array_foreach(value, i, item) {
+	for_each_json(item, value) {
 		if (!json_is_string(item))
 			return NULL;
 		g_strv_builder_add(strv, json_string_value(item));
@@ -43,6 +41,11 @@ json_t *json__from_strv(char *const *strv)
 	for_each_string(item, strv)
 		json_array_append_new(array, json_string(item));
 	return array;
+}
+
+json_t *json__from_strings(const GPtrArray *strings)
+{
+	return json__from_strv((char **)strings->pdata);
 }
 
 /* json_load_file() reads a byte at a time, which is too slow for a run of many cached cells. */

@@ -13,7 +13,23 @@ static inline const char *json__string(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key));
 }
 
-/* A copy of that as one printable line, or NULL. */
+static inline bool json__flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+static inline json_int_t json__integer(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+/* Walk the items of an array, which may be NULL. */
+#define for_each_json(item, array)                                                          \
+	for (json_t * item, *item##_all = (json_t *)(array); item##_all; item##_all = NULL) \
+		for (size_t item##_at = 0; (item = json_array_get(item##_all, item##_at));  \
+		     item##_at++)
+
+/* A copy of the string at @key as one printable line, or NULL. */
 char *json__line(const json_t *object, const char *key);
 
 /* The same for each string of the array at @key. NULL if there are none. */
@@ -22,6 +38,7 @@ GStrv json__lines(const json_t *object, const char *key);
 /* A string or an array of them, to a vector; NULL for anything else. And back. */
 GStrv json__to_strv(const json_t *value);
 json_t *json__from_strv(char *const *strv);
+json_t *json__from_strings(const GPtrArray *strings);
 
 /* Read a file, and replace one atomically. */
 json_t *json__load(const char *path, GError **error);

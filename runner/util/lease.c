@@ -1,10 +1,8 @@
 #include "util/lease.h"
 
-#include <errno.h>
 #include <stddef.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include "util/file.h"
 #include "util/interrupt.h"

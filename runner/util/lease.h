@@ -11,8 +11,7 @@ struct lease {
 	unsigned int number; /* below the pool's size */
 };
 
-/* A free place of the @size in @pool. NULL if there is none, with @error only if that is unknown.
- */
+/* A free place of the @size in @pool, or NULL. @error is set only if that is unknown. */
 struct lease *lease__try(const char *pool, unsigned int size, GError **error);
 
 /* The same, but wait for one. NULL, with @error, if dm is interrupted. */

@@ -1,8 +1,5 @@
 #include "util/lines.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "util/clock.h"
 #include "util/interrupt.h"
 #include "util/text.h"

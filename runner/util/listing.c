@@ -1,13 +1,7 @@
 #include "util/listing.h"
 
-#include <unistd.h>
-
 #include "util/file.h"
-
-static int compare_paths(const void *a, const void *b, void *unused G_GNUC_UNUSED)
-{
-	return strcmp(a, b);
-}
+#include "util/strings.h"
 
 static void add_children(GTree *listing, const char *dir, const char *below)
 {
@@ -28,7 +22,7 @@ static void add_children(GTree *listing, const char *dir, const char *below)
 
 GTree *listing__new(const char *dir)
 {
-	GTree *listing = g_tree_new_full(compare_paths, NULL, g_free, g_free);
+	GTree *listing = string_tree__new(g_free);
 
 	add_children(listing, dir, "");
 	return listing;

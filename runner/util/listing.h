@@ -1,8 +1,6 @@
 /* All that is in a folder, at any depth. Links are not followed. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "util/digest.h"
 
 /* Paths below @dir, such as "/util/x.c", in order: their struct stat. */

@@ -1,7 +1,5 @@
 #include "util/log.h"
 
-#include <errno.h>
-
 #include "util/file.h"
 
 struct log {

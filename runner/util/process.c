@@ -1,12 +1,8 @@
 #include "util/process.h"
 
-#include <errno.h>
 #include <gio/gunixinputstream.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "util/clock.h"
 #include "util/file.h"
@@ -143,10 +139,8 @@ static GBytes *run_for_bytes(const char *const *argv, const char *name, FILE *in
 	g_autofree char *error_line = NULL;
 	size_t size = 0;
 
-	if (!errors) {
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "%s: %s", name, g_strerror(errno));
-		return NULL;
-	}
+	if (!errors)
+		return bad_machine_ptr(error, "%s: %s", name, g_strerror(errno));
 	process = spawn(argv, G_SUBPROCESS_FLAGS_STDOUT_PIPE, input, errors, ORPHAN_ASKED, error);
 	if (!process)
 		return NULL;
@@ -163,8 +157,7 @@ static GBytes *run_for_bytes(const char *const *argv, const char *name, FILE *in
 		!fseek(errors, 0, SEEK_SET) && getdelim(&error_text, &size, 0, errors) > 0 ?
 			error_text :
 			"");
-	g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "%s failed: %s", name, error_line);
-	return NULL;
+	return bad_machine_ptr(error, "%s failed: %s", name, error_line);
 }
 
 GBytes *process__bytes(const char *const *argv, GError **error)

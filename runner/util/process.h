@@ -1,7 +1,6 @@
 /* Programs on the host. A failure's error names the program and gives its last complaint. */
 #pragma once
 
-#include <signal.h>
 #include "util/base.h"
 
 /* What a child gets when the thread that started it ends, however that happens. */
@@ -42,8 +41,7 @@ char *process__ask(const char *const *argv, unsigned int seconds, GError **error
 /* Run @argv, with a status line that has @title. If it fails, the end of its output is printed. */
 bool process__run(const char *const *argv, const char *title, GError **error);
 
-/* Run @argv for no more than @seconds, with @input as its stdin and all its output on dm's stderr.
- */
+/* Run @argv for at most @seconds, with @input as its stdin and all its output on dm's stderr. */
 bool process__feed(const char *const *argv, FILE *input, unsigned int seconds, GError **error);
 
 /* The line of a program's @stderr_text that best says why it failed. */

@@ -34,6 +34,34 @@ void strings__sort(GPtrArray *strings)
 	g_ptr_array_sort(strings, compare_strings);
 }
 
+bool strings__has(const GPtrArray *strings, const char *word)
+{
+	return g_ptr_array_find_with_equal_func((GPtrArray *)strings, word, g_str_equal, NULL);
+}
+
+bool strings__add_once(GPtrArray *strings, const char *word)
+{
+	if (strings__has(strings, word))
+		return false;
+	strings__add(strings, word);
+	return true;
+}
+
+GHashTable *string_table__new(GDestroyNotify free_value)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
+}
+
+static int compare_keys(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+	return strcmp(a, b);
+}
+
+GTree *string_tree__new(GDestroyNotify free_value)
+{
+	return g_tree_new_full(compare_keys, NULL, g_free, free_value);
+}
+
 void strings__put_list(GPtrArray *all, const GPtrArray *list)
 {
 	if (list)

@@ -14,6 +14,17 @@ bool strings__split(GPtrArray *strings, const char *text, GError **error);
 
 void strings__sort(GPtrArray *strings);
 
+bool strings__has(const GPtrArray *strings, const char *word);
+
+/* Add @word unless it is there already, and return whether it was added. */
+bool strings__add_once(GPtrArray *strings, const char *word);
+
+/* A hash table that owns its keys, which are strings. @free_value may be NULL. */
+GHashTable *string_table__new(GDestroyNotify free_value);
+
+/* The same, but sorted. */
+GTree *string_tree__new(GDestroyNotify free_value);
+
 /* Lists with no empty string can be stored in one. @all borrows from @list, which may be NULL. */
 void strings__put_list(GPtrArray *all, const GPtrArray *list);
 

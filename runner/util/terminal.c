@@ -1,8 +1,8 @@
 #include "util/terminal.h"
 
-#include <signal.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
+
+#include "util/text.h"
 
 #define BAR_WIDTH 20
 #define ERASE_LINE "\r\033[K"
@@ -22,15 +22,11 @@ bool terminal__has_colour(FILE *stream)
 void terminal__status(const char *format, ...)
 {
 	struct winsize size = { 0 };
-	g_autofree char *line = NULL;
-	va_list args;
+	g_autofree char *line = text__of_arguments(format);
 	long width;
 
 	if (!terminal__is_live(stderr))
 		return;
-	va_start(args, format);
-	line = g_strdup_vprintf(format, args);
-	va_end(args);
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
 	width = (size.ws_col ?: 80) - 1;
 	if (g_utf8_strlen(line, -1) > width)

@@ -1,5 +1,4 @@
-/* Colour, a pager, and one line of live status on stderr. None appears anywhere but on a terminal.
- */
+/* Colour, a pager, and one line of live status on stderr. Each appears only on a terminal. */
 #pragma once
 
 #include "util/base.h"

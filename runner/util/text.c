@@ -9,8 +9,7 @@ const GRegex *text__regex(GRegex **slot, const char *pattern)
 	if (g_once_init_enter(slot)) {
 		GRegex *regex = g_regex_new(pattern, G_REGEX_OPTIMIZE, 0, NULL);
 
-		/* GLib may leave the JIT to the first match, and threads must not race to do that.
-		 */
+		/* GLib may leave the JIT to the first match, for which threads must not race. */
 		g_regex_match(regex, "", 0, NULL);
 		g_once_init_leave(slot, regex);
 	}
@@ -172,18 +171,33 @@ char *text__list(const char *const *items)
 	return g_string_free(list, false);
 }
 
+bool size__parse(const char *subject, const char *text, guint64 *bytes, GError **error)
+{
+	static const char units[] = "kmgt";
+	static GRegex *slot;
+	g_autofree char *size = text__one_line(text);
+	g_autoptr(GMatchInfo) match =
+		text__match(&slot, "(?i)^(\\d{1,15}(?:\\.\\d+)?) *([kmgt]?)(i?)b?$", size);
+	g_auto(GStrv) parts = match ? g_match_info_fetch_all(match) : NULL;
+	double value = parts ? g_ascii_strtod(parts[1], NULL) : 0;
+
+	if (!parts)
+		return bad_input(error, "%s: \"%s\" is no size, such as 500M or 80G", subject,
+				 size);
+	for (const char *unit = units;
+	     *parts[2] && unit <= strchr(units, g_ascii_tolower(*parts[2])); unit++)
+		value *= *parts[3] ? 1024 : 1000;
+	*bytes = (guint64)MIN(value, (double)G_MAXINT64);
+	return true;
+}
+
 void text__wrap(FILE *out, const char *lead, const char *format, ...)
 {
 	const int indent = (int)g_utf8_strlen(lead, -1);
-	g_autofree char *text = NULL;
-	g_auto(GStrv) words = NULL;
+	g_autofree char *text = text__of_arguments(format);
+	g_auto(GStrv) words = text__split(text, " ");
 	int column = indent;
-	va_list args;
 
-	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
-	va_end(args);
-	words = text__split(text, " ");
 	fputs(lead, out);
 	for_each_string(word, words) {
 		int length = (int)g_utf8_strlen(word, -1);
@@ -200,13 +214,8 @@ void text__wrap(FILE *out, const char *lead, const char *format, ...)
 
 void say(const char *format, ...)
 {
-	g_autofree char *message = NULL;
-	g_autofree char *line = NULL;
-	va_list args;
+	g_autofree char *message = text__of_arguments(format);
+	g_autofree char *line = text__one_line(message);
 
-	va_start(args, format);
-	message = g_strdup_vprintf(format, args);
-	va_end(args);
-	line = text__one_line(message);
 	fprintf(stderr, "dm: %s\n", line);
 }

@@ -47,11 +47,24 @@ char *text__count(unsigned int count, const char *noun);
 /* "a", "a and b", "a, b and c" */
 char *text__list(const char *const *items);
 
+/* "500M", "1.5 GiB". An error names @subject. */
+bool size__parse(const char *subject, const char *text, guint64 *bytes, GError **error);
+
 /* The columns of a mail. */
 #define TEXT_WIDTH 78
 
 /* Print @lead, and then the words of the text in lines of that width, each below the first word. */
 void text__wrap(FILE *out, const char *lead, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* In a function that is like printf(): the text that @format and the arguments after it make. */
+#define text__of_arguments(format)                             \
+	({                                                     \
+		va_list args_;                                 \
+		va_start(args_, format);                       \
+		char *text_ = g_strdup_vprintf(format, args_); \
+		va_end(args_);                                 \
+		text_;                                         \
+	})
 
 /* Replace the string at @slot with @value, which it then owns. */
 void text__set(char **slot, char *value);

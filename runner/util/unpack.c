@@ -2,8 +2,6 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <errno.h>
-#include <stdlib.h>
 #include <zlib.h>
 
 #include "util/file.h"
@@ -244,8 +242,7 @@ bool unpack(const char *archive, const char *dest, GError **error)
 
 	if (!real_dest)
 		return file__error(dest, error);
-	/* In a guest's root, Python uses its compiled modules only if their sources keep their
-	 * times. */
+	/* Python in a guest uses its compiled modules only if their sources keep their times. */
 	archive_write_disk_set_options(out, ARCHIVE_EXTRACT_SECURE_SYMLINKS | ARCHIVE_EXTRACT_TIME);
 	if (!open_archive(in, &stream, archive))
 		return not_an_archive(archive, in, error);

@@ -3,9 +3,8 @@
 
 #include <stdint.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include "util/base.h"
+#include "util/util.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -14,6 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autofree char *text = g_strndup((const char *)data, size);
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	g_autoptr(run_t) run = run__new(run__read_plan(STORED, NULL));
+	g_autoptr(run_t) stored = run__read(STORED, NULL);
 	g_autoptr(report_t) report = NULL;
 	g_autofree char *output = NULL;
 
@@ -21,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	run->dir = g_strdup(STORED);
 	for_each_string(line, lines)
 		journal__take(run, line);
-	report = report__new(run, summary__open(STORED, false, NULL), false);
+	report = report__new(run, summary__new(stored));
 	output = report__render(report, writers[size % G_N_ELEMENTS(writers)]);
 	assert_printable(output, false);
 	return 0;

@@ -1,8 +1,6 @@
 #include "profiler/test_output.h"
 #include "profiler/testlog.h"
 #include "tests/fuzz/fuzz.h"
-#include "util/lines.h"
-#include "util/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

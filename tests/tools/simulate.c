@@ -4,8 +4,6 @@
  * from cold, and again with each build warm where that left it. No time is counted for sending
  * images, and none is gained from a second slot.
  */
-#include <stdlib.h>
-
 #include "run/placement.h"
 
 struct job {
@@ -66,7 +64,7 @@ static void print_row(const struct summary *run, int images, unsigned int slots,
 
 int main(int argc, char **argv)
 {
-	g_autoptr(summary_t) run = argc > 4 ? summary__open(argv[1], false, NULL) : NULL;
+	g_autoptr(summary_t) run = argc > 4 ? summary__open(argv[1], NULL) : NULL;
 
 	for (int i = 4; run && i < argc; i++)
 		print_row(run, (int)strtol(argv[2], NULL, 10), strtoul(argv[3], NULL, 10),

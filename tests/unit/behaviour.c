@@ -1,10 +1,8 @@
-/* Properties of the readers of usage texts and sanitizers' reports, and of the judging of outcomes.
- */
+/* Properties of the readers of usage texts and sanitizers' reports, and of judging outcomes. */
 #include "behaviour/judge.h"
 
 #include "profiler/perf.h"
 #include "random.h"
-#include "util/text.h"
 
 /* After an error it runs nothing, so a transcript has only what a test loads. */
 static struct shell shell = { .inputs = "/nonexistent" };

@@ -1,6 +1,5 @@
 #include "profiler/verify.h"
 #include "tests/unit/random.h"
-#include "util/file.h"
 
 #define HEADER_BYTES 1024
 #define SECTION_TABLE_BYTES 3000

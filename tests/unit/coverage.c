@@ -2,7 +2,6 @@
 #include "coverage/c_source.h"
 #include "coverage/gcov.h"
 #include "tests/unit/random.h"
-#include "util/process.h"
 
 #define PROGRAM                                                          \
 	"static int unused(void)\n{\n\treturn 1;\n}\n"                   \

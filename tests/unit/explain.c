@@ -1,7 +1,6 @@
 /* However a log has been passed on, it must give the causes and the tests of the clean log. */
 #include <gmime/gmime.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "log/buildlog.h"
 #include "log/mime.h"

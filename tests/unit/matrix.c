@@ -3,7 +3,6 @@
 #include "plan/expand.h"
 #include "profiler/perf.h"
 #include "tests/unit/random.h"
-#include "util/file.h"
 
 static json_t *random_value(void)
 {

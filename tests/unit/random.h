@@ -1,7 +1,7 @@
 /* Seeded input for property tests. A failure prints its seed, and "--seed" repeats it. */
 #pragma once
 
-#include "util/text.h"
+#include "util/util.h"
 
 #define ROUNDS 300
 

@@ -6,8 +6,6 @@
 #include "image/recipe.h"
 #include "model/cell.h"
 #include "random.h"
-#include "util/file.h"
-#include "util/text.h"
 
 static const char *machine = "x86_64";
 

@@ -2,8 +2,6 @@
 #include "cache/inputs.h"
 
 #include "random.h"
-#include "util/file.h"
-#include "util/strings.h"
 
 #define ACTIONS 12
 #define FILES 16

@@ -21,11 +21,10 @@
 #define EVENTS_FILE "events"
 
 enum event {
-	/* Its process id, the number of the command that it is in or 0, and that of its make or 0.
-	 */
+	/* Its process id, and the numbers of its command and its make, each of which may be 0. */
 	EVENT_BEGIN = 'B',
 	EVENT_MAKE = 'M', /* it has started make */
-	EVENT_TARGET = 't', /* whose recipe it is a line of */
+	EVENT_TARGET = 't', /* whose rule it is a command of */
 	EVENT_SPAWN = 'c', /* how it was started, as the words of enum spawn_word */
 	EVENT_PRINTED = 'p', /* it has written this to the log */
 	/* These have a real path. */
@@ -49,7 +48,7 @@ enum event {
 	EVENT_PROGRAM = 'x',
 	EVENT_WATCHED = 'W', /* that program reports each variable that it reads */
 	EVENT_VARIABLE = 'v', /* its name, or EVERY_VARIABLE */
-	/* What the trace cannot account for. The text says what was done. */
+	/* Something whose effect the trace cannot show. The text says what was done. */
 	EVENT_UNCACHEABLE = 'X', /* a copy of the action's files would not have the same effect */
 	EVENT_UNKNOWN = '?', /* the action may have read or written anything */
 	EVENT_VOID = '!', /* nothing that follows can be relied on, in any action */

@@ -573,7 +573,9 @@ static void *run_build(void *command)
 	}
 	while (child > 0 && wait(&status) != child)
 		continue;
-	_exit(child < 0 ? 126 : WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+	if (child < 0)
+		_exit(126);
+	_exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
 static char **add_word(char **words, size_t *count, char *word)

@@ -129,7 +129,7 @@ extern FILE *events;
 
 void emit(unsigned int action, enum event event, const char *text);
 
-/* Returns how much could be read. A bad address makes the call fail, so it needs no account. */
+/* Returns how much could be read. A bad address makes the call fail, so it needs no event. */
 size_t read_memory(const struct caller *caller, uint64_t address, void *bytes, size_t size);
 
 /* Set the action and role of caller->thread. Returns false if it is gone, or is not the build's. */

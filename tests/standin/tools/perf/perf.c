@@ -22,6 +22,7 @@
 
 static void run_test(const char *id, const char *name, const char *command)
 {
+	const char *verdict = "Ok";
 	int status;
 
 	fprintf(stderr, "%3s: %s:\n--- start ---\n", id, name);
@@ -30,10 +31,9 @@ static void run_test(const char *id, const char *name, const char *command)
 		fprintf(stderr, "---- unexpected signal (%d) ----\n", WTERMSIG(status));
 	else
 		fprintf(stderr, "---- end(%d) ----\n", -WEXITSTATUS(status));
-	fprintf(stderr, "%3s: %-40s: %s\n", id, name,
-		!status			 ? "Ok" :
-		WEXITSTATUS(status) == 2 ? "Skip" :
-					   "FAILED!");
+	if (status)
+		verdict = WEXITSTATUS(status) == 2 ? "Skip" : "FAILED!";
+	fprintf(stderr, "%3s: %-40s: %s\n", id, name, verdict);
 }
 
 static void run_suite(const char *filter)
