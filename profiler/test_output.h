@@ -1,6 +1,16 @@
 /*
  * What a test printed, and what that shows: perf itself seldom says why a test failed or skipped,
- * and many tests fail where they should skip. docs/perf.md gives the rules.
+ * and many tests fail where they should skip. Such a failure becomes a Skip only if:
+ *
+ * - the need is missing, and perf, libc or the shell has printed a refusal of it;
+ * - each part of the test that failed has such a refusal of its own;
+ * - the test ends with a refusal or its consequence, or all went well after the refusal;
+ * - nothing shows a crash, a hang or a wrong value; and
+ * - for a refused system call, refusals.h confirms that, unless known.json vouches for it.
+ *
+ * A complaint about a tool counts only if tools.h has found that tool absent or unfit. The test is
+ * then a Skip even if perf says Ok, since a script that seeks a fault with a broken tool finds
+ * none.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * Gives an older and a newer build of one cell the same commands and recordings, and finds what
- * differs. docs/behaviour.md has the method.
+ * differs. docs/gate.md has the method.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Keeping the cache within its limit. docs/cache.md gives the order in which things go. */
+/* Keeping the cache within its limit. What was used least recently goes first. */
 #pragma once
 
 #include "util/util.h"

@@ -217,7 +217,7 @@ static void examine_engine(enum status *worst, const struct invocation *call)
 	if (!g_strcmp0(engine->storage_driver, "vfs"))
 		tell(worst, STATUS_SKIP, "storage",
 		     "the vfs driver copies an image for each container, which is slow; "
-		     "see docs/host.md");
+		     "see \"Your host\" in man dm");
 	if (engine->rootless && !g_strcmp0(engine->cgroup_manager, "cgroupfs"))
 		tell(worst, STATUS_SKIP, "cgroups",
 		     "the manager is cgroupfs, as when there is no session bus; for systemd's, type: "

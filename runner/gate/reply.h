@@ -3,7 +3,7 @@
 
 #include "gate/gate.h"
 
-/* The journal's entry. docs/results.md has its keys. */
+/* The journal's entry. docs/formats.md has its keys. */
 json_t *gate__to_json(struct gate *gate);
 
 /* patches.c */

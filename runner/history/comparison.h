@@ -1,4 +1,4 @@
-/* Each cell of a run against its previous result. docs/results.md has the rules. */
+/* Each cell of a run against its previous result. docs/verdicts.md has the rules. */
 #pragma once
 
 #include "history/history.h"

@@ -1,4 +1,8 @@
-/* Removing old runs. docs/nightly.md has the rule. */
+/*
+ * Removing old runs. These stay whatever their age: the latest 30 of each history; for each of its
+ * cells and choices of tests, the latest result, the last good run and the first bad one after
+ * that; and a run that is under way, unreadable or renamed.
+ */
 #pragma once
 
 #include "util/util.h"

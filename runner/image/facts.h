@@ -1,4 +1,4 @@
-/* Measuring an image. docs/images.md lists the facts. */
+/* Measuring an image. docs/matrix.md lists the facts. */
 #pragma once
 
 #include "sandbox/engine.h"

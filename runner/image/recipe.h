@@ -1,4 +1,4 @@
-/* The images that dm knows how to make: a line of images/FAMILY/releases. See docs/images.md. */
+/* The images that dm knows how to make: a line of images/FAMILY/releases. See docs/matrix.md. */
 #pragma once
 
 #include "util/util.h"

@@ -1,4 +1,4 @@
-/* A container image and its measured facts. docs/images.md lists the facts. */
+/* A container image and its measured facts. docs/matrix.md lists the facts. */
 #pragma once
 
 #include "util/util.h"

@@ -114,7 +114,7 @@ static const struct step *add_step(struct plan *plan, enum step_kind kind, const
 		.kind = kind,
 		.cell = cell,
 		.after = after,
-		.follows = cell->only_skipped ? cell->build_cell->test : NULL,
+		.follows = cell->only_skipped && cell->build_cell ? cell->build_cell->test : NULL,
 		.place = PLACE_CONTAINER,
 		.test_steps = g_ptr_array_new(),
 	};

@@ -128,8 +128,9 @@ struct matrix *rules__load(const struct run_options *options, const struct serie
 	g_autofree char *path =
 		options->matrix ? g_strdup(options->matrix) : default_matrix(source);
 
-	if (call)
-		invocation__place_results(call, rules__are_here(source));
+	if (!call)
+		return load_matrix(path, error);
+	invocation__place_results(call, rules__are_here(source));
 	return series ? load_for_series(path, series, call->cache, error) :
 			load_matrix(path, error);
 }

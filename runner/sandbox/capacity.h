@@ -1,4 +1,4 @@
-/* How much this host lets dm run at once. docs/host.md has the rules. */
+/* How much this host lets dm run at once. */
 #pragma once
 
 #include "util/util.h"

@@ -1,4 +1,4 @@
-/* A run's folder: its plan, a journal of records, and logs. docs/results.md has the format. */
+/* A run's folder: its plan, a journal of records, and logs. docs/formats.md has the format. */
 #pragma once
 
 #include "model/plan.h"

@@ -71,6 +71,6 @@ against_strace() {
 	echo "# $output" >&3
 }
 
-@test "every path that strace sees a recipe of 6.12 touch is in its trace" { against_strace 6.12; }
+@test "every path that strace sees a command of 6.12 touch is in its trace" { against_strace 6.12; }
 
 @test "and so is every one of the newest perf's" { against_strace ''; }

@@ -20,7 +20,7 @@ green() {
 @test "6.1 on debian:12, where its LTO cell is a Skip" {
 	green debian:12 6.1
 	same "$(json '.cells[].status')" "pass skip"
-	same "$(json '.cells[0].checks[].status')" "pass skip pass pass pass"
+	same "$(json '.cells[0].checks[].status')" "pass skip pass pass pass skip"
 }
 
 @test "6.12, where clang's LTO splits the data symbol, as expected" {

@@ -62,7 +62,8 @@ struct response {
 #define SYNC_WAKE_UP \
 	1 /* a hint, from Linux 6.6, to serve each stop on the CPU that it comes from */
 
-#define JOBS_PER_SERVER 8 /* docs/cache.md has the measurement */
+/* A thread can serve some 21: it takes 8.3 s for perf 7.3, whose commands take 175 s. */
+#define JOBS_PER_SERVER 8
 #define SERVER_STACK_BYTES (4 << 20)
 #define CALLER_LOCKS 256
 #define NUMBERS_MAX 8192

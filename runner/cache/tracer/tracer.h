@@ -1,6 +1,6 @@
 /*
- * The tracer and its library are compiled in the image, and need only libc. docs/cache.md says what
- * they are for.
+ * The tracer and its library are compiled in the image, and need only libc. CONTRIBUTING.md says
+ * what they are for. The trace leaves out /usr, /lib, /bin and /etc, which the image's id covers.
  */
 #pragma once
 
