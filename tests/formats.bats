@@ -59,3 +59,11 @@ report() { dm report --results r --format "$1"; }
 	LC_ALL=C run -1 grep -P '^.{999}|\x1b|^From ' message
 	iconv -f UTF-8 -t UTF-8 message >/dev/null
 }
+
+@test "an odd address stays as it is, and a subject cannot pose as an encoded word" {
+	echo 'a.@localhost b@localhost' >~/.dm.destination
+	sed -i 's/"name":"caf[^"]*"/"name":"=?UTF-8?Q?x=0ABcc:_e?="/' r/*/plan.json
+	EMAIL='Jo Doe jo@' report mail >message
+	same "$(head -3 message | xargs)" "From: Jo Doe jo@ To: a.@localhost, b@localhost"
+	has "$(git mailinfo -k body /dev/null <message | grep ^Subject)" "for = ?UTF-8?Q?x=0ABcc:_e?="
+}

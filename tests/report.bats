@@ -41,7 +41,8 @@ setup() { common_setup; }
 }
 
 @test "a stored run of each format opens whole, and stored shards merge" {
-	stored=$TOP/tests/stored
+	cp -R "$TOP/tests/stored" .
+	stored=$PWD/stored
 	for name in format-1 format-2 gate; do
 		dm report "$stored/$name" >table
 		diff "$stored/$name.txt" table
@@ -136,4 +137,15 @@ explains() {
 	same "$(jq '.causes | length' answer)" 1
 	has "$(dm explain /dev/null)" "No cause"
 	refused "none: No such file" dm explain none
+}
+
+@test "dm log takes a suite's number or name, and the grid says that a check failed beside tests that passed" {
+	one_cell
+	for suite in 2 Group; do
+		same "$(dm log debian:13/gcc/default $suite | sed -n 's/^=== \([0-9.]*\):.*/\1/p' | xargs)" "2.1 2.2"
+	done
+	journal=$(echo "$HOME"/.local/state/dm/results/2*/journal.jsonl)
+	jq -c '(select(.record.checks[0]) | .record.checks[0].status) = "fail"' "$journal" >edited
+	cp edited "$journal"
+	has "$(dm report)" "FAIL 3/1/0, check"
 }

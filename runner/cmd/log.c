@@ -46,7 +46,7 @@ static void print_result(const struct result *result, GBytes *log, FILE *out)
 		result->reason ?: "");
 }
 
-/* The results of @cell whose number or name is @wanted. */
+/* The results of @cell whose number or name, or whose suite's, is @wanted. */
 static GPtrArray *find_tests(const struct run *run, const struct cell *cell, const char *wanted,
 			     GError **error)
 {
@@ -57,9 +57,10 @@ static GPtrArray *find_tests(const struct run *run, const struct cell *cell, con
 	if (!record)
 		return bad_input_ptr(error, "%s ran no tests", cell->name);
 	for_each(struct result, test, record->results) {
-		if (*wanted && !strcmp(test->id, wanted))
+		if (*wanted && g_str_has_prefix(test->id, wanted) &&
+		    strchr(".", test->id[strlen(wanted)]))
 			g_ptr_array_add(by_id, test);
-		else if (strcasestr(test->name, wanted))
+		else if (test_word__names(wanted, test->suite, test->name))
 			g_ptr_array_add(by_name, test);
 	}
 	if (by_id->len || by_name->len)

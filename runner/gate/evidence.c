@@ -5,6 +5,7 @@
 
 #define QUOTED_LINES 12
 #define OUTPUT_BYTES (1 << 20)
+#define ADD_TO_PATH "export PATH=$" BY_HAND_OUTPUT ":$PATH"
 
 /* The lines of the test or check @wanted in @cell, or none. */
 static GStrv read_output(const struct cell_summary *cell, const struct result_summary *wanted)
@@ -173,8 +174,10 @@ char *regression__reproducer(const struct regression *regression, const struct g
 	}
 	if (result && (result->kind == RESULT_TEST_STEP || result->kind == RESULT_SANITIZER))
 		return g_strconcat(make, "\n", test, NULL);
+	if (result && result->kind == RESULT_CHECK)
+		return g_strconcat(make, "\n" ADD_TO_PATH, NULL);
 	if (regression->difference)
-		return g_strconcat(make, "\nexport PATH=$" BY_HAND_OUTPUT ":$PATH\n",
-				   regression->difference->command, NULL);
+		return g_strconcat(make, "\n" ADD_TO_PATH "\n", regression->difference->command,
+				   NULL);
 	return g_steal_pointer(&make);
 }

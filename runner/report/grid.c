@@ -117,8 +117,9 @@ static char *outcome(const struct cell_verdict *cell)
 	if (!cell->built && cell->build_status > STATUS_PASS)
 		return g_strdup(cell->build ? "build" : "not run");
 	if (tally__total(tests))
-		return g_strdup_printf("%u/%u/%u%s", tests->count[STATUS_PASS],
-				       tests->count[STATUS_SKIP], tests->count[STATUS_FAIL], known);
+		return g_strdup_printf("%u/%u/%u%s%s", tests->count[STATUS_PASS],
+				       tests->count[STATUS_SKIP], tests->count[STATUS_FAIL],
+				       cell->checks.count[STATUS_FAIL] ? ", check" : "", known);
 	if (cell->expected && expected)
 		return g_strdup(known + strlen(", "));
 	if (cell->cell->build_cell && cell->status == STATUS_ERROR && cell->test &&

@@ -89,49 +89,62 @@ static char *git_user(void)
 	return header;
 }
 
-static void add_header(GMimeHeaderList *headers, const char *name, const char *value)
+/* GMime leaves what looks like an encoded word as it is, and a reader would then decode it. */
+static void put_subject(const char *subject, FILE *out)
 {
-	if (value && *value)
-		g_mime_header_list_append(headers, name, value, "UTF-8");
+	GMimeHeaderList *headers = g_mime_header_list_new(NULL);
+	g_autoptr(GString) text =
+		g_string_new_len(subject, (gssize)fit(subject, SUBJECT_CHARS_MAX));
+	g_autofree char *encoded = NULL;
+
+	g_string_replace(text, "=?", "= ?", 0);
+	g_mime_header_list_append(headers, "Subject", text->str, "UTF-8");
+	encoded = g_mime_header_list_to_string(headers, NULL);
+	fputs(encoded, out);
+	g_object_unref(headers);
 }
 
-/* Add a header with those of @words that are plain addresses or ids, each in angle brackets. */
-static void add_list(GMimeHeaderList *headers, const char *name, char *const *words,
-		     const char *separator)
+/*
+ * Print @name with each of @words that can stand in a header as it is, between @before and @after.
+ * GMime would parse them, and drop those that are not strictly valid, as many message ids are not.
+ */
+static void put_list(const char *name, const GPtrArray *words, const char *before,
+		     const char *after, const char *separator, FILE *out)
 {
 	static GRegex *plain;
-	g_autoptr(GPtrArray) kept = strings__new(NULL);
-	g_autofree char *value = NULL;
+	bool any = false;
 
-	for_each_string(word, words) {
-		if (text__has(&plain, "\\A[!#-'*+\\--9=?-Z^-~]{1,250}\\z", word))
-			strings__printf(kept, "<%s>", word);
+	for_each_string(word, strings__strv(words)) {
+		if (!text__has(&plain, "\\A[!#-'*+\\--9=?-Z^-~]{1,250}\\z", word))
+			continue;
+		fprintf(out, "%s %s%s%s", any ? separator : name, before, word, after);
+		any = true;
 	}
-	value = strings__join(kept, separator);
-	add_header(headers, name, value);
+	fputs(any ? "\n" : "", out);
 }
 
 /* Address the mail to all who got the one with the headers @original, and thread it under that. */
-static void add_thread(GMimeHeaderList *headers, const json_t *original)
+static void put_thread(const json_t *original, FILE *out)
 {
 	g_auto(GStrv) from = json__lines(original, "from");
 	g_auto(GStrv) cc = json__lines(original, "cc");
-	g_auto(GStrv) id = json__lines(original, "message_id");
 	g_auto(GStrv) earlier = json__lines(original, "references");
+	g_autoptr(GPtrArray) authors = strings__new(const_strv(from));
+	g_autoptr(GPtrArray) others = strings__new(const_strv(cc));
+	g_autoptr(GPtrArray) id = strings__new(STRV(json__string(original, "message_id")));
 	g_autoptr(GPtrArray) thread = strings__new(const_strv(earlier));
 
-	strings__extend(thread, const_strv(id));
-	add_list(headers, "To", from, ", ");
-	add_list(headers, "Cc", cc, ", ");
-	add_list(headers, "In-Reply-To", id, " ");
-	add_list(headers, "References", (char **)thread->pdata, " ");
+	strings__extend(thread, strings__strv(id));
+	put_list("To:", authors, "", "", ",\n", out);
+	put_list("Cc:", others, "", "", ",\n", out);
+	put_list("In-Reply-To:", id, "<", ">", "\n", out);
+	put_list("References:", thread, "<", ">", "\n", out);
 }
 
 /* @original has the headers of the mail that it answers, and may be NULL. */
 static void put_message(const struct report *report, const json_t *original, const char *body,
 			FILE *out)
 {
-	GMimeHeaderList *headers = g_mime_header_list_new(NULL);
 	g_autofree char *verdict = report__verdict(report);
 	g_autofree char *subject = report__subject(report->run);
 	g_autofree char *whole =
@@ -142,23 +155,18 @@ static void put_message(const struct report *report, const json_t *original, con
 	g_autofree char *from = sender();
 	g_autofree char *date = date_of(report->run);
 	g_auto(GStrv) addresses = classic__addresses(NULL);
-	g_autofree char *to = addresses ? g_strjoinv(", ", addresses) : NULL;
-	g_autofree char *text = NULL;
+	g_autofree char *to = addresses ? g_strjoinv(",\n ", addresses) : NULL;
 
-	line[fit(line, SUBJECT_CHARS_MAX)] = '\0';
-	add_header(headers, "From", user ?: from);
+	fprintf(out, "From: %s\n", user ?: from);
 	if (original)
-		add_thread(headers, original);
-	else
-		add_header(headers, "To", to);
-	add_header(headers, "Subject", line);
-	add_header(headers, "Date", date);
-	text = g_mime_header_list_to_string(headers, NULL);
-	g_object_unref(headers);
+		put_thread(original, out);
+	else if (to && *to)
+		fprintf(out, "To: %s\n", to);
+	put_subject(line, out);
 	fprintf(out,
-		"%sMIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\n"
+		"Date: %s\nMIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\n"
 		"Content-Transfer-Encoding: 8bit\nAuto-Submitted: auto-generated\n\n",
-		text);
+		date);
 	put_body(body, out);
 }
 

@@ -64,6 +64,16 @@ bool planner__find_recordings(struct planner *planner, const struct run_options 
 			 RECORDINGS_MEGABYTES_MAX);
 }
 
+/* A variant lacks some commands, which matters more here than LTO does. */
+static bool is_fitter(const struct cell *cell, const struct cell *other)
+{
+	bool is_default = !strcmp(cell->variant, DEFAULT_VARIANT);
+
+	if (is_default != !strcmp(other->variant, DEFAULT_VARIANT))
+		return is_default;
+	return cell__is_plainer(cell, other);
+}
+
 GPtrArray *compared_cells__find(const struct run *run)
 {
 	GPtrArray *chosen = g_ptr_array_new();
@@ -83,7 +93,7 @@ GPtrArray *compared_cells__find(const struct run *run)
 		}
 		cells__keep_newest(fit);
 		for_each(struct cell, cell, fit) {
-			if (!best || cell__is_plainer(cell, best))
+			if (!best || is_fitter(cell, best))
 				best = cell;
 		}
 		if (best)

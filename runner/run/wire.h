@@ -5,8 +5,7 @@
  * The worker starts with "dm" (its version), "node", "machine" and "cpus". It is sent the "plan" of
  * one build with any "records" so far, or is asked for its "images". It may then "need" a source,
  * image, kernel or root, which comes as an archive. It sends "started" and a "record" for each
- * step,
- * {} each second, and at last "done" or "error". Both ends must be of one version.
+ * step, {} each second, and at last "done" or "error". Both ends must be of one version.
  */
 #pragma once
 

@@ -52,7 +52,7 @@ static bool read_member(const struct field *field, void *member, const json_t *j
 	json_t *value = json_object_get(json, field->key);
 	bool raw = field->flags & FIELD_RAW;
 
-	if (!value)
+	if (!value || (field->type == FIELD_JSON && !json_is_object(value)))
 		return false;
 	clear_member(field, member);
 	switch (field->type) {
@@ -77,7 +77,7 @@ static bool read_member(const struct field *field, void *member, const json_t *j
 		return json_is_number(value);
 	case FIELD_JSON:
 		*(json_t **)member = json_incref(value);
-		return json_is_object(value);
+		return true;
 	}
 	g_assert_not_reached();
 }

@@ -10,7 +10,7 @@ enum field_type {
 	FIELD_UINT,
 	FIELD_INT64,
 	FIELD_DOUBLE,
-	FIELD_JSON,
+	FIELD_JSON, /* an object */
 };
 
 /* By default, NULL and false are left out, and each string is read as one printable line. */
