@@ -185,7 +185,7 @@ static void log_work(const struct cached_make *make)
 			strings__add(made, main_output(action));
 	}
 	heading = g_strdup_printf(
-		"%u hits from this cell and %u from others; %u commands made a file anew",
+		"hits: %u from this cell and %u from others; %u commands made a file anew",
 		cache->own_hits, cache->other_hits, made->len);
 	log_names(make, heading, made);
 	log__remark(make->log,
