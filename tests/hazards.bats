@@ -36,6 +36,25 @@ begin_series() {
 	same "$(json '.cells[0].races')" "{}"
 }
 
+# For <perf/api.h>, clang asks whether each -I folder has a folder "perf", and so finds the program.
+@test "to ask what a file is, is no race; to run it is one, also in a command that is a hit" {
+	modular
+	mkdir src/tools/perf/second/perf
+	plant second/perf/api.h 'int api;'
+	plant module.c '#include <perf/api.h>'
+	plant Makefile '.DEFAULT_GOAL = all' 'all: $(O)/perf $(O)/module.so' \
+		'$(O)/module.so:' $'\t$(CC) -I$(O) -Isecond -c module.c -o $@'
+	one_cell --no-tests -j 1 --cc clang
+	same "$(json '.cells[].races')" "{}"
+	plant Makefile 'all: $(O)/ran' '$(O)/ran:' $'\t$(O)/perf version >$@'
+	for comment in first second; do
+		plant Makefile "# $comment"
+		one_cell --no-tests -j 1 --cc clang
+		has "$(json '.cells[].races.perf')" "can make ran while perf"
+	done
+	same "$(made debian:13/clang/default)" ""
+}
+
 @test "rules order the commands of other makes too, and so do the lines of one rule" {
 	modular
 	plant sub.mk '$(O)/%.h:' $'\techo "int $*;" >$@' '$(O)/%.i:' $'\tcat $(O)/$*.h >$@'

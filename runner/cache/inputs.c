@@ -19,6 +19,8 @@ GPtrArray *inputs__of(const struct action *action)
 			add_input(inputs, INPUT_LISTING, file->folder->path);
 		else
 			add_input(inputs, file->is_folder ? INPUT_FOLDER : INPUT_FILE, file->path);
+		if (g_hash_table_contains(action->opened, file))
+			add_input(inputs, INPUT_OPENED, file->path);
 	}
 	for_each_key(const struct traced, file, action->writes)
 		add_input(inputs, INPUT_FILE, file->path);
@@ -253,6 +255,7 @@ void inputs__inherit(const GPtrArray *inputs, struct trace *trace, struct action
 		case INPUT_FOLDER:
 		case INPUT_LISTING:
 		case INPUT_ABSENT:
+		case INPUT_OPENED:
 		case INPUT_VARIABLE:
 			trace__add_event(trace, action, (enum event)input[0], input + 1);
 			break;

@@ -8,6 +8,7 @@
 
 enum input {
 	INPUT_FILE = EVENT_READ, /* a path that it read, or that was absent until it created it */
+	INPUT_OPENED = EVENT_OPEN, /* only for finding races; it is an INPUT_FILE too */
 	INPUT_FOLDER = EVENT_FOLDER,
 	INPUT_LISTING = EVENT_LIST,
 	INPUT_VARIABLE = EVENT_VARIABLE,

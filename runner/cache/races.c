@@ -169,7 +169,9 @@ static void check_command(const struct search *search, const struct action *comm
 						    strrchr(file->path, '/') + 1) :
 				NULL;
 
-		check_read(search, command, file);
+		/* For <perf/cpumap.h>, clang asks whether the program "perf" is a folder. */
+		if (g_hash_table_contains(command->opened, file))
+			check_read(search, command, file);
 		for (unsigned int i = 0; namesakes && i < namesakes->len; i++) {
 			const struct traced *other = namesakes->pdata[i];
 

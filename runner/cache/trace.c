@@ -12,6 +12,7 @@ static void action__free(void *data)
 	g_string_free(action->printed, true);
 	g_hash_table_unref(action->reads);
 	g_hash_table_unref(action->writes);
+	g_hash_table_unref(action->opened);
 	g_hash_table_unref(action->absent);
 	g_hash_table_unref(action->climbed);
 	g_hash_table_unref(action->variables);
@@ -302,6 +303,9 @@ static void add_path_event(struct trace *trace, struct action *action, enum even
 	if (event == EVENT_ABSENT) {
 		for (struct action *part = action; part; part = part->command)
 			g_hash_table_add(part->absent, file);
+	} else if (event == EVENT_OPEN) {
+		for (struct action *part = action; part; part = part->command)
+			g_hash_table_add(part->opened, file);
 	} else if (event == EVENT_CLIMB) {
 		g_hash_table_add(action->climbed, file);
 	} else if (event == EVENT_NO_HEADER) {
@@ -343,6 +347,7 @@ bool trace__add_event(struct trace *trace, struct action *action, enum event eve
 			g_string_append(part->printed, text);
 		return true;
 	case EVENT_READ:
+	case EVENT_OPEN:
 	case EVENT_LIST:
 	case EVENT_FOLDER:
 	case EVENT_CLIMB:
@@ -417,6 +422,7 @@ static bool begin_action(struct trace *trace, guint64 number, const char *text)
 		.entries = strings__new(NULL),
 		.reads = g_hash_table_new(NULL, NULL),
 		.writes = g_hash_table_new(NULL, NULL),
+		.opened = g_hash_table_new(NULL, NULL),
 		.absent = g_hash_table_new(NULL, NULL),
 		.climbed = g_hash_table_new(NULL, NULL),
 		.variables = g_hash_table_new(g_str_hash, g_str_equal),

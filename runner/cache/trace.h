@@ -29,7 +29,7 @@ struct action {
 	GString *printed;
 	/* These are sets. */
 	GHashTable *reads, *writes; /* struct traced; the reads include folders and listings */
-	GHashTable *absent, *climbed; /* struct traced */
+	GHashTable *opened, *absent, *climbed; /* struct traced */
 	GHashTable *header_names, *searched; /* of EVENT_NO_HEADER: strings, and struct traced */
 	GHashTable *variables, *image_folders; /* strings */
 	int unwatched; /* how many of a tool's programs may have read any variable */

@@ -30,8 +30,8 @@ void emit(unsigned int action, enum event event, const char *text)
 	bool repeated = false;
 
 	flockfile(events);
-	if (event == EVENT_READ || event == EVENT_FOLDER || event == EVENT_CLIMB ||
-	    event == EVENT_ABSENT || event == EVENT_IMAGE_FOLDER) {
+	if (event == EVENT_READ || event == EVENT_OPEN || event == EVENT_FOLDER ||
+	    event == EVENT_CLIMB || event == EVENT_ABSENT || event == EVENT_IMAGE_FOLDER) {
 		uint64_t sum = hash(HASH_START ^ ((uint64_t)action << 32), (char[]){ event }, 1);
 
 		sum = hash(sum, text, strlen(text));

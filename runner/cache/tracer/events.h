@@ -28,7 +28,8 @@ enum event {
 	EVENT_SPAWN = 'c', /* how it was started, as the words of enum spawn_word */
 	EVENT_PRINTED = 'p', /* it has written this to the log */
 	/* These have a real path. */
-	EVENT_READ = 'r', /* of a file or a link */
+	EVENT_READ = 'r', /* of a file or a link, or only of its size or mode */
+	EVENT_OPEN = 'o', /* that read was of the contents of a file in the output */
 	EVENT_LIST = 'l',
 	EVENT_FOLDER = 'd', /* it has seen that this is one */
 	EVENT_CLIMB = '^', /* a path of a tool's has left this folder by ".." */

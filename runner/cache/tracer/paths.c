@@ -80,6 +80,13 @@ static void emit_stat(const struct caller *caller, const struct place *place)
 		emit_path(caller, place->type ? EVENT_FOLDER : EVENT_ABSENT, place->path);
 }
 
+static void emit_open(const struct caller *caller, const struct place *place)
+{
+	emit_stat(caller, place);
+	if (place->type == S_IFREG && is_within(place->path, TRACER_OUTPUT))
+		emit(caller->action, EVENT_OPEN, place->path);
+}
+
 /* /proc/self is the caller, not the tracer. @target has PATH_MAX bytes. */
 static bool read_link(const struct caller *caller, const char *path, char *target)
 {
@@ -266,7 +273,7 @@ static bool emit_program(struct caller *caller, int folder, const char *name, st
 	for (int depth = 0; depth < INTERPRETERS_MAX; depth++) {
 		if (!find_place(caller, folder, name, true, place))
 			return false;
-		emit_stat(caller, place);
+		emit_open(caller, place);
 		if (place->type != S_IFREG || is_image_path(place->path) ||
 		    !read_interpreter(place->path, interpreter))
 			break;
@@ -292,8 +299,10 @@ void use_path(struct caller *caller, enum use use, int folder, const char *name)
 	if (!find_place(caller, folder, name, follow, &place) ||
 	    (use == USE_EXECUTE && !emit_program(caller, folder, name, &place)))
 		emit(caller->action, EVENT_UNKNOWN, "used a path that cannot be followed");
-	else if (use == USE_PROBE || use == USE_READ)
+	else if (use == USE_PROBE)
 		emit_stat(caller, &place);
+	else if (use == USE_READ)
+		emit_open(caller, &place);
 	else if (use == USE_LIST)
 		emit_path(caller, EVENT_LIST, place.path);
 	else if (use != USE_EXECUTE)
