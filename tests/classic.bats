@@ -12,6 +12,7 @@ dockerfile() {
 setup_file() {
 	need_image debian:13
 	isolate "$BATS_FILE_TMPDIR"
+	remove_other_images
 	dockerfile tree/alma/9 alma:9 \
 		'RUN echo builder:x:1234:1234::/home/builder:/bin/sh >>/etc/passwd && install -d -o builder /git /home/builder' \
 		'RUN mkdir /opt/bin && ln -s /bin/true /opt/bin/extra-tool' \
@@ -29,7 +30,7 @@ setup_file() {
 }
 
 teardown_file() {
-	podman images --format '{{.Repository}}:{{.Tag}}' | grep linux-tools-build | xargs -r podman rmi
+	remove_other_images
 	podman image prune -f
 }
 

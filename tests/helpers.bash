@@ -70,6 +70,13 @@ need_image() {
 	DM_ENGINE=podman "$BUILD/dm" images build --cache "$KEPT/cache" "$1"
 }
 
+# Leave only debian:13 in the store. Tests that list every image do this first, since a test that was
+# killed leaves its images behind.
+remove_other_images() {
+	podman images --format '{{.Repository}}:{{.Tag}}' |
+		grep -vx -e localhost/dm/debian:13 -e '<none>:<none>' | xargs -r podman rmi --force
+}
+
 # Facts are measured once for all tests.
 common_setup() {
 	need_image debian:13

@@ -5,13 +5,14 @@ load helpers
 
 setup() {
 	common_setup
+	remove_other_images
 	FAMILY=$HOME/.config/dm/images/box
 	mkdir -p "$FAMILY"
 }
 
 teardown() {
 	stop_server
-	podman images --format '{{.Repository}}:{{.Tag}}' | grep -e dm/box -e ^127.0.0.1 | xargs -r podman rmi
+	remove_other_images
 }
 
 # push_base TEXT: busybox, with TEXT in /edition, is in the registry as "box" and not in the store.

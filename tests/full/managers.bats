@@ -3,6 +3,7 @@
 # Debian has neither apk nor Portage.
 # shellcheck disable=SC2016 # for other shells
 load ../helpers
+load real
 
 ROOT=localhost/package-managers
 
