@@ -134,7 +134,7 @@ static bool has_install_rule(const char *dir, const char *path, const json_t *li
 {
 	static GRegex *installing;
 	g_autofree char *text = file__read_beneath(dir, path) ?: g_strdup("");
-	g_auto(GStrv) all = g_strsplit(text, "\n", -1);
+	g_auto(GStrv) all = g_strsplit_set(text, "\n", -1);
 	json_t *line;
 	size_t i;
 

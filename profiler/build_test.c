@@ -46,7 +46,7 @@ static GStrv evaluate(struct sandbox *sandbox, const char *dir, const GPtrArray 
 						 .dir = dir,
 						 .shown = "(dm reads " TESTS_MAKE ")" },
 			      ASK_SECONDS, &output);
-	lines = g_strsplit(output, "\n", -1);
+	lines = g_strsplit_set(output, "\n", -1);
 	for_each_string(line, lines) {
 		if (g_str_has_prefix(line, "dm: ")) {
 			g_strv_builder_add(values, line + strlen("dm: "));

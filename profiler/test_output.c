@@ -339,7 +339,7 @@ static GStrv apply_exceptions(const char *text, const GPtrArray *exceptions)
 		if (exception->then)
 			text__set(&marked, replace(exception->then, marked, ""));
 	}
-	return g_strsplit(marked, "\n", -1);
+	return g_strsplit_set(marked, "\n", -1);
 }
 
 static char *failure_reason(const struct reading *reading)
@@ -386,7 +386,7 @@ static char *skip_reason(const struct reading *reading, const char *said,
 /* A script that looks for a fault with a tool that does not work finds none. */
 static void judge_pass(const char *text, struct result *test, const struct needs *needs)
 {
-	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	g_auto(GStrv) lines = g_strsplit_set(text, "\n", -1);
 	const struct tool_need *tool = NULL;
 	g_autofree char *reason = NULL;
 
@@ -447,7 +447,7 @@ struct claim test_output__judge(const struct test_output *output, struct result 
 bool test_output__shows_fault(const struct test_output *output, const struct needs *needs)
 {
 	static GRegex *crashes;
-	g_auto(GStrv) lines = g_strsplit(output->text ? output->text->str : "", "\n", -1);
+	g_auto(GStrv) lines = g_strsplit_set(output->text ? output->text->str : "", "\n", -1);
 	struct reading reading = { .needs = needs };
 
 	for_each_string(line, lines) {

@@ -108,7 +108,7 @@ char *test_source__skipping_line(struct test_session *session, const char *path)
 	if (!g_str_has_suffix(path, ".sh") ||
 	    sandbox__run(session->job->sandbox, &command, TRACE_SECONDS, &output) != 2)
 		return NULL;
-	trace = g_strsplit(output, "\n", -1);
+	trace = g_strsplit_set(output, "\n", -1);
 	for (unsigned int i = g_strv_length(trace); i--;) {
 		g_autofree char *place =
 			text__capture(TRACE_MARK TEST_DIR "/(\\S+:\\d+) ", trace[i]);
@@ -117,7 +117,7 @@ char *test_source__skipping_line(struct test_session *session, const char *path)
 		g_autofree char *file = name ? g_canonicalize_filename(name, "/") : NULL;
 		const char *text =
 			file ? g_tree_lookup(test_session__test_sources(session), file + 1) : NULL;
-		g_auto(GStrv) lines = text ? g_strsplit(text, "\n", -1) : NULL;
+		g_auto(GStrv) lines = text ? g_strsplit_set(text, "\n", -1) : NULL;
 		g_autofree char *quote =
 			lines ? quote_skip(lines, g_ascii_strtoull(colon + 1, NULL, 10)) : NULL;
 

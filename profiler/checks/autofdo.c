@@ -46,7 +46,7 @@ static bool clang_uses(struct check_run *check, const char *profile, const char 
 static char *convert(const char *dump)
 {
 	static GRegex *function, *samples;
-	g_auto(GStrv) lines = g_strsplit(dump, "\n", -1);
+	g_auto(GStrv) lines = g_strsplit_set(dump, "\n", -1);
 	GString *profile = g_string_new(NULL);
 
 	for_each_string(line, lines) {

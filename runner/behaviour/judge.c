@@ -94,7 +94,7 @@ static GStrv lines_of(const struct side *side, enum stream stream)
 
 	if (side->transcript->version)
 		g_string_replace(text, side->transcript->version, "VERSION", 0);
-	return g_strsplit(text->str, "\n", -1);
+	return g_strsplit_set(text->str, "\n", -1);
 }
 
 /* A message may quote a part of the command. */

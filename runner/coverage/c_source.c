@@ -97,7 +97,7 @@ struct c_source *c_source__new(const char *text)
 	blank_comments(bare);
 	if (text__has(&guard, "^\\s*#\\s*ifndef\\s+(\\w+)\\s*#\\s*define\\s+\\1\\b", bare))
 		*strchr(bare, '#') = ' '; /* so that it is no directive */
-	lines = g_strsplit(bare, "\n", -1);
+	lines = g_strsplit_set(bare, "\n", -1);
 	for_each_string(line, lines)
 		open = read_line(source, open, line);
 	return source;

@@ -124,7 +124,7 @@ static void quote_build(GPtrArray *quote, const struct regression *regression)
 			!strcmp(text, regression->result->name) ?
 				excerpt__cause(run, build, record->causes->pdata[i]) :
 				NULL;
-		g_auto(GStrv) lines = g_strsplit(excerpt ?: "", "\n", -1);
+		g_auto(GStrv) lines = g_strsplit_set(excerpt ?: "", "\n", -1);
 
 		strings__extend(quote, const_strv(lines));
 	}

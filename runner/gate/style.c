@@ -22,7 +22,7 @@ static void check_fixes(json_t *notes, const struct series *series, const struct
 	g_autofree char *object =
 		git__ask(series->repository, STRV("cat-file", "commit", commit->hash), NULL);
 	g_autofree char *printable = text__printable(object ?: "", -1);
-	g_auto(GStrv) lines = g_strsplit(printable, "\n", -1);
+	g_auto(GStrv) lines = g_strsplit_set(printable, "\n", -1);
 
 	for_each_string(line, lines) {
 		g_autofree char *word =
@@ -84,7 +84,7 @@ static void run_checkpatch(json_t *notes, struct sandbox *sandbox, const struct 
 	};
 	g_autofree char *output = NULL;
 	int status = sandbox__run(sandbox, &command, CHECKPATCH_SECONDS, &output);
-	g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
+	g_auto(GStrv) lines = g_strsplit_set(output, "\n", -1);
 	size_t before = json_array_size(notes);
 	g_autofree char *failure = NULL;
 

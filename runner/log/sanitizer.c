@@ -111,7 +111,7 @@ static char *describe(const char *kind, GPtrArray *frames, unsigned int count)
 json_t *sanitizer__read(struct sanitizer *sanitizer, const char *text)
 {
 	g_autofree char *printable = text__printable(text, -1);
-	g_auto(GStrv) lines = g_strsplit(printable, "\n", -1);
+	g_auto(GStrv) lines = g_strsplit_set(printable, "\n", -1);
 	json_t *reports = json_object();
 
 	for (char **line = lines; *line;) {

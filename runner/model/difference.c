@@ -53,7 +53,7 @@ char *difference__describe(const struct difference *difference)
 
 static void add_lines(GPtrArray *lines, const char *heading, const char *text)
 {
-	g_auto(GStrv) parts = g_strsplit(*text ? text : "(nothing)", "\n", -1);
+	g_auto(GStrv) parts = g_strsplit_set(*text ? text : "(nothing)", "\n", -1);
 
 	for_each_string(part, parts) {
 		g_ptr_array_add(lines, g_strchomp(g_strdup_printf("%-7s %s", heading, part)));

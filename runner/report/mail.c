@@ -22,7 +22,7 @@ static size_t fit(const char *text, size_t max)
 /* A line that reads as the start of another message, or as this one's end, is indented. */
 static void put_body(const char *body, FILE *out)
 {
-	g_auto(GStrv) lines = g_strsplit(body, "\n", -1);
+	g_auto(GStrv) lines = g_strsplit_set(body, "\n", -1);
 
 	for (char **next = lines; next[0] && (next[1] || **next); next++) {
 		const char *line = *next;

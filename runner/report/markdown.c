@@ -155,7 +155,7 @@ static void print_diff(const struct report *report, FILE *out)
 /* An indented block has no end mark that its text could hold. */
 static void print_reply(const char *reply, FILE *out)
 {
-	g_auto(GStrv) lines = g_strsplit(reply, "\n", -1);
+	g_auto(GStrv) lines = g_strsplit_set(reply, "\n", -1);
 
 	fputc('\n', out);
 	for_each_string(line, lines)

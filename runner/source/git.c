@@ -109,7 +109,7 @@ GHashTable *git__blame(const char *dir, const char *range, const char *path)
 					 STRV("blame", "--incremental", "--no-textconv",
 					      "--ignore-revs-file=", range, "--", path),
 					 NULL);
-	g_auto(GStrv) lines = g_strsplit(said ?: "", "\n", -1);
+	g_auto(GStrv) lines = g_strsplit_set(said ?: "", "\n", -1);
 	GHashTable *hashes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
 	for_each_string(line, lines) {

@@ -107,7 +107,7 @@ static bool read_commits(struct series *series, const char *base, const char *ti
 	if (!text)
 		return false;
 	series->base = find(series, fork);
-	lines = g_strsplit(text, "\n", -1);
+	lines = g_strsplit_set(text, "\n", -1);
 	if (g_strv_length(lines) > 2 * COMMITS_MAX)
 		return bad_input(error, "it has more than %d commits", COMMITS_MAX);
 	for_each_string(line, lines)

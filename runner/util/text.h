@@ -15,7 +15,10 @@ GStrv text__lines(const char *text);
 /* How many spaces and tabs @line begins with. */
 size_t text__indent(const char *line);
 
-/* @text split at any run of @separators. */
+/*
+ * @text split at any run of @separators. To keep empty lines, call g_strsplit_set(), and not
+ * g_strsplit(), which takes quadratic time under ASan.
+ */
 GStrv text__split(const char *text, const char *separators);
 
 /* @argv as a line for a shell, with quotes only where they are needed. */
