@@ -48,10 +48,14 @@ qemu_of() {
 	has "$(json '.cells[1] | .status, .reason')" "error the guest did not boot"
 
 	suite '1|Wait|touch /tmp/work/up; sleep 600'
-	exits 3 guest_cell --kernel baseline >table 3>&- &
-	eventually compgen -G "$XDG_CACHE_HOME/dm/unfinished/*/work-*/up" || eventually compgen -G "$XDG_CACHE_HOME/dm/unfinished/*/work-*/up"
-	kill -9 "$(qemu_of "$(pgrep -P $! -x dm)")"
-	wait $!
+	start -s src -p classic --cc gcc --variant default --kernel baseline debian:13
+	up="$XDG_CACHE_HOME/dm/unfinished/*/work-*/up"
+	for _ in first second; do # dm tries the step once more
+		eventually compgen -G "$up" || eventually compgen -G "$up"
+		rm "$(compgen -G "$up")"
+		kill -9 "$(qemu_of "$DM")"
+	done
+	ends 3
 	has "$(json '.cells[1] | .status, .reason')" "error the guest ended early"
 }
 
