@@ -29,7 +29,7 @@ outcome() {
 	same "$(outcome unit_number__scnprintf)" "fail crashed: Segmentation fault"
 	same "$(json '[.cells[0].tests[] | select(.status == "fail")] | length')" 3
 	has "$(outcome data-symbol)" "pass buf1 is 57 bytes in .data"
-	has "$output" "Expected to fail, but passed"
+	lacks "$output" "Expected to fail" # the known failure is only of a source without "volatile"
 	has "$(outcome data-type)" "fail global: samples went to in_global.cold at offset 0, not to hot at 8"
 	has "$(outcome call-graph)" "fail dwarf: 0 of"
 	has "$(outcome lbr-stitch)" "fail generated: 33 frames, and 33 with --stitch-lbr"
