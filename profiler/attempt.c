@@ -203,13 +203,11 @@ static void collect_reports(struct job *job, const GPtrArray *attempts)
 	g_autofree char *output = NULL;
 	g_autoptr(sanitizer_t) sanitizer = sanitizer__new(job->output, "perf");
 	g_autoptr(json_t) reports = NULL;
-	const char *key;
-	json_t *text;
 
 	sandbox__run(job->sandbox, &take, SETUP_SECONDS, &output);
 	sandbox__swap_log(job->sandbox, log);
 	reports = sanitizer__read(sanitizer, output);
-	json_object_foreach(reports, key, text) {
+	for_each_member(key, text, reports) {
 		log__remark(log, "the sanitizer reports: %s", json_string_value(text));
 		json_object_set_new(reports, key,
 				    json_sprintf("%s, in the test %s", json_string_value(text),

@@ -14,7 +14,6 @@ void backtrace__log(const struct test_session *session, const char *const *argv,
 {
 	struct job *job = session->job;
 	g_autoptr(GPtrArray) args = strings__new(STRV("sh", "-c", script, "/tmp/backtrace"));
-	g_autofree char *output = NULL;
 
 	strings__extend(args, argv);
 	log__line(job->log, "=== dm: the backtrace, from one more try ===");
@@ -23,5 +22,5 @@ void backtrace__log(const struct test_session *session, const char *const *argv,
 					.env = strings__strv(session->env),
 					.dir = dir,
 					.shown = "" },
-		     session->tests->timeout, &output);
+		     session->tests->timeout, NULL);
 }

@@ -130,7 +130,7 @@ static bool add_chosen_options(GPtrArray *args, struct job *job, const char *con
 	}
 	makefiles = !words->len ? NULL : makefiles__read(job->source);
 	for_each_string(word, strings__strv(words)) {
-		g_autofree char *option = text__capture("\\A[?]?(\\w+)[:+?]?=", word);
+		g_autofree char *option = text__capture(word, "\\A[?]?(\\w+)[:+?]?=");
 		bool known = !option || makefiles__mention(makefiles, option);
 		bool optional = option && *word == '?';
 

@@ -39,10 +39,10 @@ static void set_arch(struct build_hint *hint, const char *name)
 /* Does make's @argument turn on what @condition names, or with @off, turn it off? */
 static bool switches(const char *argument, const char *condition, bool off)
 {
-	g_autofree char *name = text__capture(
-		off ? "\\ANO_(?:LIB)?(\\w+)=1" : "(?:\\A(?!NO_)(?:LIB)?|-D)(\\w+)=1", argument);
-	g_autofree char *pattern = g_strdup_printf("(?:\\b|_|LIB)(%s)(?:\\b|_)", name ?: "");
-	g_autofree char *found = name ? text__capture(pattern, condition) : NULL;
+	g_autofree char *name = text__capture(argument, off ? "\\ANO_(?:LIB)?(\\w+)=1" :
+							      "(?:\\A(?!NO_)(?:LIB)?|-D)(\\w+)=1");
+	g_autofree char *found =
+		name ? text__capture(condition, "(?:\\b|_|LIB)(%s)(?:\\b|_)", name) : NULL;
 
 	for (size_t i = 0; name && !off && i < G_N_ELEMENTS(other_names); i++) {
 		if (g_str_has_prefix(argument, other_names[i].option) &&
@@ -55,12 +55,12 @@ static bool switches(const char *argument, const char *condition, bool off)
 /* Choose the entry of tests/make that does that with the fewest arguments. */
 static void set_variant(struct build_hint *hint, const char *dir, const char *condition, bool off)
 {
-	g_autofree char *text = file__read_beneath(dir, TESTS_MAKE) ?: g_strdup("");
+	g_autofree char *text = file__read_beneath(dir, TESTS_MAKE);
 	g_auto(GStrv) lines = text__lines(text);
 	unsigned int fewest = hint->variant ? 0 : G_MAXUINT;
 
 	for_each_string(line, lines) {
-		g_autofree char *name = text__capture("\\A(make_\\w{1,59}) *:=", line);
+		g_autofree char *name = text__capture(line, "\\A(make_\\w{1,59}) *:=");
 		g_auto(GStrv) words = name ? text__split(strchr(line, '=') + 1, " \t") : NULL;
 
 		for_each_string(word, words) {
@@ -89,7 +89,7 @@ static void follow_build_file(struct build_hint *hint, const char *dir, const ch
 			      const char *entry)
 {
 	g_autofree char *name = g_build_filename(folder, "Build", NULL);
-	g_autofree char *text = file__read_beneath(dir, name) ?: g_strdup("");
+	g_autofree char *text = file__read_beneath(dir, name);
 	g_auto(GStrv) lines = text__lines(text);
 	struct c_branch open[16];
 	unsigned int depth = 0;
@@ -116,7 +116,7 @@ static void follow_build_file(struct build_hint *hint, const char *dir, const ch
 
 static void follow_build_files(struct build_hint *hint, const char *dir, const char *path)
 {
-	g_autofree char *stem = text__capture("([^/]*?)(?:\\.\\w+)?\\z", path);
+	g_autofree char *stem = text__capture(path, "([^/]*?)(?:\\.\\w+)?\\z");
 	g_autofree char *entry = g_strconcat(stem, ".o", NULL);
 	g_autofree char *folder = g_path_get_dirname(path);
 
@@ -132,18 +132,15 @@ static void follow_build_files(struct build_hint *hint, const char *dir, const c
 /* Is one of the makefile's @lines in a rule that installs, or about where that puts things? */
 static bool has_install_rule(const char *dir, const char *path, const json_t *lines)
 {
-	static GRegex *installing;
-	g_autofree char *text = file__read_beneath(dir, path) ?: g_strdup("");
-	g_auto(GStrv) all = g_strsplit_set(text, "\n", -1);
-	json_t *line;
-	size_t i;
+	g_autofree char *text = file__read_beneath(dir, path);
+	g_auto(GStrv) all = g_strsplit_set(text ?: "", "\n", -1);
 
-	json_array_foreach(lines, i, line) {
+	for_each_json(line, lines) {
 		size_t at = MIN(json_integer_value(line), g_strv_length(all));
 
 		while (at > 1 && *all[at - 1] == '\t')
 			at--;
-		if (at && text__has(&installing, "(?i)install|instdir|DESTDIR", all[at - 1]))
+		if (at && text__has(REGEX("(?line_at)install|instdir|DESTDIR"), all[at - 1]))
 			return true;
 	}
 	return false;
@@ -152,7 +149,7 @@ static bool has_install_rule(const char *dir, const char *path, const json_t *li
 struct build_hint perf__build_hint(const char *dir, const char *path, const json_t *lines,
 				   const struct c_branch *branch)
 {
-	g_autofree char *arch = text__capture("(?:\\A|/)arch/(?!test/|common/)(\\w+)/", path);
+	g_autofree char *arch = text__capture(path, "(?:\\A|/)arch/(?!test/|common/)(\\w+)/");
 	g_autofree char *folder = g_path_get_dirname(path);
 	enum file_role role = perf__file_role(dir, path);
 	struct build_hint hint = { 0 };

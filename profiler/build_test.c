@@ -62,10 +62,8 @@ static GStrv evaluate(struct sandbox *sandbox, const char *dir, const GPtrArray 
 static void add_names(GPtrArray *names, const char *text, const char *pattern)
 {
 	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
 
-	for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
-	     g_match_info_next(match, NULL)) {
+	for_each_match(match, regex, text) {
 		g_autofree char *name = g_match_info_fetch(match, 1);
 
 		strings__add_once(names, name);
@@ -76,11 +74,11 @@ static void add_names(GPtrArray *names, const char *text, const char *pattern)
 static void add_names_in_lines(GPtrArray *names, const char *dir, const char *file,
 			       const char *pattern)
 {
-	g_autofree char *text = file__read_beneath(dir, file) ?: g_strdup("");
+	g_autofree char *text = file__read_beneath(dir, file);
 	g_auto(GStrv) lines = text__lines(text);
 
 	for_each_string(line, lines) {
-		g_autofree char *words = text__capture(pattern, line);
+		g_autofree char *words = text__capture(line, "%s", pattern);
 
 		add_names(names, words ?: "", ENTRY_NAME);
 	}
@@ -125,12 +123,12 @@ const char *build_test__in_tree_variant(const char *dir)
 /* The condition under which the file adds the entry @name to $(run); or NULL. */
 static char *find_condition(const struct job *job, const char *name)
 {
-	g_autofree char *text = file__read_beneath(job->source, TESTS_MAKE) ?: g_strdup("");
-	g_autofree char *pattern = g_strdup_printf(
+	g_autofree char *text = file__read_beneath(job->source, TESTS_MAKE);
+
+	return text__capture(
+		text,
 		"^\\s*(if.*)\\n(?:(?!\\s*(?:if|endif)).*\\n)*?\\s*run *\\+=.*(?<!\\S)\\Q%s\\E(?!\\S)",
 		name);
-
-	return text__capture(pattern, text);
 }
 
 enum value {
@@ -246,7 +244,7 @@ bool build_test__prepare(struct build_test *entry, struct build_job *build,
 /* The stem of the feature that an entry's argument turns on, or NULL. */
 static char *wanted_feature(const char *word)
 {
-	g_autofree char *option = text__capture("\\A(\\w+)=(?!0?\\z)", word);
+	g_autofree char *option = text__capture(word, "\\A(\\w+)=(?!0?\\z)");
 
 	if (g_str_has_prefix(word, "python/"))
 		return g_strdup("python");
@@ -296,10 +294,8 @@ static char *missing_library(const struct build_test *entry, const struct job *j
 
 static bool succeeds(struct job *job, const char *const *argv)
 {
-	g_autofree char *output = NULL;
-
 	return sandbox__run(job->sandbox, &(struct command){ .argv = argv, .shown = "" },
-			    ASK_SECONDS, &output) != 1;
+			    ASK_SECONDS, NULL) != 1;
 }
 
 /* The tool that the shell did not find, if the build's root cause is that; or NULL. */
@@ -308,8 +304,8 @@ static char *tool_not_found(const struct job *job)
 	const struct cause *root = job->record->causes->len ? job->record->causes->pdata[0] : NULL;
 
 	return root ? text__capture(
-			      "\\b(asciidoc|xmlto|[ce]tags|cscope): (?:(?:command )?not found|No such file)",
-			      root->text) :
+			      root->text,
+			      "\\b(asciidoc|xmlto|[ce]tags|cscope): (?:(?:command )?not found|No such file)") :
 		      NULL;
 }
 
@@ -320,14 +316,14 @@ static char *tool_not_found(const struct job *job)
 static char *missing_input(struct job *job)
 {
 	const char *stop = stop_message(job);
-	g_autofree char *list = text__capture("need to install +(.+?) for", stop);
+	g_autofree char *list = text__capture(stop, "need to install +(.+?) for");
 	g_auto(GStrv) programs = NULL;
 
 	if (!list)
-		list = text__capture("(\\S+) (?:needed by \\S+ )?is missing on", stop);
+		list = text__capture(stop, "(\\S+) (?:needed by \\S+ )?is missing on");
 	if (!list)
 		list = tool_not_found(job);
-	programs = text__split(list ?: "", " ");
+	programs = text__split(list, " ");
 	for_each_string(program, programs) {
 		if (!succeeds(job, STRV("sh", "-c", "command -v \"$0\" || exit 1", program)))
 			return g_strconcat("the image has no ", program, NULL);
@@ -361,7 +357,7 @@ static bool find_installed(struct job *job, const char *output)
 	g_auto(GStrv) lines = text__lines(output);
 
 	for_each_string(line, lines) {
-		g_autofree char *file = text__capture("^failed to find: (.+)", line);
+		g_autofree char *file = text__capture(line, "^failed to find: (.+)");
 		g_autofree char *path = g_strconcat(DEST_DIR "/", file, NULL);
 
 		if (file && !succeeds(job, STRV("test", "-f", path)))

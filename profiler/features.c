@@ -17,8 +17,7 @@ char *feature__stem(const char *name)
 bool feature__is_named_in(const char *stem, const char *text)
 {
 	g_autofree char *words = g_strcanon(g_strdup(stem), G_CSET_a_2_z G_CSET_DIGITS, '.');
-	g_autofree char *pattern = g_strdup_printf("(?i)(?<![a-z])(?:lib)?(%s)(?![a-z])", words);
-	g_autofree char *found = text__capture(pattern, text);
+	g_autofree char *found = text__capture(text, "(?i)(?<![a-z])(?:lib)?(%s)(?![a-z])", words);
 
 	return found;
 }
@@ -36,11 +35,11 @@ static void feature_test__free(void *data)
 static void read_failure(struct feature_test *test, const char *said)
 {
 	g_autofree char *header = text__capture(
-		"fatal error: '?([^\\s:']+)(?:' file not found|: No such file)", said);
+		said, "fatal error: '?([^\\s:']+)(?:' file not found|: No such file)");
 	g_autofree char *library =
-		text__capture("(?:cannot find|unable to find library) -l([^\\s:]+)", said);
-	g_autofree char *program = text__capture("(\\S+): (?:command )?not found$", said);
-	g_autofree char *error = text__capture("((?:error: |undefined ).*)", said);
+		text__capture(said, "(?:cannot find|unable to find library) -l([^\\s:]+)");
+	g_autofree char *program = text__capture(said, "(\\S+): (?:command )?not found$");
+	g_autofree char *error = text__capture(said, "((?:error: |undefined ).*)");
 	g_autofree char *line = text__one_line(error ?: said);
 
 	test->lacks = header || library || program;
@@ -61,7 +60,7 @@ GPtrArray *feature_tests__read(const char *output)
 	GPtrArray *tests = g_ptr_array_new_with_free_func(feature_test__free);
 
 	for_each_string(file, files) {
-		g_autofree char *name = text__capture("\\Atest-([\\w-]+)\\.make\\.output\\z", file);
+		g_autofree char *name = text__capture(file, "\\Atest-([\\w-]+)\\.make\\.output\\z");
 		g_autofree char *bytes = name ? file__read_beneath(dir, file) : NULL;
 		g_autofree char *said = bytes ? text__printable(bytes, -1) : NULL;
 		g_autofree char *program = said ? g_strdup_printf("test-%s.bin", name) : NULL;
@@ -116,11 +115,9 @@ static const char *find_warning(const GPtrArray *make_warnings, const char *stem
 static char *explain(const struct job *job, const GPtrArray *tests, const GPtrArray *make_warnings,
 		     const char *listing, const char *feature)
 {
-	g_autofree char *macro_pattern =
-		g_strdup_printf("(?i)^ *%s: .*# HAVE_(\\w+?)(?:_SUPPORT)?\\b", feature);
-	g_autofree char *tip_pattern = g_strdup_printf("(?i)^ *%s: .*\\( tip: (.*) \\)", feature);
-	g_autofree char *macro = text__capture(macro_pattern, listing);
-	g_autofree char *tip = text__capture(tip_pattern, listing);
+	g_autofree char *macro =
+		text__capture(listing, "(?i)^ *%s: .*# HAVE_(\\w+?)(?:_SUPPORT)?\\b", feature);
+	g_autofree char *tip = text__capture(listing, "(?i)^ *%s: .*\\( tip: (.*) \\)", feature);
 	g_autofree char *stem = feature__stem(feature);
 	g_autofree char *macro_stem = feature__stem(macro ?: feature);
 	const struct feature_test *test = find_test(tests, stem) ?: find_test(tests, macro_stem);
@@ -138,10 +135,7 @@ static char *explain(const struct job *job, const GPtrArray *tests, const GPtrAr
 
 static bool names_feature_off(json_t *features_off, const char *warning)
 {
-	const char *feature;
-	json_t *reason;
-
-	json_object_foreach(features_off, feature, reason) {
+	for_each_member(feature, reason, features_off) {
 		g_autofree char *stem = feature__stem(feature);
 
 		if (feature__is_named_in(stem, warning))
@@ -163,10 +157,8 @@ static void record_reasons(struct job *job, const GPtrArray *make_warnings, cons
 	g_autoptr(GPtrArray) others = strings__new(NULL);
 	json_t *off = job->record->features_off;
 	g_autofree char *joined = NULL;
-	const char *feature;
-	json_t *on;
 
-	json_object_foreach(job->record->features, feature, on) {
+	for_each_member(feature, on, job->record->features) {
 		g_autofree char *reason =
 			json_is_true(on) ? NULL :
 					   explain(job, tests, make_warnings, listing, feature);
@@ -187,10 +179,8 @@ static void record_reasons(struct job *job, const GPtrArray *make_warnings, cons
 static void read_features(json_t *features, const char *pattern, const char *text)
 {
 	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
 
-	for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
-	     g_match_info_next(match, NULL)) {
+	for_each_match(match, regex, text) {
 		g_auto(GStrv) groups = g_match_info_fetch_all(match);
 		g_autofree char *name = g_ascii_strdown(groups[1], -1);
 

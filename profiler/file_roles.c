@@ -8,7 +8,6 @@
 static bool is_test_script(const char *dir, const char *path)
 {
 	g_autofree char *name = g_path_get_basename(path);
-	g_autofree char *pattern = g_strdup_printf("^[^#\\n]*(/\\Q%s\\E)\\b", name);
 	g_autoptr(GTree) sources = NULL;
 
 	if (!text__matches(SHELL_TESTS "*.sh", path) ||
@@ -17,7 +16,9 @@ static bool is_test_script(const char *dir, const char *path)
 	sources = test_sources__read(dir);
 	for_each_listed(node, sources) {
 		const char *text = g_tree_node_value(node);
-		g_autofree char *use = strstr(text, name) ? text__capture(pattern, text) : NULL;
+		g_autofree char *use =
+			strstr(text, name) ? text__capture(text, "^[^#\\n]*(/\\Q%s\\E)\\b", name) :
+					     NULL;
 
 		if (use && strcmp(g_tree_node_key(node), path + strlen(PERF_DIR "/")) != 0)
 			return false;
@@ -107,9 +108,7 @@ static unsigned int count_shared_words(const char *path, const char *other)
  */
 GPtrArray *perf__test_files_for(const char *dir, const char *path)
 {
-	g_autofree char *command = text__capture("\\A" PERF_DIR "/builtin-([\\w-]+)\\.c\\z", path);
-	g_autofree char *call =
-		g_strdup_printf("^[^#\\n]*\\b(perf|PERF\\}?\"?) +%s\\b", command ?: "");
+	g_autofree char *command = text__capture(path, "\\A" PERF_DIR "/builtin-([\\w-]+)\\.c\\z");
 	g_autoptr(GTree) sources = test_sources__read(dir);
 	GPtrArray *files = strings__new(NULL);
 	unsigned int most = 1;
@@ -126,9 +125,11 @@ GPtrArray *perf__test_files_for(const char *dir, const char *path)
 	}
 	for_each_listed(node, sources) {
 		const char *file = g_tree_node_key(node);
-		g_autofree char *found = command && g_str_has_suffix(file, ".sh") ?
-						 text__capture(call, g_tree_node_value(node)) :
-						 NULL;
+		g_autofree char *found =
+			command && g_str_has_suffix(file, ".sh") ?
+				text__capture(g_tree_node_value(node),
+					      "^[^#\\n]*\\b(perf|PERF\\}?\"?) +%s\\b", command) :
+				NULL;
 
 		if (count_shared_words(path, file) == most)
 			g_ptr_array_insert(files, 0, g_strconcat(PERF_DIR "/", file, NULL));

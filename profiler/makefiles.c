@@ -5,18 +5,16 @@
 /* Add the file @path of @dir to @all, if it is a Makefile. */
 static void add_makefile(GString *all, const char *dir, const char *path)
 {
-	static GRegex *slot;
 	const char *slash = strrchr(path, '/');
 	bool is_makefile = text__matches_any(
 		STRV("Makefile*", "*.mk", "*.mak", "Build", "*.include"), slash ? slash + 1 : path);
 	g_autofree char *bytes = is_makefile ? file__read_beneath(dir, path) : NULL;
 	g_autofree char *text = bytes ? g_utf8_make_valid(bytes, -1) : NULL;
-	g_autofree char *code = text ? g_regex_replace_literal(text__regex(&slot, "(?<!\\S)#.*"),
-							       text, -1, 0, "", 0, NULL) :
-				       NULL;
 
-	if (code)
-		g_string_append_printf(all, "%s\n", code);
+	if (!text)
+		return;
+	text__replace(&text, REGEX("(?<!\\S)#.*"), "");
+	g_string_append_printf(all, "%s\n", text);
 }
 
 char *makefiles__read(const char *dir)
@@ -31,8 +29,7 @@ char *makefiles__read(const char *dir)
 
 bool makefiles__mention(const char *makefiles, const char *option)
 {
-	g_autofree char *pattern = g_strdup_printf("\\b(%s)\\b", option);
-	g_autofree char *found = text__capture(pattern, makefiles);
+	g_autofree char *found = text__capture(makefiles, "\\b(%s)\\b", option);
 
 	return found;
 }

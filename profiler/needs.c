@@ -56,8 +56,8 @@ bool needs__measure(struct needs *needs, const struct test_job *tests, const cha
 				   error_line);
 	}
 	for (enum need need = 0; need < NEED_COUNT; need++) {
-		g_autofree char *pattern = g_strdup_printf("^%s: no: (.*)", abilities[need].name);
-		g_autofree char *why = text__capture(pattern, answers);
+		g_autofree char *why =
+			text__capture(answers, "^%s: no: (.*)", abilities[need].name);
 
 		if (why)
 			needs->missing[need] =

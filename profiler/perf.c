@@ -16,11 +16,11 @@ static char *read_text(const char *top, const char *name)
 
 static char *kernel_version(const char *top)
 {
-	g_autofree char *makefile = read_text(top, "Makefile") ?: g_strdup("");
-	g_autofree char *major = text__capture("^VERSION *= *(\\d+)", makefile);
-	g_autofree char *minor = text__capture("^PATCHLEVEL *= *(\\d+)", makefile);
-	g_autofree char *stable = text__capture("^SUBLEVEL *= *(\\d+)", makefile);
-	g_autofree char *extra = text__capture("^EXTRAVERSION *= *([\\w.+-]+)", makefile);
+	g_autofree char *makefile = read_text(top, "Makefile");
+	g_autofree char *major = text__capture(makefile, "^VERSION *= *(\\d+)");
+	g_autofree char *minor = text__capture(makefile, "^PATCHLEVEL *= *(\\d+)");
+	g_autofree char *stable = text__capture(makefile, "^SUBLEVEL *= *(\\d+)");
+	g_autofree char *extra = text__capture(makefile, "^EXTRAVERSION *= *([\\w.+-]+)");
 
 	if (!major || !minor)
 		return NULL;
@@ -33,7 +33,7 @@ static void read_version(const char *top, struct selection *selection)
 	g_autofree char *stamp = read_text(top, VERSION_FILE);
 
 	if (stamp) {
-		selection->version = text__capture("(\\d+\\.\\d+[\\w.+-]*)", stamp);
+		selection->version = text__capture(stamp, "(\\d+\\.\\d+[\\w.+-]*)");
 		return;
 	}
 	selection->version = kernel_version(top);

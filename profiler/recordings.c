@@ -44,14 +44,13 @@ GPtrArray *recordings__list(const char *dir)
 	GPtrArray *recordings = g_ptr_array_new_with_free_func(g_free);
 
 	for_each_string(name, names) {
-		static GRegex *slot;
 		g_autofree char *path = g_build_filename(dir, name, NULL);
 		g_autoptr(FILE) file = fopen(path, "re");
 		char start[PIPE_HEADER_BYTES];
 		struct recording *recording;
 
 		if (!file || !perf__is_recording(start, fread(start, 1, sizeof(start), file)) ||
-		    !g_str_is_ascii(name) || !text__has(&slot, "\\A\\w[\\w.-]*\\z", name))
+		    !g_str_is_ascii(name) || !text__has(REGEX("\\A\\w[\\w.-]*\\z"), name))
 			continue;
 		recording = g_malloc(sizeof(*recording) + strlen(name) + 1);
 		recording->is_pipe = start[8] + start[15] == PIPE_HEADER_BYTES;

@@ -42,7 +42,7 @@ enum evidence refusals__confirm(struct test_session *session, const char *const 
 	command.argv = strings__strv(args);
 	sandbox__run(job->sandbox, &command, WATCHED_SLOWDOWN * session->tests->timeout, &output);
 	log__section(job->log, LOG_KEEP_TEST);
-	*unexplained = text__capture("^dm-unexplained: (.*)", output);
+	*unexplained = text__capture(output, "^dm-unexplained: (.*)");
 	for (size_t i = 0; i < G_N_ELEMENTS(explained); i++) {
 		g_autofree char *line = g_strconcat(MARK, explained[i].kind, "\n", NULL);
 

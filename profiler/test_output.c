@@ -131,13 +131,12 @@ static const char routine[] =
 
 void test_output__feed(struct test_output *output, const char *whole_line)
 {
-	static GRegex *slot;
 	const char *end =
 		strstr(whole_line, "---- end") ?: strstr(whole_line, "test child finished");
 	g_autofree char *line =
 		g_strndup(whole_line, end ? (size_t)(end - whole_line) : strlen(whole_line));
 	g_autoptr(GMatchInfo) match = text__match(
-		&slot, "---- unexpected signal \\((\\d+)\\)|^test child interrupted$", line);
+		REGEX("---- unexpected signal \\((\\d+)\\)|^test child interrupted$"), line);
 	g_autofree char *number = match ? g_match_info_fetch(match, 1) : NULL;
 	g_autofree char *leak = NULL;
 
@@ -153,7 +152,7 @@ void test_output__feed(struct test_output *output, const char *whole_line)
 		return;
 	}
 	/* perf aborts a test that has left a file open. */
-	leak = text__capture("^(Leak of file descriptor .*)", output->text->str);
+	leak = text__capture(output->text->str, "^(Leak of file descriptor .*)");
 	if (number && *number)
 		text__set(&output->crash,
 			  g_strconcat(
@@ -191,16 +190,15 @@ struct reading {
 
 static need_set read_refusal(const struct needs *needs, const char *line)
 {
-	static GRegex *ring_refusals;
-
 	if (*line == REFUSAL_MARK)
 		return g_ascii_strtoull(line + 1, NULL, 10);
-	if (text__has(&ring_refusals, ring_refused, line))
+	if (text__has(REGEX(ring_refused), line))
 		return needs__missing(needs, NEED(LOCKED_MEMORY));
 	for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++) {
 		need_set missing = needs__missing(needs, refusals[i].needs);
 
-		if (missing && text__has(&compiled_refusals[i], refusals[i].pattern, line))
+		if (missing &&
+		    text__has(text__regex(&compiled_refusals[i], refusals[i].pattern), line))
 			return missing;
 	}
 	return 0;
@@ -222,13 +220,11 @@ static void end_part(struct reading *reading)
 /* Keep the lines that would best tell a person what happened. */
 static void note_words(struct reading *reading, const char *line)
 {
-	static GRegex *error_line, *skip;
-
 	if (*line == REFUSAL_MARK)
 		return;
-	if (text__has(&error_line, "(?i)fail|error|assert|unexpected|cannot|unable|denied", line))
+	if (text__has(REGEX("(?i)fail|error|assert|unexpected|cannot|unable|denied"), line))
 		reading->error_line = line;
-	if (text__has(&skip, "(?i)skip|not (?:supported|found)|permission", line))
+	if (text__has(REGEX("(?i)skip|not (?:supported|found)|permission"), line))
 		reading->skip = line;
 	reading->last = line;
 }
@@ -246,11 +242,10 @@ static void read_done_step(struct reading *reading, const char *line)
 
 static void read_words(struct reading *reading, const char *line, bool is_report)
 {
-	static GRegex *not_dones, *effects;
 	need_set refused = read_refusal(reading->needs, line);
 
-	if (refused || text__has(&not_dones, not_done, line) ||
-	    (reading->refused && text__has(&effects, effect, line))) {
+	if (refused || text__has(REGEX(not_done), line) ||
+	    (reading->refused && text__has(REGEX(effect), line))) {
 		if (reading->tidying)
 			return;
 		reading->refused = reading->refused ?: refused;
@@ -277,14 +272,12 @@ static void begin_without_tool(struct reading *reading, const struct tool_need *
 
 static void read_without_tool(struct reading *reading, const char *line, bool is_report)
 {
-	static GRegex *steps_done;
-
 	if (reading->tool->lasting)
 		return;
 	if (is_report) {
 		reading->tool = NULL;
 		reading->excused_report = reading->ends_well = true;
-	} else if (text__has(&steps_done, step_done, line)) {
+	} else if (text__has(REGEX(step_done), line)) {
 		reading->tool = NULL;
 		read_done_step(reading, line);
 	}
@@ -292,9 +285,8 @@ static void read_without_tool(struct reading *reading, const char *line, bool is
 
 static void read_line(struct reading *reading, const char *line)
 {
-	static GRegex *routines, *tidyings, *wrong_values, *lates, *reports, *steps_done;
 	const struct tool_need *tool = tools__find_need(reading->needs->tools, line);
-	bool is_report = text__has(&reports, report, line);
+	bool is_report = text__has(REGEX(report), line);
 
 	if (tool && !reading->tidying && !(reading->tool && reading->tool->lasting))
 		begin_without_tool(reading, tool);
@@ -304,22 +296,17 @@ static void read_line(struct reading *reading, const char *line)
 		reading->trap = line + strlen(TRAPPED);
 	else if (g_str_has_prefix(line, "[ perf record: Captured")) /* it has fallen back */
 		end_part(reading);
-	else if (text__has(&tidyings, tidying, line))
+	else if (text__has(REGEX(tidying), line))
 		reading->tidying = true;
-	else if (*line != REFUSAL_MARK && text__has(&routines, routine, line))
+	else if (*line != REFUSAL_MARK && text__has(REGEX(routine), line))
 		return;
-	else if (!is_report && text__has(&steps_done, step_done, line))
+	else if (!is_report && text__has(REGEX(step_done), line))
 		read_done_step(reading, line);
-	else if (text__has(&wrong_values, wrong_value, line) ||
-		 (!reading->needs->missing[NEED_SPEED] && text__has(&lates, LATE, line)))
+	else if (text__has(REGEX(wrong_value), line) ||
+		 (!reading->needs->missing[NEED_SPEED] && text__has(REGEX(LATE), line)))
 		reading->fault = reading->fault ?: line;
 	else
 		read_words(reading, line, is_report);
-}
-
-static char *replace(const GRegex *regex, const char *text, const char *with)
-{
-	return g_regex_replace_literal(regex, text, -1, 0, with, 0, NULL) ?: g_strdup(text);
 }
 
 /*
@@ -335,9 +322,9 @@ static GStrv apply_exceptions(const char *text, const GPtrArray *exceptions)
 
 		if (!exception->says || !g_regex_match(exception->says, marked, 0, NULL))
 			continue;
-		text__set(&marked, replace(exception->says, marked, mark));
+		text__replace(&marked, exception->says, mark);
 		if (exception->then)
-			text__set(&marked, replace(exception->then, marked, ""));
+			text__replace(&marked, exception->then, "");
 	}
 	return g_strsplit_set(marked, "\n", -1);
 }
@@ -370,7 +357,6 @@ static char *skip_reason(const struct reading *reading, const char *said,
 {
 	g_autofree char *need = describe_need(reading);
 	const char *words = said ?: reading->skip;
-	static GRegex *denial;
 
 	for_each(const struct exception, exception, exceptions) {
 		if (exception->skips && !(words && need) && !reading->first_tool)
@@ -378,7 +364,7 @@ static char *skip_reason(const struct reading *reading, const char *said,
 	}
 	if (need)
 		return g_strconcat(words ?: "", words ? "; " : "", need, NULL);
-	if (words || text__has(&denial, "(?i)\\bnot?\\b", reading->last ?: ""))
+	if (words || text__has(REGEX("(?i)\\bnot?\\b"), reading->last ?: ""))
 		return g_strdup(words ?: reading->last);
 	return g_strconcat(NO_REASON, reading->last ? ", after: " : NULL, reading->last, NULL);
 }
@@ -402,8 +388,8 @@ static struct claim judge_other(const struct test_output *output, struct result 
 				const GPtrArray *exceptions)
 {
 	const char *text = output->text ? output->text->str : "";
-	g_autofree char *pattern = g_strdup_printf("^(.*(?:%s).*)", crash);
-	g_autofree char *crashed = g_strdup(output->crash) ?: text__capture(pattern, text);
+	g_autofree char *crashed =
+		g_strdup(output->crash) ?: text__capture(text, "^(.*(?:%s).*)", crash);
 	g_auto(GStrv) lines = apply_exceptions(text, exceptions);
 	struct reading reading = { .needs = needs };
 	g_autofree char *words = NULL;
@@ -446,12 +432,11 @@ struct claim test_output__judge(const struct test_output *output, struct result 
 
 bool test_output__shows_fault(const struct test_output *output, const struct needs *needs)
 {
-	static GRegex *crashes;
 	g_auto(GStrv) lines = g_strsplit_set(output->text ? output->text->str : "", "\n", -1);
 	struct reading reading = { .needs = needs };
 
 	for_each_string(line, lines) {
-		if (text__has(&crashes, crash, line) && !strstr(line, "Killed"))
+		if (text__has(REGEX(crash), line) && !strstr(line, "Killed"))
 			return true;
 		read_line(&reading, line);
 	}

@@ -14,6 +14,8 @@ struct test_session {
 	struct test_job *tests;
 	struct job *job; /* the tests' own, or a copy for another sandbox */
 	GPtrArray *env; /* for every command */
+	GPtrArray *command; /* "perf test" and its options */
+	bool in_company; /* other sandboxes are at work too */
 	struct needs needs;
 	struct known known;
 	GTree *test_sources; /* read at their first use */

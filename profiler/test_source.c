@@ -20,15 +20,10 @@ static void add_sources(GTree *sources, const char *perf_dir, const char *folder
 	}
 }
 
-static int compare_paths(const void *a, const void *b, void *unused G_GNUC_UNUSED)
-{
-	return strcmp(a, b);
-}
-
 GTree *test_sources__read(const char *dir)
 {
 	g_autofree char *perf_dir = g_build_filename(dir, PERF_DIR, NULL);
-	GTree *sources = g_tree_new_full(compare_paths, NULL, g_free, g_free);
+	GTree *sources = string_tree__new(g_free);
 
 	add_sources(sources, perf_dir, "tests");
 	add_sources(sources, perf_dir, "arch");
@@ -72,19 +67,18 @@ const char *test_sources__find(GTree *sources, const struct result *test)
 /* Line @number of @lines if it makes a skip, after the "if" that it is under; or else NULL. */
 static char *quote_skip(char **lines, guint64 number)
 {
-	static GRegex *skips, *bare, *condition, *otherwise, *closed;
 	bool in_else = false;
 	const char *line = number && number <= g_strv_length(lines) ? lines[number - 1] : "";
 
-	if (!text__has(&skips, "(?:\\b(?:exit|return) +|=)2\\b", line))
+	if (!text__has(REGEX("(?:\\b(?:exit|return) +|=)2\\b"), line))
 		return NULL;
 	for (guint64 i = number - 1;
-	     text__has(&bare, "^\\s*(?:exit +|return +|\\w+=)2", line) && i--;) {
-		if (text__has(&condition, "^\\s*(?:el)?if\\b|(?:\\|\\||&&) *\\{$", lines[i]))
+	     text__has(REGEX("^\\s*(?:exit +|return +|\\w+=)2"), line) && i--;) {
+		if (text__has(REGEX("^\\s*(?:el)?if\\b|(?:\\|\\||&&) *\\{$"), lines[i]))
 			return g_strdup_printf("%s ... %s%s", g_strstrip(lines[i]),
 					       in_else ? "else " : "", line + strspn(line, " \t"));
-		in_else |= text__has(&otherwise, "^\\s*else\\b", lines[i]);
-		if (text__has(&closed, "^\\s*(?:fi|\\})\\s*$", lines[i])) /* it is under none */
+		in_else |= text__has(REGEX("^\\s*else\\b"), lines[i]);
+		if (text__has(REGEX("^\\s*(?:fi|\\})\\s*$"), lines[i])) /* it is under none */
 			break;
 	}
 	return g_strdup(line + strspn(line, " \t"));
@@ -111,7 +105,7 @@ char *test_source__skipping_line(struct test_session *session, const char *path)
 	trace = g_strsplit_set(output, "\n", -1);
 	for (unsigned int i = g_strv_length(trace); i--;) {
 		g_autofree char *place =
-			text__capture(TRACE_MARK TEST_DIR "/(\\S+:\\d+) ", trace[i]);
+			text__capture(trace[i], TRACE_MARK TEST_DIR "/(\\S+:\\d+) ");
 		char *colon = place ? strrchr(place, ':') : NULL;
 		g_autofree char *name = colon ? g_strndup(place, colon - place) : NULL;
 		g_autofree char *file = name ? g_canonicalize_filename(name, "/") : NULL;

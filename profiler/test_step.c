@@ -1,22 +1,18 @@
 /*
  * The test step. It lists the tests, and calls "perf test" once for each suite, so that whatever
- * one does to perf the others still run. Then it tries the failures again. attempt.c watches each
+ * one does to perf the others still run. tries.c tries the failures again, attempt.c watches each
  * call, test_output.c judges what each test printed, and checks/ has dm's own checks.
  */
 #include "profiler/test_session.h"
 
 #include "coverage/gcov.h"
 #include "profiler/attempt.h"
-#include "profiler/backtrace.h"
 #include "profiler/checks/check.h"
 #include "profiler/test_command.h"
-#include "profiler/test_output.h"
 #include "profiler/test_source.h"
 #include "profiler/testlog.h"
-#include "project/job.h"
+#include "profiler/tries.h"
 
-#define TRIES_PER_PASS 5
-#define SPARE_TRIES 3
 #define NO_TESTS "perf test ran no test"
 
 /* Fewer suites than this are not worth another container or guest. */
@@ -33,11 +29,9 @@ struct suite {
 
 struct test_runner {
 	struct test_session *session;
-	GPtrArray *command; /* "perf test" and its options */
 	GPtrArray *suites; /* those to be run, in the order of the list */
 	GAsyncQueue *waiting; /* those that no sandbox has taken yet */
-	bool in_company; /* other sandboxes are at work too */
-	int *paused; /* set when --fail-fast wants a failure confirmed before more suites begin */
+	int paused; /* set when --fail-fast wants a failure confirmed before more suites begin */
 };
 
 /* Run "perf test @word", and return its exit status. */
@@ -87,212 +81,6 @@ static GPtrArray *base_command(struct test_session *session)
 
 	ask(session, "-h", &help);
 	return test_command__new(help);
-}
-
-/* Does the row @id give the verdict of @test? A suite that is left out gets one row in all. */
-static bool covers(const char *id, const struct result *test)
-{
-	return g_str_has_prefix(test->id, id) && strchr(".", test->id[strlen(id)]);
-}
-
-/*
- * A known flaky test gets many tries, and must pass a share of them. If one pass were enough, a bug
- * that makes it fail nine times in ten would go unseen.
- */
-static bool has_passed_enough(const struct cell *cell, const struct result *test)
-{
-	return test->tries <= TRIES_USUAL ||
-	       test->passes * TRIES_PER_PASS >= cell__tries(cell, test->name);
-}
-
-static bool is_in_guest(const struct job *job)
-{
-	return job->cell->kernel && !job->cell->on_host;
-}
-
-/*
- * A retry changes the verdict only if it is the last pass that was needed, or it hangs or crashes,
- * or the try before it was too slow to tell, or it brings the evidence that that try lacked: on a
- * busy machine, a watched program may run out of time before it makes the call that is refused.
- */
-static void add_attempt_to(struct test_runner *runner, struct result *test,
-			   const struct result *result)
-{
-	bool retry = test->tries;
-
-	test->crashed |= result->crashed;
-	if (retry && runner->session->job->plan->repeat) {
-		result__add_repeat(test, result);
-		return;
-	}
-	result__add_try(test, result->status, result->output[0]);
-	test->flaky = retry && !test->too_slow && result->status == STATUS_PASS &&
-		      has_passed_enough(runner->session->job->cell, test);
-	if (!retry || test->flaky || test->too_slow || (test->by_evidence && result->by_evidence) ||
-	    (result->final && result->status == STATUS_FAIL))
-		result__take_verdict(test, result);
-	/* In a container, a test that has timed out may only have wanted a CPU. */
-	test->final = result->final &&
-		      (result->crashed || !runner->in_company || is_in_guest(runner->session->job));
-	test->seconds = retry ? test->seconds : result->seconds;
-	if (!retry)
-		job__print_failure(runner->session->job, test);
-}
-
-/* Add the subtests of the suite @number that perf ran, but did not list. */
-static void add_unlisted(GPtrArray *due, const char *number, const GPtrArray *attempts)
-{
-	for_each(const struct result, row, attempts) {
-		bool known = !covers(number, row);
-
-		for_each(const struct result, test, due)
-			known |= covers(row->id, test);
-		if (!known)
-			g_ptr_array_add(due, result__new_test(row->id, row->suite, row->name));
-	}
-}
-
-/* Run "perf test @filter" for the sake of the tests @due, which may be a @whole suite. */
-static void run_filter(struct test_runner *runner, const char *filter, GPtrArray *due, bool whole)
-{
-	g_autoptr(GPtrArray) command = strings__new(strings__strv(runner->command));
-	g_autoptr(GPtrArray) attempts = NULL;
-
-	strings__add(command, filter);
-	attempts = attempts__run(runner->session, strings__strv(command), due);
-	if (whole)
-		add_unlisted(due, filter, attempts);
-	for_each(struct result, test, due) {
-		const struct result *last = NULL;
-
-		for_each(const struct result, attempt, attempts)
-			last = covers(attempt->id, test) ? attempt : last;
-		if (last)
-			add_attempt_to(runner, test, last);
-	}
-}
-
-static void run_one(struct test_runner *runner, struct result *test)
-{
-	g_autoptr(GPtrArray) due = g_ptr_array_new();
-
-	g_ptr_array_add(due, test);
-	run_filter(runner, test_command__filter(test), due, false);
-}
-
-/* Nothing that an earlier try has left may help another, except the counts of a coverage cell. */
-static void start_afresh(struct job *job)
-{
-	g_auto(GStrv) names = NULL;
-
-	job__report_panic(job);
-	job__find_shortage(job, MEGABYTES_TO_FAIL);
-	sandbox__restart(job->sandbox);
-	names = job->cell->coverage ? NULL : file__list(job->work);
-	for_each_string(name, names) {
-		g_autofree char *path = g_build_filename(job->work, name, NULL);
-
-		if (strcmp(name, REFUSALS_PROGRAM) != 0)
-			file__remove_tree(path);
-	}
-}
-
-static void explain_silent_skip(struct test_session *session, struct result *test)
-{
-	const char *path = test_sources__find(test_session__test_sources(session), test);
-	g_autofree char *line = path && test_session__prepare_dir(session) ?
-					test_source__skipping_line(session, path) :
-					NULL;
-	g_autofree char *reason = g_strdup(line) ?: g_strconcat(test->reason, "; see ", path, NULL);
-
-	if (path)
-		result__set_verdict(test, STATUS_SKIP, reason);
-}
-
-static void add_to_record(struct test_session *session, struct result *test)
-{
-	test->other_names = known__other_names(&session->known, test->name);
-	g_ptr_array_add(session->job->record->results, test);
-}
-
-/* A try with no result, as when QEMU is at fault, does not count; nor does a slow first one. */
-static void retry(struct test_runner *runner, struct result *test)
-{
-	struct job *job = runner->session->job;
-	unsigned int tries = cell__tries(job->cell, test->name);
-	bool began_slow = test->too_slow;
-
-	for (unsigned int calls = 1;
-	     calls < tries + (runner->session->tests->emulated ? SPARE_TRIES : 0); calls++) {
-		if (!test->tries || test->tries >= tries + (began_slow && !test->too_slow) ||
-		    test->final || (test->status != STATUS_FAIL && !test->too_slow))
-			return;
-		sandbox__use_threads(job->sandbox, true);
-		start_afresh(job);
-		run_one(runner, test);
-	}
-}
-
-static void repeat(struct test_runner *runner, struct result *test)
-{
-	struct job *job = runner->session->job;
-
-	for (unsigned int tries = test->tries;
-	     tries && tries < job->plan->repeat && sandbox__live(job->sandbox); tries++) {
-		start_afresh(job);
-		run_one(runner, test);
-	}
-}
-
-static void add_backtrace(struct test_runner *runner, struct result *test)
-{
-	g_autoptr(GPtrArray) command = strings__new(strings__strv(runner->command));
-	struct log *log = runner->session->job->log;
-
-	strings__add(command, test_command__filter(test));
-	start_afresh(runner->session->job);
-	test_session__prepare_dir(runner->session);
-	log__section(log, LOG_KEEP_TEST);
-	backtrace__log(runner->session, strings__strv(command), TEST_DIR);
-	test->backtrace = log__section(log, LOG_KEEP_TEST);
-}
-
-static void record_tests(struct test_runner *runner, const GPtrArray *tests)
-{
-	struct job *job = runner->session->job;
-
-	for_each(struct result, test, tests) {
-		if (!test->tries && runner->session->tests->stopped)
-			result__set_verdict(test, STATUS_SKIP, NOT_REACHED);
-		else if (!test->tries && !sandbox__live(job->sandbox))
-			result__set_verdict(test, STATUS_SKIP, "not run: the step ended first");
-		else if (!test->tries)
-			result__set_verdict(test, STATUS_ERROR,
-					    "perf lists it, but gave no result for it");
-		result__state_rate(test);
-		if (test->status == STATUS_SKIP && !job->cell->coverage &&
-		    g_str_has_prefix(test->reason ?: "", NO_REASON))
-			explain_silent_skip(runner->session, test);
-		add_to_record(runner->session, test);
-	}
-}
-
-/* Give each of @tests its last tries, with no other sandbox at work. */
-static void settle(struct test_runner *runner, const GPtrArray *tests)
-{
-	struct job *job = runner->session->job;
-
-	for_each(struct result, test, tests) {
-		if (!test->tries && !runner->session->tests->stopped)
-			run_one(runner, test);
-	}
-	for_each(struct result, test, tests) {
-		(job->plan->repeat ? repeat : retry)(runner, test);
-		if (test->crashed && !job->cell->coverage)
-			add_backtrace(runner, test);
-		test_job__stop_if_failed(runner->session->tests, test);
-	}
-	sandbox__use_threads(job->sandbox, false);
 }
 
 /* Does a "source:PATTERN" among the cell's names match the file that defines @test? */
@@ -386,7 +174,7 @@ static void take_suite(struct test_runner *runner, GPtrArray *listed)
 	GPtrArray *due = g_ptr_array_new();
 	bool whole = true;
 
-	while (listed->len && covers(number, listed->pdata[0])) {
+	while (listed->len && test_id__covers(number, listed->pdata[0])) {
 		struct result *test = g_ptr_array_steal_index(listed, 0);
 		g_autofree char *not_run = reason_not_to_run(runner->session, test);
 
@@ -396,10 +184,10 @@ static void take_suite(struct test_runner *runner, GPtrArray *listed)
 		} else if (not_run) {
 			whole = false;
 			result__set_verdict(test, STATUS_SKIP, not_run);
-			add_to_record(runner->session, test);
+			test_session__add_result(runner->session, test);
 		} else if (test_job__skip_unasked(runner->session->tests, test)) {
 			whole = false;
-			add_to_record(runner->session, test);
+			test_session__add_result(runner->session, test);
 		} else {
 			g_ptr_array_add(due, test);
 		}
@@ -410,24 +198,25 @@ static void take_suite(struct test_runner *runner, GPtrArray *listed)
 /* Give each test of the waiting suites its first try, in the sandbox of @job. */
 static void take_suites(struct job *job, void *data)
 {
-	struct test_runner runner = *(const struct test_runner *)data;
-	struct test_session session = *runner.session;
+	struct test_runner *runner = data;
+	struct test_session session = *runner->session;
 	struct suite *suite;
 
-	session.prepared = job == session.job ? session.prepared : 0;
+	/* Only a sandbox that works alone is given the job itself, and not a copy. */
+	session.in_company = job != session.job;
+	session.prepared = session.in_company ? 0 : session.prepared;
 	session.job = job;
-	runner.session = &session;
-	while (sandbox__live(job->sandbox) && test_session__prepare_dir(runner.session) &&
-	       !g_atomic_int_get(runner.paused) &&
-	       (suite = g_async_queue_try_pop(runner.waiting))) {
+	while (sandbox__live(job->sandbox) && test_session__prepare_dir(&session) &&
+	       !g_atomic_int_get(&runner->paused) &&
+	       (suite = g_async_queue_try_pop(runner->waiting))) {
 		suite->taken = true;
 		if (suite->number)
-			run_filter(&runner, suite->number, suite->tests, true);
+			tries__run_filter(&session, suite->number, suite->tests, true);
 		for_each(struct result, test, suite->tests) {
 			if (!suite->number)
-				run_one(&runner, test);
+				tries__run_test(&session, test);
 			if (job__would_stop_at(job, test))
-				g_atomic_int_set(runner.paused, true);
+				g_atomic_int_set(&runner->paused, true);
 		}
 	}
 }
@@ -442,8 +231,9 @@ static unsigned int count_sandboxes(const struct test_runner *runner)
 {
 	const struct job *job = runner->session->job;
 	unsigned int sandboxes =
-		is_in_guest(job) ? job->slots / (runner->session->tests->emulated ? 1 : 2) + 1 :
-				   job->slots * 2;
+		job__is_in_guest(job) ?
+			job->slots / (runner->session->tests->emulated ? 1 : 2) + 1 :
+			job->slots * 2;
 
 	if (job->cell->on_host || job->plan->repeat)
 		return 1;
@@ -455,8 +245,8 @@ static unsigned int count_sandboxes(const struct test_runner *runner)
 static int compare_urgency(const void *a, const void *b, void *side_by_side)
 {
 	const struct suite *left = a, *right = b;
-	const struct result *left_test = left->tests->pdata[0],
-			    *right_test = right->tests->pdata[0];
+	const struct result *left_test = left->tests->pdata[0];
+	const struct result *right_test = right->tests->pdata[0];
 
 	if (left->last.failed != right->last.failed)
 		return left->last.failed ? -1 : 1;
@@ -496,21 +286,18 @@ static int compare_ids(const void *a, const void *b)
 static bool run_round(struct test_runner *runner)
 {
 	g_autoptr(GPtrArray) tests = g_ptr_array_new();
-	unsigned int sandboxes = count_sandboxes(runner);
-	struct test_runner first_tries = *runner;
-	int paused = false;
 
-	first_tries.paused = &paused;
-	first_tries.in_company = sandboxes > 1;
-	test_job__run_in_sandboxes(runner->session->tests, sandboxes, take_suites, &first_tries);
+	runner->paused = false;
+	test_job__run_in_sandboxes(runner->session->tests, count_sandboxes(runner), take_suites,
+				   runner);
 	for_each(struct suite, suite, runner->suites) {
-		if (suite->settled || (paused && !suite->taken))
+		if (suite->settled || (runner->paused && !suite->taken))
 			continue;
 		suite->settled = true;
 		g_ptr_array_extend(tests, suite->tests, NULL, NULL);
 	}
-	settle(runner, tests);
-	return paused && !runner->session->tests->stopped;
+	tries__settle(runner->session, tests);
+	return runner->paused && !runner->session->tests->stopped;
 }
 
 static void run_suites(struct test_runner *runner)
@@ -519,31 +306,31 @@ static void run_suites(struct test_runner *runner)
 	while (run_round(runner))
 		continue;
 	for_each(const struct suite, suite, runner->suites)
-		record_tests(runner, suite->tests);
+		tries__record(runner->session, suite->tests);
 	g_ptr_array_sort(runner->session->job->record->results, compare_ids);
 }
 
 /* For a perf that has no list of its tests. */
-static void run_unlisted(struct test_runner *runner)
+static void run_unlisted(struct test_session *session)
 {
 	g_autoptr(GPtrArray) attempts =
-		attempts__run(runner->session, strings__strv(runner->command), NULL);
+		attempts__run(session, strings__strv(session->command), NULL);
 	g_autoptr(GPtrArray) tests = g_ptr_array_new();
 
-	if (!attempts->len && !runner->session->job->record->has_verdict &&
-	    sandbox__live(runner->session->job->sandbox))
-		record__set_verdict(runner->session->job->record, STATUS_FAIL, NO_TESTS);
+	if (!attempts->len && !session->job->record->has_verdict &&
+	    sandbox__live(session->job->sandbox))
+		record__set_verdict(session->job->record, STATUS_FAIL, NO_TESTS);
 	for_each(const struct result, attempt, attempts) {
 		struct result *test;
 
-		if (!is_wanted(runner->session, attempt))
+		if (!is_wanted(session, attempt))
 			continue;
 		test = result__new_test(attempt->id, attempt->suite, attempt->name);
-		add_attempt_to(runner, test, attempt);
+		tries__add(session, test, attempt);
 		g_ptr_array_add(tests, test);
 	}
-	settle(runner, tests);
-	record_tests(runner, tests);
+	tries__settle(session, tests);
+	tries__record(session, tests);
 }
 
 /* The same binary has the same tests, so those of the cached step are the list. */
@@ -558,7 +345,7 @@ static void plan_what_is_not_cached(struct test_runner *runner)
 			continue;
 		test = result__new_test(old->id, old->suite, old->name);
 		if (test_job__skip_unasked(runner->session->tests, test)) {
-			add_to_record(runner->session, test);
+			test_session__add_result(runner->session, test);
 			continue;
 		}
 		due = g_ptr_array_new();
@@ -572,7 +359,7 @@ static void plan_from_list(struct test_runner *runner)
 	g_autoptr(GPtrArray) listed = list_tests(runner->session);
 
 	if (!listed->len)
-		run_unlisted(runner);
+		run_unlisted(runner->session);
 	while (listed->len)
 		take_suite(runner, listed);
 }
@@ -584,12 +371,15 @@ static void run_perf_tests(struct test_session *session)
 	g_autoptr(GAsyncQueue) waiting = g_async_queue_new();
 	struct test_runner runner = {
 		.session = session,
-		.command = command,
 		.suites = suites,
 		.waiting = waiting,
 	};
 
-	(session->tests->cached ? plan_what_is_not_cached : plan_from_list)(&runner);
+	session->command = command;
+	if (session->tests->cached)
+		plan_what_is_not_cached(&runner);
+	else
+		plan_from_list(&runner);
 	run_suites(&runner);
 }
 

@@ -106,12 +106,11 @@ static void open_test(struct testlog *reader, const char *id, const char *name)
 	g_hash_table_insert(reader->open, reader->current->id, reader->current);
 }
 
-/* If @text matches @pattern, which has VERDICT in it, that is the current test's. */
-static const struct result *close_test(struct testlog *reader, GRegex **slot, const char *pattern,
+/* If @text matches @regex, which has VERDICT in it, that is the current test's. */
+static const struct result *close_test(struct testlog *reader, const GRegex *regex,
 				       const char *text)
 {
-	g_autoptr(GMatchInfo) match = reader->current ? text__match(slot, pattern, text) : NULL;
-	g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
+	g_auto(GStrv) groups = reader->current ? text__groups(regex, text) : NULL;
 	enum status status = STATUS_SKIP;
 
 	if (!groups)
@@ -144,12 +143,10 @@ static GStrv split_row(const char *line, bool *padded)
 	static const char wide_row[] = ID "(\\S(?:[^ ]| [^ ])*+) {2,}+:\\s*(.*)";
 	static const char tight_row[] =
 		ID "(\\S.*?) ?: *((?:\\(omitted\\) )?(?:" WORDS ")(?: \\(.*\\))?|" RUNNING "|)$";
-	static GRegex *wide, *tight;
-	g_autoptr(GMatchInfo) match = text__match(&wide, wide_row, line);
+	GStrv groups = text__groups(REGEX(wide_row), line);
 
-	*padded = match;
-	match = match ?: text__match(&tight, tight_row, line);
-	return match ? g_match_info_fetch_all(match) : NULL;
+	*padded = groups;
+	return groups ?: text__groups(REGEX(tight_row), line);
 }
 
 /*
@@ -209,7 +206,6 @@ static bool reuses_outer_number(const struct testlog *reader, const char *id, co
 
 static const struct result *read_line(struct testlog *reader, const char *line)
 {
-	static GRegex *in_row, *alone;
 	bool padded;
 	g_auto(GStrv) row = split_row(line, &padded);
 	g_autofree char *id = row ? tidy_id(row[1]) : NULL;
@@ -220,26 +216,25 @@ static const struct result *read_line(struct testlog *reader, const char *line)
 	if (!row || !is_real_row(reader, id, row[2], rest, padded)) {
 		if (reader->in_output)
 			return NULL;
-		return close_test(reader, &alone, "(?:^|[:)] )\\s*" VERDICT "$", line);
+		return close_test(reader, REGEX("(?:^|[:)] )\\s*" VERDICT "$"), line);
 	}
 	reader->in_output = false;
 	reader->begun |= padded;
 	if (testlog__is_nested(reader) && !strcmp(id, reader->outer->id))
 		drop_nested(reader);
 	open_test(reader, id, row[2]);
-	return close_test(reader, &in_row, "(?:^|\\W)" VERDICT "$", rest);
+	return close_test(reader, REGEX("(?:^|\\W)" VERDICT "$"), rest);
 }
 
 const struct result *testlog__feed(struct testlog *reader, const char *line)
 {
-	static GRegex *closing;
 	g_autofree char *own = g_strchomp(g_strdup(line));
 
 	if (strstr(own, "--- start ---")) {
 		start_output(reader);
 		return NULL;
 	}
-	if (text__has(&closing, "---- end|--- end ---|---- unexpected signal", own)) {
+	if (text__has(REGEX("---- end|--- end ---|---- unexpected signal"), own)) {
 		/*
 		 * perf may print a signal after the end marker, so an end marker alone does not
 		 * drop the nested rows.
@@ -261,14 +256,11 @@ GPtrArray *testlog__finish(struct testlog *reader)
 
 GPtrArray *testlog__read_list(const char *text)
 {
-	static GRegex *slot;
 	g_autoptr(testlog_t) reader = testlog__new();
 	g_auto(GStrv) lines = text__split(text, "\n");
 
 	for_each_string(line, lines) {
-		g_autoptr(GMatchInfo) match =
-			text__match(&slot, "^(\\d+(?:[.:] ?\\d+)?): +(.+)", line);
-		g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
+		g_auto(GStrv) groups = text__groups(REGEX("^(\\d+(?:[.:] ?\\d+)?): +(.+)"), line);
 		g_autofree char *id = groups ? tidy_id(groups[1]) : NULL;
 
 		/* A perf that takes "list" for a test's name has no list. */

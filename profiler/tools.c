@@ -64,7 +64,7 @@ static void add_scripts(struct tools *tools, GTree *sources)
 	for_each_listed(node, sources) {
 		g_autofree char *name = g_path_get_basename(g_tree_node_key(node));
 		g_autofree char *interpreter =
-			text__capture("\\A#! *" NAME "(?:\\s|$)", g_tree_node_value(node));
+			text__capture(g_tree_node_value(node), "\\A#! *" NAME "(?:\\s|$)");
 		const struct tool_need *need =
 			g_hash_table_lookup(tools->absent, interpreter ?: "");
 
@@ -138,28 +138,26 @@ struct tools *tools__measure(struct test_session *session)
 	return tools;
 }
 
-/* The need of the tool that the first group of @pattern names in @line, or NULL. */
-static const struct tool_need *find_named(GHashTable *needs, GRegex **slot, const char *pattern,
-					  const char *line)
+/* The need of the tool that the first group of @regex names in @line, or NULL. */
+static const struct tool_need *find_named(GHashTable *needs, const GRegex *regex, const char *line)
 {
-	g_autoptr(GMatchInfo) match =
-		g_hash_table_size(needs) ? text__match(slot, pattern, line) : NULL;
-	g_autofree char *name = match ? g_match_info_fetch(match, 1) : NULL;
+	g_auto(GStrv) groups = g_hash_table_size(needs) ? text__groups(regex, line) : NULL;
 
-	return name ? g_hash_table_lookup(needs, name) : NULL;
+	return groups ? g_hash_table_lookup(needs, groups[1]) : NULL;
 }
 
 const struct tool_need *tools__find_need(const struct tools *tools, const char *line)
 {
-	static GRegex *not_founds, *unknown_options, *complaints[G_N_ELEMENTS(faults)];
+	static GRegex *complaints[G_N_ELEMENTS(faults)];
 	const struct tool_need *absent;
 
 	if (!tools)
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
-		if (tools->has_fault[i] && text__has(&complaints[i], faults[i].complaint, line))
+		if (tools->has_fault[i] &&
+		    text__has(text__regex(&complaints[i], faults[i].complaint), line))
 			return &faults[i].need;
 	}
-	absent = find_named(tools->absent, &not_founds, not_found, line);
-	return absent ?: find_named(tools->busybox, &unknown_options, unknown_option, line);
+	absent = find_named(tools->absent, REGEX(not_found), line);
+	return absent ?: find_named(tools->busybox, REGEX(unknown_option), line);
 }

@@ -36,12 +36,11 @@ static void subcommand_usage__free(void *data)
 }
 
 /* The first group of each match. */
-static GPtrArray *find_all(GRegex **slot, const char *pattern, const char *text)
+static GPtrArray *find_all(const GRegex *regex, const char *text)
 {
-	g_autoptr(GMatchInfo) match = text__match(slot, pattern, text);
 	GPtrArray *found = strings__new(NULL);
 
-	for (; match && g_match_info_matches(match); g_match_info_next(match, NULL))
+	for_each_match(match, regex, text)
 		g_ptr_array_add(found, g_match_info_fetch(match, 1));
 	return found;
 }
@@ -49,9 +48,7 @@ static GPtrArray *find_all(GRegex **slot, const char *pattern, const char *text)
 /* These are safe in a shell command. */
 static GPtrArray *words_of(const char *text)
 {
-	static GRegex *slot;
-
-	return find_all(&slot, "([A-Za-z][A-Za-z0-9_-]{0,63})", text);
+	return find_all(REGEX("([A-Za-z][A-Za-z0-9_-]{0,63})"), text);
 }
 
 static void add_line(const struct listing *listing, const char *line, const char *usage,
@@ -110,7 +107,7 @@ static void read_usage(const struct listing *listing, struct subcommand_usage *u
 	g_autofree char *text = answer(listing, usage->name, "-h", STREAM_ERRORS, 0);
 	g_autofree char *listed =
 		answer(listing, usage->name, "--list-cmds", STREAM_OUTPUT, EXIT_AFTER_LIST);
-	g_autofree char *in_braces = text__capture("Usage: .*\\{([\\w|-]+)\\}", text);
+	g_autofree char *in_braces = text__capture(text, "Usage: .*\\{([\\w|-]+)\\}");
 
 	for_each(const struct subcommand_usage, other, listing->usages) {
 		if (!g_strcmp0(other->text, text))
@@ -134,7 +131,7 @@ static void find_usages(const struct listing *listing)
 	add_line(listing, "perf", "perf", false);
 	run_listed(listing);
 	version = answer(listing, "perf", "--version", STREAM_OUTPUT, 0);
-	text__set(&listing->transcript->version, text__capture("version (\\d+\\.\\S+)", version));
+	text__set(&listing->transcript->version, text__capture(version, "version (\\d+\\.\\S+)"));
 	commands = answer(listing, "perf", "--list-cmds", STREAM_OUTPUT, 0);
 	add_subcommands(listing, "perf", commands);
 	for (unsigned int depth = 1; read < listing->usages->len; depth++) {
@@ -250,9 +247,8 @@ static void add_value(const struct options *options, const char *name, const cha
 /* The values that its @help lists, as in "sort by key(s): pid comm" or "(graph|flat)". */
 static void add_listed_values(const struct options *options, const char *name, const char *help)
 {
-	static GRegex *slot;
 	g_autoptr(GPtrArray) lists = find_all(
-		&slot, "((?<=\\(s\\):)[\\w\\s,]+|(?<![\\w\\[-])[\\w-]+(?:[|,][\\w-]+)+)", help);
+		REGEX("((?<=\\(s\\):)[\\w\\s,]+|(?<![\\w\\[-])[\\w-]+(?:[|,][\\w-]+)+)"), help);
 	const char *prefix = strstr(help, "+field") ? "+" : "";
 
 	for_each(const char, list, lists) {
@@ -269,12 +265,10 @@ static void add_listed_values(const struct options *options, const char *name, c
 /* @help starts with the option's names. */
 static void add_forms_of(const struct options *options, const char *help)
 {
-	static GRegex *slot, *names;
-	g_autoptr(GMatchInfo) match = text__match(
-		&slot, "\\A *(?:-\\w, )?(--?[A-Za-z0-9][A-Za-z0-9_-]*)(\\[| <| \\.\\.\\.)?(.*)",
+	g_auto(GStrv) groups = text__groups(
+		REGEX("\\A *(?:-\\w, )?(--?[A-Za-z0-9][A-Za-z0-9_-]*)(\\[| <| \\.\\.\\.)?(.*)"),
 		help);
-	g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
-	const char *name = match ? groups[1] : NULL;
+	const char *name = groups ? groups[1] : NULL;
 	g_autofree char *negated = name ? g_strconcat("--no-", name + 2, NULL) : NULL;
 
 	if (!name)
@@ -286,7 +280,7 @@ static void add_forms_of(const struct options *options, const char *help)
 	if (!*groups[2])
 		return;
 	add_value(options, name, BAD_VALUE, true);
-	if (text__has(&names, "\\A=?<?(?:comm|dso|symbol|regex)", groups[3]))
+	if (text__has(REGEX("\\A=?<?(?:comm|dso|symbol|regex)"), groups[3]))
 		add_value(options, name, WORKLOAD_NAME, false);
 	else if (g_str_has_prefix(groups[3], "n>"))
 		add_value(options, name, "2", false);
@@ -319,11 +313,9 @@ static GPtrArray *find_readable(const struct listing *listing, const struct subc
 /* One whose plain form does not end, as "perf test" does not, is not tried with its options. */
 static void add_options(const struct listing *listing, const struct subcommand_usage *usage)
 {
-	static GRegex *slot;
 	g_autoptr(GPtrArray) readable = find_readable(listing, usage);
 	g_autofree char *plain = make_line(usage, NULL, NULL);
-	g_auto(GStrv) helps =
-		g_regex_split(text__regex(&slot, "\\n(?= {4}(?:-\\w| {4}--))"), usage->text, 0);
+	g_auto(GStrv) helps = g_regex_split(REGEX("\\n(?= {4}(?:-\\w| {4}--))"), usage->text, 0);
 	const struct transcript *transcript = listing->transcript;
 	const struct outcome *outcome = transcript__find(transcript, plain);
 	const struct options options = {

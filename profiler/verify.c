@@ -54,9 +54,9 @@ char *toolchain__wrong_machine(const struct binary *binary, const struct cell *c
 /* "clang 19.1.7" or "gcc 14.2.0", from a producer or a comment; NULL for any other tool's. */
 static char *identify(const char *signature)
 {
-	g_autofree char *clang = text__capture("clang version (\\d[\\d.]*)", signature);
+	g_autofree char *clang = text__capture(signature, "clang version (\\d[\\d.]*)");
 	g_autofree char *gcc =
-		text__capture("^(?:GNU (?:C|GIMPLE)\\S*|GCC: \\(.*?\\)) (\\d[\\d.]*)", signature);
+		text__capture(signature, "^(?:GNU (?:C|GIMPLE)\\S*|GCC: \\(.*?\\)) (\\d[\\d.]*)");
 
 	if (!clang && !gcc)
 		return NULL;
@@ -176,21 +176,18 @@ static void verify_lto(struct job *job, const struct binary *binary)
 /* The first trace of @glob in the binary, or NULL. */
 static char *find_trace(const struct binary *binary, json_t *features, const char *glob)
 {
-	const char *feature;
-	json_t *present;
-
 	if (g_str_has_prefix(glob, "struct ")) {
 		const char *name = binary__find_struct(binary, glob + strlen("struct "));
 
 		return name ? g_strconcat("has the struct ", name, NULL) : NULL;
 	}
 	for_each_string(library, strings__strv(binary->libraries)) {
-		g_autofree char *stem = text__capture("^(.*?)(?:-[\\d.]+)?\\.so", library);
+		g_autofree char *stem = text__capture(library, "^(.*?)(?:-[\\d.]+)?\\.so");
 
 		if (text__matches(glob, stem ?: library))
 			return g_strconcat("links to ", library, NULL);
 	}
-	json_object_foreach(features, feature, present) {
+	for_each_member(feature, present, features) {
 		if (json_is_true(present) && text__matches(glob, feature))
 			return g_strconcat("has the feature ", feature, NULL);
 	}
@@ -221,7 +218,7 @@ static bool source_mentions(const struct job *job, const char *macro)
 static char *find_unknown(const struct job *job, const char *word)
 {
 	g_autofree char *variable = g_strndup(word, strcspn(word, "="));
-	g_autofree char *macro = text__capture("[= ]-D(\\w+)", word);
+	g_autofree char *macro = text__capture(word, "[= ]-D(\\w+)");
 
 	if (job->record->unknown_options &&
 	    g_strv_contains(const_strv(job->record->unknown_options), variable))

@@ -143,7 +143,7 @@ begin_series() {
 	has "$(dm report --format junit)" 'name="test step"'
 	plant plant.mk 'FLAGS += $(if $(LTO),$(if $(NO_RUST),,-Wl,--require-defined=in_rust))'
 	run -0 one_cell --lto on
-	has "$output" "WERROR=0 and without Rust"
+	has "$output" "again with WERROR=0 NO_RUST=1"
 	plant suite '4|Broken|false'
 	run -1 one_cell
 	has "$output" "builds: 0 pass, 0 skip, 0 fail, 1 xfail"

@@ -8,8 +8,7 @@ static const char *const hot_functions[] = { "hot_sum", "hot_mix", NULL };
 static const char *first_missing(const char *text, const char *before, const char *after)
 {
 	for_each_string(function, hot_functions) {
-		g_autofree char *pattern = g_strconcat(before, "(", function, ")", after, NULL);
-		g_autofree char *found = text__capture(pattern, text);
+		g_autofree char *found = text__capture(text, "%s(%s)%s", before, function, after);
 
 		if (!found)
 			return function;
@@ -27,12 +26,10 @@ static bool clang_uses(struct check_run *check, const char *profile, const char 
 	if (!code)
 		return false;
 	for_each_string(function, hot_functions) {
-		g_autofree char *definition =
-			g_strdup_printf("^define .*@%s\\(.* !prof (!\\d+)", function);
-		g_autofree char *node = text__capture(definition, code);
-		g_autofree char *counted = g_strdup_printf(
-			"^%s = !\\{!\"function_entry_count\", i64 (\\d+)", node ?: "none");
-		g_autofree char *count = text__capture(counted, code);
+		g_autofree char *node =
+			text__capture(code, "^define .*@%s\\(.* !prof (!\\d+)", function);
+		g_autofree char *count = text__capture(
+			code, "^%s = !\\{!\"function_entry_count\", i64 (\\d+)", node ?: "none");
 
 		if (!count)
 			return check__set_verdict(check, STATUS_FAIL,
@@ -45,15 +42,14 @@ static bool clang_uses(struct check_run *check, const char *profile, const char 
 /* dump_gcov's text is LLVM's but for punctuation and indent. Inlined calls are left out. */
 static char *convert(const char *dump)
 {
-	static GRegex *function, *samples;
 	g_auto(GStrv) lines = g_strsplit_set(dump, "\n", -1);
 	GString *profile = g_string_new(NULL);
 
 	for_each_string(line, lines) {
 		g_autoptr(GMatchInfo) head =
-			text__match(&function, "^(\\S+) total:(\\d+) head:(\\d+)", line);
+			text__match(REGEX("^(\\S+) total:(\\d+) head:(\\d+)"), line);
 		g_autoptr(GMatchInfo) body =
-			text__match(&samples, "^  (\\d+(?:\\.\\d+)?): (\\d+)", line);
+			text__match(REGEX("^  (\\d+(?:\\.\\d+)?): (\\d+)"), line);
 		g_autofree char *converted = NULL;
 
 		if (head)

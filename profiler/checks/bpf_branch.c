@@ -63,8 +63,8 @@ static bool run_control(struct check_run *check, GString *detail)
 /* A libbpf program has its types from BTF or from tools/, and never sees a kernel's headers. */
 static bool includes_kernel_headers(const char *text)
 {
-	g_autofree char *program = text__capture("^[^#\\n]*\\b(SEC)\\(\"", text);
-	g_autofree char *header = text__capture("^\\s*#\\s*include\\s*[<\"](uapi|linux)/", text);
+	g_autofree char *program = text__capture(text, "^[^#\\n]*\\b(SEC)\\(\"");
+	g_autofree char *header = text__capture(text, "^\\s*#\\s*include\\s*[<\"](uapi|linux)/");
 
 	return program && header && !strstr(text, "vmlinux.h") && !strstr(text, "bpf_helpers.h");
 }

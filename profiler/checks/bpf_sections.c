@@ -16,7 +16,7 @@ static bool opens(struct check_run *check, const char *bpftool, const char *obje
 				bpftool, path),
 			   &output);
 	g_autofree char *unknown =
-		text__capture("(prog '.*unrecognized ELF section name.*)", output);
+		text__capture(output, "(prog '.*unrecognized ELF section name.*)");
 
 	if (unknown)
 		return check__set_verdict(check, STATUS_FAIL, "%s: %s", object + 1, unknown);

@@ -42,10 +42,9 @@ static bool read_counters(struct check_run *check, struct counters *counters)
 void check__branch_profile(struct check_run *check)
 {
 	g_autoptr(binary_t) workload = NULL;
-	g_autofree char *output = NULL;
 	struct counters before, after;
 
-	if (check__try(check, STRV("test", "-e", STATISTICS), &output)) {
+	if (check__try(check, STRV("test", "-e", STATISTICS), NULL)) {
 		if (check__profiles_branches(check))
 			check__set_verdict(
 				check, STATUS_FAIL,

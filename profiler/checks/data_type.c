@@ -18,18 +18,15 @@ struct type_field {
 /* Find the field of "struct @type" that has most samples. Returns the samples of all its fields. */
 static guint64 find_hottest(const char *report, const char *type, struct type_field *hottest)
 {
-	static GRegex *slot;
-	g_autofree char *pattern =
-		g_strdup_printf("(?s)^Annotate type: 'struct %s'(.*?)(?:^Annotate type|\\z)", type);
-	g_autofree char *section = text__capture(pattern, report);
-	g_auto(GStrv) lines = text__split(section ?: "", "\n");
+	g_autofree char *section = text__capture(
+		report, "(?s)^Annotate type: 'struct %s'(.*?)(?:^Annotate type|\\z)", type);
+	g_auto(GStrv) lines = text__split(section, "\n");
 	guint64 total = 0;
 
 	for_each_string(line, lines) {
 		/* Samples, offset, size, type and name. Later perfs print two of them in hex. */
-		g_autoptr(GMatchInfo) match =
-			text__match(&slot, "^(\\d+)\\s+(\\w+)\\s+\\w+\\s.*\\s(\\w+);$", line);
-		g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
+		g_auto(GStrv) groups =
+			text__groups(REGEX("^(\\d+)\\s+(\\w+)\\s+\\w+\\s.*\\s(\\w+);$"), line);
 		guint64 samples = groups ? g_ascii_strtoull(groups[1], NULL, 10) : 0;
 
 		total += samples;

@@ -84,8 +84,8 @@ static void put_attribute(const struct writer *writer)
 			PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR;
 	branches |= writer->contents & DATA_CALL_STACKS ? PERF_SAMPLE_BRANCH_CALL_STACK :
 							  PERF_SAMPLE_BRANCH_ANY;
-	put_zeros(writer,
-		  PERF_ATTR_SIZE_VER5 + SECTION_BYTES); /* of hardware cycles, with no ids */
+	/* Zeros stand for hardware cycles, with no ids. */
+	put_zeros(writer, PERF_ATTR_SIZE_VER5 + SECTION_BYTES);
 #define AT(field) (start + offsetof(struct perf_event_attr, field))
 	set(writer, AT(size), 4, PERF_ATTR_SIZE_VER5);
 	set(writer, AT(sample_period), 8, 1);

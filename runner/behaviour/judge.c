@@ -156,7 +156,7 @@ static char *describe_status(int status)
 /* "perf report", from a command that may start with a pipe. */
 static char *subcommand_of(const char *command)
 {
-	return text__capture("\\A(?:[^|]*\\| )?(\\S+(?: [a-z]\\S*)?)", command);
+	return text__capture(command, "\\A(?:[^|]*\\| )?(\\S+(?: [a-z]\\S*)?)");
 }
 
 /*
@@ -276,10 +276,7 @@ static bool is_new_report(const struct side *sides, const char *key)
 
 static struct difference *judge_reports(const struct side *sides, const char *command)
 {
-	const char *key;
-	json_t *text;
-
-	json_object_foreach(sides[1].first->reports, key, text) {
+	for_each_member(key, text, sides[1].first->reports) {
 		if (is_new_report(sides, key))
 			return new_difference(sides, DIFFERENCE_SANITIZER, command,
 					      g_strdup("no such report"),

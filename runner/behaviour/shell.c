@@ -122,11 +122,10 @@ void shell__make_inputs(struct shell *shell, const struct image *image, const ch
 				"chmod a+r ./*; cp -R " INPUTS_DIR " " WORK_DIR "/made",
 				script);
 	g_autofree char *made = g_strconcat(shell->work ?: "", "/made", NULL);
-	g_autofree char *output = NULL;
 
 	if (!start(shell, image))
 		return;
-	run_script(shell, image, whole, &output);
+	run_script(shell, image, whole, NULL);
 	shell__pause(shell);
 	copy_files(shell, made, shell->inputs);
 }

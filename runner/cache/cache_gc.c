@@ -319,7 +319,7 @@ struct sizes {
 static struct sizes read_sizes(const char *cache)
 {
 	g_autofree char *text = file__read_beneath(cache, CACHE_SIZES);
-	g_auto(GStrv) lines = text__split(text ?: "", "\n");
+	g_auto(GStrv) lines = text__split(text, "\n");
 	struct sizes sizes = { 0 };
 
 	for_each_string(line, lines) {

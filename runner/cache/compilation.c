@@ -3,12 +3,10 @@
 /* The first of these may put options or macros in the object. The rest change how it reads. */
 static bool rules_out_preprocessing(const char *option)
 {
-	static GRegex *slot;
-
-	return text__has(&slot,
-			 "\\A(?:-(?:g.*3\\z|fdebug-macro|[fg]record-|fplugin|-?specs|-config)|"
-			 "@|-MM?\\z|-Wp,-M[^,]*,.*,|-save-temps|-X|-finput-charset)",
-			 option);
+	return text__has(
+		REGEX("\\A(?:-(?:g.*3\\z|fdebug-macro|[fg]record-|fplugin|-?specs|-config)|"
+		      "@|-MM?\\z|-Wp,-M[^,]*,.*,|-save-temps|-X|-finput-charset)"),
+		option);
 }
 
 static bool has_operand(const char *option)
@@ -18,10 +16,7 @@ static bool has_operand(const char *option)
 
 bool spawn__is_compilation(const struct spawn *spawn)
 {
-	static GRegex *compiler;
-
-	if (!text__has(&compiler, "(?:cc|\\+\\+|clang)(?:-[\\d.]+)?\\z",
-		       spawn->words[SPAWN_PROGRAM]))
+	if (!text__has(REGEX("(?:cc|\\+\\+|clang)(?:-[\\d.]+)?\\z"), spawn->words[SPAWN_PROGRAM]))
 		return false;
 	for_each_string(option, spawn->arguments) {
 		if (rules_out_preprocessing(option))
@@ -33,10 +28,8 @@ bool spawn__is_compilation(const struct spawn *spawn)
 /* A macro that expands to a name could leave the text as it is, and still silence a warning. */
 bool option__shows_in_text(const char *option)
 {
-	static GRegex *slot;
-
 	return *option == '-' && option[1] && strchr("DUI", option[1]) &&
-	       text__has(&slot, "\\A-(?:[DU]\\w+(?:=\\d+)?|I(?!-\\z).+)\\z", option);
+	       text__has(REGEX("\\A-(?:[DU]\\w+(?:=\\d+)?|I(?!-\\z).+)\\z"), option);
 }
 
 struct traced *option__include_folder(const char *option, struct trace *trace)

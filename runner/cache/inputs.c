@@ -250,21 +250,11 @@ char *inputs__digest(const GPtrArray *inputs, struct trace *trace, const struct 
 void inputs__inherit(const GPtrArray *inputs, struct trace *trace, struct action *action)
 {
 	for_each(const char, input, inputs) {
-		switch ((enum input)input[0]) {
-		case INPUT_FILE:
-		case INPUT_FOLDER:
-		case INPUT_LISTING:
-		case INPUT_ABSENT:
-		case INPUT_OPENED:
-		case INPUT_VARIABLE:
-			trace__add_event(trace, action, (enum event)input[0], input + 1);
-			break;
-		case INPUT_HEADER_NAME:
+		if (*input == INPUT_HEADER_NAME)
 			trace__add_search(trace, action, input + 1, NULL);
-			break;
-		case INPUT_SEARCHED:
+		else if (*input == INPUT_SEARCHED)
 			trace__add_search(trace, action, NULL, trace__file(trace, input + 1));
-			break;
-		}
+		else
+			trace__add_event(trace, action, (enum event)input[0], input + 1);
 	}
 }

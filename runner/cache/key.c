@@ -23,20 +23,18 @@ static const char *const abilities[] = {
 
 static void add_file(struct digest *sum, const char *path)
 {
-	g_autofree char *text = NULL;
+	g_autofree char *text = file__text(path);
 
-	g_file_get_contents(path, &text, NULL, NULL);
 	digest__text(sum, text ?: "");
 }
 
 /* Containers inherit these from dm. */
 static void add_own_status(struct digest *sum)
 {
-	g_autofree char *text = NULL;
+	g_autofree char *text = file__text("/proc/self/status");
 
-	g_file_get_contents("/proc/self/status", &text, NULL, NULL);
 	for_each_string(pattern, STRV("^CapBnd:(.*)", "^Seccomp:(.*)", "^Cpus_allowed:(.*)")) {
-		g_autofree char *value = text__capture(pattern, text ?: "");
+		g_autofree char *value = text__capture(text, "%s", pattern);
 
 		digest__text(sum, value ?: "");
 	}

@@ -58,10 +58,9 @@ static char *compile_tracer(struct sandbox *sandbox, struct folder *dir)
 
 	for_each_string(name, names) {
 		g_autofree char *path = g_build_filename(sources, name, NULL);
-		g_autofree char *text = NULL;
+		g_autofree char *text = file__text(path);
 
-		if (g_file_get_contents(path, &text, NULL, NULL) &&
-		    !folder__write_text(dir, name, text))
+		if (text && !folder__write_text(dir, name, text))
 			return g_strdup_printf("%s cannot be written", name);
 	}
 	return run_script(sandbox, compile_script);

@@ -74,9 +74,7 @@ static char *join_lines(GBytes *contents)
 /* A raw string may span lines, and clang takes the rest of some directives as it stands. */
 static bool may_hide_comments(const char *text)
 {
-	static GRegex *slot;
-
-	return text__has(&slot, "\\b(?:u8|[uUL])?R\"|\\b(?:warning|mark)\\b[^\\n]*/\\*", text);
+	return text__has(REGEX("\\b(?:u8|[uUL])?R\"|\\b(?:warning|mark)\\b[^\\n]*/\\*"), text);
 }
 
 /* Returns the end of the word at @start. */
@@ -152,11 +150,10 @@ static bool is_built_in(const char *word)
 
 bool words__may_spell(const struct words *words, GHashTable *files, const char *name)
 {
-	static GRegex *slot;
 	size_t length = strlen(name);
 	g_autofree bool *reached = g_new0(bool, length + 1); /* by the length of a start of it */
 
-	if (!text__has(&slot, "\\A(?!.*__)[A-Z][A-Z0-9_]{0,99}\\z", name) ||
+	if (!text__has(REGEX("\\A(?!.*__)[A-Z][A-Z0-9_]{0,99}\\z"), name) ||
 	    words__has(words, files, ANY_WORD))
 		return true;
 	reached[0] = true;

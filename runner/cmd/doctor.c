@@ -109,10 +109,9 @@ static void examine_locked_memory(enum status *worst, const struct engine *engin
 
 static void examine_paranoia(enum status *worst)
 {
-	g_autofree char *level = NULL;
+	g_autofree char *level = file__text("/proc/sys/kernel/perf_event_paranoid");
 
-	if (g_file_get_contents("/proc/sys/kernel/perf_event_paranoid", &level, NULL, NULL) &&
-	    g_ascii_strtoll(level, NULL, 10) > 2)
+	if (level && g_ascii_strtoll(level, NULL, 10) > 2)
 		tell(worst, STATUS_SKIP, "perf events",
 		     "no container can record; type: sudo sysctl kernel.perf_event_paranoid=2");
 }

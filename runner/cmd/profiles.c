@@ -4,12 +4,11 @@
 int cmd__profiles(struct invocation *call, GError **error)
 {
 	g_autoptr(matrix_t) matrix = load_matrix(invocation__value(call, "matrix"), error);
-	const char *key = invocation__has(call, "variants") ? "variants" : "profiles", *name;
-	json_t *entry;
+	const char *key = invocation__has(call, "variants") ? "variants" : "profiles";
 
 	if (!matrix)
 		return EXIT_USAGE;
-	json_object_foreach(json_object_get(matrix->json, key), name, entry)
+	for_each_member(name, entry, json_object_get(matrix->json, key))
 		puts(name);
 	return finish_output(error);
 }

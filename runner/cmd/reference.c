@@ -34,8 +34,8 @@ static void command_option__free(void *data)
 /* The paragraphs, lists and examples of a section. A command's start with its usage. */
 static GStrv read_section(const char *lead, const char *name)
 {
-	g_autofree char *pattern = g_strdup_printf("(?s)^### %s%s\n\n(.*?)\n\n#", lead, name);
-	g_autofree char *text = text__capture(pattern, reference_text);
+	g_autofree char *text =
+		text__capture(reference_text, "(?s)^### %s%s\n\n(.*?)\n\n#", lead, name);
 
 	return g_strsplit(text, "\n\n", -1);
 }
@@ -43,11 +43,10 @@ static GStrv read_section(const char *lead, const char *name)
 /* @text on one line, without the marks of links and code. */
 static char *plain_text(const char *text)
 {
-	static GRegex *marks, *breaks;
-	char *plain = g_regex_replace(text__regex(&marks, "`|\\[([^]]*)\\]\\([^)]*\\)"), text, -1,
-				      0, "\\1", 0, NULL);
+	char *plain =
+		g_regex_replace(REGEX("`|\\[([^]]*)\\]\\([^)]*\\)"), text, -1, 0, "\\1", 0, NULL);
 
-	text__replace(&plain, text__regex(&breaks, "\\n *"), " ");
+	text__replace(&plain, REGEX("\\n *"), " ");
 	return plain;
 }
 
@@ -62,13 +61,11 @@ static bool has_option(const GPtrArray *options, const char *name)
 
 static void add_options(GPtrArray *options, const char *lead, const char *name, const char *refusal)
 {
-	static GRegex *slot;
 	g_auto(GStrv) blocks = read_section(lead, name);
 	g_autofree char *section = g_strjoinv("\n\n", blocks);
-	g_autoptr(GMatchInfo) match = text__match(
-		&slot, "(?m)^- (?:`-(\\w)`, )?`--([a-z-]+)([^`]*)`: (.*(?:\\n  .*)*)", section);
 
-	for (; match && g_match_info_matches(match); g_match_info_next(match, NULL)) {
+	for_each_match(match, REGEX("(?m)^- (?:`-(\\w)`, )?`--([a-z-]+)([^`]*)`: (.*(?:\\n  .*)*)"),
+		       section) {
 		g_auto(GStrv) parts = g_match_info_fetch_all(match);
 		struct command_option *option = g_new0(struct command_option, 1);
 
@@ -196,5 +193,5 @@ char *reference__summary(const char *command)
 	g_auto(GStrv) blocks = read_section("dm ", command);
 	g_autofree char *about = plain_text(blocks[1]);
 
-	return text__capture("\\A(.*?\\.)(?: |\\z)", about);
+	return text__capture(about, "\\A(.*?\\.)(?: |\\z)");
 }

@@ -133,10 +133,8 @@ static bool send_images(const struct worker *worker, json_t *wanted, GError **er
 static void serve(const struct invocation *call, const json_t *request, GError **error)
 {
 	g_auto(planner_t) planner = { 0 };
-	const char *name;
-	json_t *value;
 
-	json_object_foreach(json_object_get(request, "environment"), name, value)
+	for_each_member(name, value, json_object_get(request, "environment"))
 		g_setenv(name, json_string_value(value) ?: "", true);
 	interrupt__catch();
 	g_thread_unref(g_thread_new("beat", beat, NULL));

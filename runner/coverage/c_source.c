@@ -67,14 +67,13 @@ static struct c_branch *open_branch(struct c_source *source, const struct c_bran
 /* Read the next line, @text, which is in the branch @open. Returns the branch of the line after. */
 static struct c_branch *read_line(struct c_source *source, struct c_branch *open, const char *text)
 {
-	static GRegex *opening, *closing, *negative;
-	bool closes = open && text__has(&closing, "^\\s*#\\s*(?:el|endif)", text);
-	bool negated = text__has(&negative, "ifndef|!\\s*(?:defined|[A-Z_]{2})", text);
+	bool closes = open && text__has(REGEX("^\\s*#\\s*(?:el|endif)"), text);
+	bool negated = text__has(REGEX("ifndef|!\\s*(?:defined|[A-Z_]{2})"), text);
 	struct line line = { .has_code = text[strspn(text, " \t\r\f\v")],
 			     .branch = closes ? open->parent : open };
 	struct c_branch *next = (struct c_branch *)line.branch;
 
-	if (text__has(&opening, "^\\s*#\\s*(?:el)?if", text))
+	if (text__has(REGEX("^\\s*#\\s*(?:el)?if"), text))
 		next = open_branch(source, line.branch, text, negated);
 	else if (closes && strstr(text, "else"))
 		next = open_branch(source, line.branch, open->condition, !open->negated);
@@ -86,7 +85,6 @@ static struct c_branch *read_line(struct c_source *source, struct c_branch *open
 
 struct c_source *c_source__new(const char *text)
 {
-	static GRegex *guard;
 	g_autofree char *bare = g_utf8_make_valid(text, -1);
 	struct c_source *source = g_new(struct c_source, 1);
 	struct c_branch *open = NULL;
@@ -95,7 +93,7 @@ struct c_source *c_source__new(const char *text)
 	source->lines = g_array_new(false, false, sizeof(struct line));
 	source->branches = g_ptr_array_new_with_free_func(branch__free);
 	blank_comments(bare);
-	if (text__has(&guard, "^\\s*#\\s*ifndef\\s+(\\w+)\\s*#\\s*define\\s+\\1\\b", bare))
+	if (text__has(REGEX("^\\s*#\\s*ifndef\\s+(\\w+)\\s*#\\s*define\\s+\\1\\b"), bare))
 		*strchr(bare, '#') = ' '; /* so that it is no directive */
 	lines = g_strsplit_set(bare, "\n", -1);
 	for_each_string(line, lines)

@@ -71,15 +71,13 @@ static char *preprocess(struct preprocessor *preprocessor, const struct build_co
 static void read_output(char *output, const char *path, const struct c_source *source,
 			GHashTable *unseen)
 {
-	static GRegex *slot;
 	const char *folder = "/";
 	unsigned int number = 0;
 	bool in_file = false;
 
 	for (const char *line; (line = strsep(&output, "\n")); number++) {
-		g_autoptr(GMatchInfo) match =
-			*line == '#' ? text__match(&slot, "^# (\\d+) \"(.*)\"", line) : NULL;
-		g_auto(GStrv) marker = match ? g_match_info_fetch_all(match) : NULL;
+		g_auto(GStrv) marker =
+			*line == '#' ? text__groups(REGEX("^# (\\d+) \"(.*)\""), line) : NULL;
 		g_autofree char *file = marker ? g_canonicalize_filename(marker[2], folder) : NULL;
 
 		if (g_str_has_prefix(line, "#folder /")) {
@@ -143,10 +141,8 @@ json_t *compiled_lines__find(json_t *changed, const GPtrArray *commands,
 {
 	struct preprocessor preprocessor = { .engine = engine, .container = container };
 	g_autoptr(json_t) compiled = json_object();
-	const char *name;
-	json_t *lines;
 
-	json_object_foreach(changed, name, lines) {
+	for_each_member(name, lines, changed) {
 		g_autofree char *path = g_strconcat(SOURCE_DIR "/", name, NULL);
 		g_autoptr(GPtrArray) readers = find_readers(commands, path);
 

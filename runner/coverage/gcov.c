@@ -39,10 +39,8 @@ static bool run_script(struct sandbox *sandbox, const char *script, GError **err
 bool gcov__prepare(struct sandbox *sandbox, const char *work, json_t *changed, GError **error)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
-	const char *path;
-	json_t *lines;
 
-	json_object_foreach(changed, path, lines) {
+	for_each_member(path, lines, changed) {
 		g_autofree char *name = g_path_get_basename(path);
 
 		g_string_append_printf(names, "%s\n", name);

@@ -26,37 +26,29 @@ static GStrv read_output(const struct cell_summary *cell, const struct result_su
 			found = result;
 	}
 	text = found ? excerpt__result(run, planned, found, OUTPUT_BYTES) : NULL;
-	return text__split(text ?: "", "\n");
+	return text__split(text, "\n");
 }
 
 /* @line without the numbers, temporary names and spacing that differ from try to try. */
 static char *shape_of(const char *line)
 {
-	static GRegex *slot;
-
-	return g_regex_replace_literal(
-		text__regex(&slot,
-			    "/tmp/[^\\s'\"]*|\\b[[:xdigit:]x]*\\d[[:xdigit:]x]*\\b|[\\d\\s]+"),
-		line, -1, 0, "", 0, NULL);
+	return text__replaced(
+		line, REGEX("/tmp/[^\\s'\"]*|\\b[[:xdigit:]x]*\\d[[:xdigit:]x]*\\b|[\\d\\s]+"), "");
 }
 
 static bool speaks_of_failure(const char *line)
 {
-	static GRegex *slot;
-
-	return text__has(&slot, "(?i)fail|error|assert|expected|cannot|unable|fault|^\\s*#\\d",
+	return text__has(REGEX("(?i)fail|error|assert|expected|cannot|unable|fault|^\\s*#\\d"),
 			 line);
 }
 
 /* Is @line blank, or one that perf or dm puts around a test's output? */
 static bool is_frame(const char *line)
 {
-	static GRegex *slot;
-
-	return text__has(&slot,
-			 "\\A(?:\\W*\\z|-+ (?:start|end)\\b|test child |=== |\\+ .*perf test |"
-			 "\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Ok| Skip.*| FAILED!| Running.*)?\\s*\\z)",
-			 line);
+	return text__has(
+		REGEX("\\A(?:\\W*\\z|-+ (?:start|end)\\b|test child |=== |\\+ .*perf test |"
+		      "\\s*\\d+(?:\\. ?\\d+)?: .*:(?: Ok| Skip.*| FAILED!| Running.*)?\\s*\\z)"),
+		line);
 }
 
 /* Leave QUOTED_LINES of @lines: the first that speak of a failure, and then the last. */

@@ -30,9 +30,7 @@ static const struct cell_summary *run_at(const struct bisection *bisection,
 				bisection->again | (is_of_tests ? DEPTH_TESTS : DEPTH_BUILD));
 }
 
-/*
- * If the base has no such failure, a commit that only changes its wording is not the first bad one.
- */
+/* If the base has no such failure, a commit that only rewords it is not the first bad one. */
 static enum presence presence_at(void *context, const struct commit *commit)
 {
 	const struct bisection *bisection = context;

@@ -11,11 +11,8 @@ static json_t *all_compiled(const struct run *tip)
 	json_t *all = json_object();
 
 	for (unsigned int i = 0; i < tip->plan->steps->len; i++) {
-		const char *path;
-		json_t *lines;
-
-		json_object_foreach(tip->records[i] ? tip->records[i]->compiled_lines : NULL, path,
-				    lines) {
+		for_each_member(path, lines,
+				tip->records[i] ? tip->records[i]->compiled_lines : NULL) {
 			if (!json_object_get(all, path))
 				json_object_set_new(all, path, json_array());
 			json_array_extend(json_object_get(all, path), lines);
@@ -95,10 +92,9 @@ static enum line_use *find_uses(const struct choice *choice, const json_t *compi
 	g_autoptr(json_t) nowhere = changed_file__lines_left(file, compiled);
 	g_autoptr(json_t) uncounted = changed_file__lines_left(file, choice->counted);
 	enum line_use *uses = g_new(enum line_use, json_array_size(file->tip.lines) + 1);
-	size_t i, next_nowhere = 0, next_uncounted = 0;
-	json_t *line;
+	size_t next_nowhere = 0, next_uncounted = 0;
 
-	json_array_foreach(file->tip.lines, i, line) {
+	for_each_json(line, file->tip.lines) {
 		const json_t *counter = gcov__counter(counters, json_integer_value(line));
 		bool is_compiled = json_array_get(nowhere, next_nowhere) != line;
 		bool is_counted = json_array_get(uncounted, next_uncounted) != line;
@@ -106,13 +102,13 @@ static enum line_use *find_uses(const struct choice *choice, const json_t *compi
 		next_nowhere += !is_compiled;
 		next_uncounted += !is_counted;
 		if (counter)
-			uses[i] = by_counter[CLAMP(json_integer_value(counter), 0, LINE_RUN)];
+			uses[line_at] = by_counter[CLAMP(json_integer_value(counter), 0, LINE_RUN)];
 		else if (!is_compiled)
-			uses[i] = USE_NOT_COMPILED;
+			uses[line_at] = USE_NOT_COMPILED;
 		else if (!choice->counts)
-			uses[i] = USE_UNKNOWN;
+			uses[line_at] = USE_UNKNOWN;
 		else
-			uses[i] = is_counted && has_counters ? USE_NO_STATEMENT : USE_NOT_RUN;
+			uses[line_at] = is_counted && has_counters ? USE_NO_STATEMENT : USE_NOT_RUN;
 	}
 	return uses;
 }
@@ -120,16 +116,13 @@ static enum line_use *find_uses(const struct choice *choice, const json_t *compi
 static void count_lines(json_t *coverage, const struct changed_file *file,
 			const enum line_use *uses)
 {
-	json_t *line;
-	size_t i;
+	for_each_json(line, file->tip.lines) {
+		const char *list = uses[line_at] == USE_PARTLY_RUN ? "partly_run" : "not_run";
 
-	json_array_foreach(file->tip.lines, i, line) {
-		const char *list = uses[i] == USE_PARTLY_RUN ? "partly_run" : "not_run";
-
-		increase(coverage, uses[i] == USE_NO_STATEMENT ? "no_statement" : "changed");
-		if (uses[i] >= USE_PARTLY_RUN)
+		increase(coverage, uses[line_at] == USE_NO_STATEMENT ? "no_statement" : "changed");
+		if (uses[line_at] >= USE_PARTLY_RUN)
 			increase(coverage, "run");
-		if (uses[i] != USE_NO_STATEMENT && uses[i] != USE_RUN)
+		if (uses[line_at] != USE_NO_STATEMENT && uses[line_at] != USE_RUN)
 			json_array_append_new(
 				json_object_get(coverage, list),
 				json_pack("{ss sO}", "file", file->path, "line", line));

@@ -18,18 +18,17 @@ static void tally_file(const struct gate *gate, const struct changed_file *file,
 	const enum line_use *uses = g_hash_table_lookup(gate->left_out->uses, file);
 	g_autofree char *range = g_strconcat(series->base->hash, "..", series->tip->hash, NULL);
 	g_autoptr(GHashTable) hashes = NULL;
-	json_t *line;
-	size_t i;
 
 	if (!uses || !json_array_size(file->tip.lines))
 		return;
 	hashes = git__blame(series->repository, range, file->path);
-	json_array_foreach(file->tip.lines, i, line) {
+	for_each_json(line, file->tip.lines) {
 		const char *hash =
 			g_hash_table_lookup(hashes, GUINT_TO_POINTER(json_integer_value(line)));
 
 		for_each(const struct commit, commit, series->commits)
-			tallies[commit->index].count[uses[i]] += !g_strcmp0(hash, commit->hash);
+			tallies[commit->index].count[uses[line_at]] +=
+				!g_strcmp0(hash, commit->hash);
 	}
 }
 

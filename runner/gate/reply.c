@@ -154,7 +154,7 @@ static void print_reach(const struct regression *regression, const struct gate *
 	g_autofree char *builds = builds__describe(gate->plan, regression->cells);
 	g_autofree char *only = g_strdup_printf(" (%s)", regression->only ?: "");
 	g_autofree char *reproducer = regression__reproducer(regression, gate);
-	g_auto(GStrv) lines = text__split(reproducer ?: "", "\n");
+	g_auto(GStrv) lines = text__split(reproducer, "\n");
 
 	fputc('\n', out);
 	text__wrap(out, "  ", "Seen with %s%s. The compiler was %s.", builds,

@@ -26,9 +26,9 @@ static void check_fixes(json_t *notes, const struct series *series, const struct
 
 	for_each_string(line, lines) {
 		g_autofree char *word =
-			text__capture("(?i)\\AFixes:\\s*(?:commit\\s+)?(\\S*)", line);
+			text__capture(line, "(?i)\\AFixes:\\s*(?:commit\\s+)?(\\S*)");
 		g_autofree char *hash =
-			word ? text__capture("\\A([[:xdigit:]]{4,64})\\b", word) : NULL;
+			word ? text__capture(word, "\\A([[:xdigit:]]{4,64})\\b") : NULL;
 		g_autofree char *found = hash ? git__resolve(series->repository, hash, NULL) : NULL;
 		g_autofree char *text =
 			g_strdup_printf("\"Fixes: %s\" names no commit in this tree", word ?: "");
@@ -74,7 +74,6 @@ static bool export_patch(const struct series *series, const struct commit *commi
  */
 static void run_checkpatch(json_t *notes, struct sandbox *sandbox, const struct commit *commit)
 {
-	static GRegex *finding;
 	g_autofree char *patch = g_strdup_printf("%u.patch", commit->index);
 	const struct command command = {
 		.argv = STRV("perl", CHECKPATCH, "--no-tree", "--terse", "--showfile",
@@ -89,14 +88,13 @@ static void run_checkpatch(json_t *notes, struct sandbox *sandbox, const struct 
 	g_autofree char *failure = NULL;
 
 	for_each_string(line, lines) {
-		static GRegex *no_place;
 		g_autofree char *text = g_strconcat(
 			"checkpatch: ",
-			text__skip(&no_place,
-				   "^(?:(?:\\d+\\.patch)?:\\d*|\\S+(?=: .*Signed-off-by)): ", line),
+			text__skip(REGEX("^(?:(?:\\d+\\.patch)?:\\d*|\\S+(?=: .*Signed-off-by)): "),
+				   line),
 			NULL);
 
-		if (text__has(&finding, "\\b(?:ERROR|WARNING|CHECK):", line))
+		if (text__has(REGEX("\\b(?:ERROR|WARNING|CHECK):"), line))
 			add_note(notes, commit, text);
 	}
 	failure = g_strconcat("checkpatch did not finish: ", lines[0], NULL);
@@ -154,13 +152,11 @@ void style__print(const json_t *notes, FILE *out)
 {
 	const char *last = NULL;
 	unsigned int count = 0;
-	json_t *note;
-	size_t i;
 
-	json_array_foreach(notes, i, note) {
+	for_each_json(note, notes) {
 		const char *cite = json__string(note, "cite");
 
-		fputs(i ? "" : "\nNotes, which fail nothing:\n", out);
+		fputs(note_at ? "" : "\nNotes, which fail nothing:\n", out);
 		if (g_strcmp0(cite, last) != 0) {
 			fprintf(out, "  %s\n", cite);
 			count = 0;

@@ -8,15 +8,13 @@
 
 bool is_commit(const char *head)
 {
-	static GRegex *slot;
-
-	return text__has(&slot, "\\A[0-9a-f]{12,64}\\z", head);
+	return text__has(REGEX("\\A[0-9a-f]{12,64}\\z"), head);
 }
 
 /* The commit that @head names, even if the tree was changed since; or NULL. */
 static char *commit_of(const char *head)
 {
-	return text__capture("\\A([0-9a-f]{12,64})(?:-dirty)?\\z", head ?: "");
+	return text__capture(head, "\\A([0-9a-f]{12,64})(?:-dirty)?\\z");
 }
 
 /* In this order, no commit comes before all of its children. */

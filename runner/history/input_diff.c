@@ -53,16 +53,14 @@ static const struct image *old_image(struct input_diff *diff, const struct cell_
 static char *describe_packages(const struct image *old, const struct image *new)
 {
 	g_autoptr(GPtrArray) changes = strings__new(NULL);
-	const char *name;
-	json_t *version;
 
 	if (!old || !new || !json_object_size(old->packages) || !json_object_size(new->packages))
 		return g_strdup("its packages are not known");
-	json_object_foreach(old->packages, name, version) {
+	for_each_member(name, version, old->packages) {
 		if (!json_object_get(new->packages, name))
 			strings__printf(changes, "%s removed", name);
 	}
-	json_object_foreach(new->packages, name, version) {
+	for_each_member(name, version, new->packages) {
 		const char *was = json__string(old->packages, name),
 			   *is = json_string_value(version) ?: "";
 

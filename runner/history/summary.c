@@ -50,11 +50,6 @@ struct summary_builder {
 	unsigned int flaky; /* among those */
 };
 
-static char *strip_varying(GRegex **slot, const char *pattern, const char *text)
-{
-	return g_regex_replace_literal(text__regex(slot, pattern), text, -1, 0, "", 0, NULL);
-}
-
 /* A second result with one key, such as the same error further down a file, gets a number. */
 static void add_result(struct summary_builder *builder, struct result_summary result)
 {
@@ -71,10 +66,10 @@ static void add_result(struct summary_builder *builder, struct result_summary re
 				result.reason);
 	builder->flaky += result_summary__varied(&result);
 	if (!g_hash_table_lookup_extended(builder->indexes, whole, NULL, &index)) {
-		static GRegex *slot;
-		g_autofree char *gist = strip_varying(
-			&slot, STATED_RATE "|/tmp/\\S*|\\b[[:xdigit:]x]*\\d[[:xdigit:]x]*\\b|\\d+",
-			result.status == STATUS_FAIL ? result.reason : "");
+		g_autofree char *gist = text__replaced(
+			result.status == STATUS_FAIL ? result.reason : "",
+			REGEX(STATED_RATE "|/tmp/\\S*|\\b[[:xdigit:]x]*\\d[[:xdigit:]x]*\\b|\\d+"),
+			"");
 
 		index = GUINT_TO_POINTER(g_hash_table_size(builder->indexes));
 		g_hash_table_insert(builder->indexes, g_steal_pointer(&whole), index);
@@ -89,15 +84,15 @@ static void add_result(struct summary_builder *builder, struct result_summary re
 static void add_cause(struct summary_builder *builder, enum result_kind kind,
 		      const struct cause *cause, bool expected)
 {
-	static GRegex *slot;
 	g_autofree char *text = cause__describe(cause);
 	g_autofree char *group = cause__key(cause);
 	/*
 	 * Remove what varies between runs: line numbers, offsets, temporary files and the
 	 * compiler's suggestions.
 	 */
-	g_autofree char *steady = strip_varying(
-		&slot, ":\\d+|\\+0x[[:xdigit:]]+|/tmp/(?!build/)[^\\s:]*|; did you mean.*", text);
+	g_autofree char *steady = text__replaced(
+		text, REGEX(":\\d+|\\+0x[[:xdigit:]]+|/tmp/(?!build/)[^\\s:]*|; did you mean.*"),
+		"");
 	bool undefined = g_str_has_prefix(group, "undefined ");
 	g_autofree char *key = g_strconcat(kind == RESULT_CAUSE ? "cause " : "warning ",
 					   undefined ? group : steady, NULL);
@@ -140,15 +135,14 @@ static void add_step(struct summary_builder *builder, const struct cell_verdict 
 /* The result that passes shows that they were sought. Races in one folder often have one cause. */
 static void add_hazards(struct summary_builder *builder, enum result_kind kind, json_t *hazards)
 {
-	const char *prefix = kind == RESULT_RACE ? "race " : "sanitizer ", *name;
-	json_t *text;
+	const char *prefix = kind == RESULT_RACE ? "race " : "sanitizer ";
 
 	if (hazards)
 		add_result(builder, (struct result_summary){ .kind = kind,
 							     .status = STATUS_PASS,
 							     .key = prefix,
 							     .name = "" });
-	json_object_foreach(hazards, name, text) {
+	for_each_member(name, text, hazards) {
 		g_autofree char *key = g_strconcat(prefix, name, NULL);
 		g_autofree char *folder = kind == RESULT_RACE ? g_path_get_dirname(key) : NULL;
 
@@ -162,13 +156,10 @@ static void add_hazards(struct summary_builder *builder, enum result_kind kind, 
 
 static void add_build(struct summary_builder *builder, const struct cell_verdict *cell)
 {
-	const char *feature;
-	json_t *on;
-
 	add_step(builder, cell, STEP_BUILD, "build");
 	if (!cell->build || cell->build->status != STATUS_PASS || cell->cell->build_cell)
 		return;
-	json_object_foreach(cell->build->features, feature, on) {
+	for_each_member(feature, on, cell->build->features) {
 		g_autofree char *line = text__one_line(feature);
 		g_autofree char *name = g_strconcat("feature ", line, NULL);
 

@@ -1,6 +1,4 @@
-/*
- * Making images. The tools' messages go to stderr. With @pull, a base that is present is renewed.
- */
+/* Making images. The tools' messages go to stderr. With @pull, each base is fetched again. */
 #pragma once
 
 #include "image/recipe.h"

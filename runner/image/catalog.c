@@ -3,13 +3,10 @@
 /* @line is "ID REPOSITORY:TAG". NULL if that is none of dm's business. */
 static struct image *read_line(const char *line)
 {
-	static GRegex *slot;
-	g_autoptr(GMatchInfo) match = text__match(&slot,
-						  "^(?:sha256:)?(\\w+) (?:" OWN_PREFIX
+	g_auto(GStrv) groups = text__groups(REGEX("^(?:sha256:)?(\\w+) (?:" OWN_PREFIX
 						  "|((?:localhost/)?" CLASSIC_PREFIX "))"
-						  "([\\w.-]+(?::[\\w.-]+)?\?)(?::latest)?$",
-						  line);
-	g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
+						  "([\\w.-]+(?::[\\w.-]+)?\?)(?::latest)?$"),
+					    line);
 	struct image *image;
 
 	if (!groups)

@@ -25,9 +25,8 @@ char *dockerfile__image_name(const char *dir, GError **error)
 	if (!g_file_get_contents(path, &bytes, NULL, error))
 		return NULL;
 	text = text__printable(bytes, -1);
-	name = text__capture("(?i)^\\s*#\\s*(?:localhost/)?" CLASSIC_PREFIX
-			     "([\\w.-]+(?::[\\w.-]+)?\?)(?::latest)?(?:\\s|$)",
-			     text);
+	name = text__capture(text, "(?i)^\\s*#\\s*(?:localhost/)?" CLASSIC_PREFIX
+				   "([\\w.-]+(?::[\\w.-]+)?\?)(?::latest)?(?:\\s|$)");
 	if (!name)
 		return bad_input_ptr(
 			error, "%s has no \"# " CLASSIC_PREFIX "NAME\" comment to name its image",

@@ -31,7 +31,7 @@ static bool run(struct sandbox *sandbox, const struct command *command, GError *
 
 	if (!sandbox__run(sandbox, command, DOWNLOAD_SECONDS, &output))
 		return true;
-	error_line = text__capture("^E: (.*)", output) ?: process__error_line(output);
+	error_line = text__capture(output, "^E: (.*)") ?: process__error_line(output);
 	return bad_machine(error, "%s", error_line);
 }
 

@@ -33,14 +33,12 @@ static bool packages__measure(struct sandbox *sandbox, json_t *packages)
 		g_autoptr(GRegex) regex =
 			g_regex_new(managers[i].pattern, G_REGEX_MULTILINE, 0, NULL);
 		g_autofree char *output = NULL;
-		g_autoptr(GMatchInfo) match = NULL;
 		int status = sandbox__run(sandbox, &command, QUERY_SECONDS, &output);
 
 		failed |= status && status != EXIT_NOT_FOUND;
 		if (status)
 			continue;
-		for (g_regex_match(regex, output, 0, &match); g_match_info_matches(match);
-		     g_match_info_next(match, NULL)) {
+		for_each_match(match, regex, output) {
 			g_auto(GStrv) groups = g_match_info_fetch_all(match);
 
 			json_object_set_new(packages, groups[1], json_string(groups[2]));
@@ -96,7 +94,7 @@ static char *ask(struct measurement *measurement, const char *const *argv)
 static void set(struct measurement *measurement, const char *name, const char *pattern,
 		const char *text)
 {
-	g_autofree char *value = text__capture(pattern, text);
+	g_autofree char *value = text__capture(text, "%s", pattern);
 
 	if (value && *g_strstrip(value))
 		json_object_set_new(measurement->image->facts, name, json_string(value));
@@ -192,7 +190,7 @@ static void measure_target(struct measurement *measurement)
 	if (strstr(macros, "define __SIZEOF_POINTER__ "))
 		json_object_set_new(image->facts, "bits",
 				    json_string(strstr(macros, "_POINTER__ 4\n") ? "32" : "64"));
-	minor = text__capture("define __GLIBC_MINOR__ (\\d+)", macros);
+	minor = text__capture(macros, "define __GLIBC_MINOR__ (\\d+)");
 	set(measurement, "libc", "(musl|uclibc|android)", image__fact(image, "target"));
 	if (!minor) /* a wrapper such as musl-gcc keeps the target of the gcc that it calls */
 		measure_fact(measurement, "libc", "/ld-(musl)-",
@@ -226,7 +224,7 @@ static void measure_emulator(struct measurement *measurement)
 		"$qemu$root ./probe && echo \"emulator: $qemu$root\" && exit; done; done";
 	g_autofree char *cc = image__program(measurement->image, "gcc");
 	g_autofree char *cpu =
-		text__capture("^(arm(?:eb)?|[^-]*)", image__fact(measurement->image, "target"));
+		text__capture(image__fact(measurement->image, "target"), "^(arm(?:eb)?|[^-]*)");
 	g_autoptr(GString) machine = g_string_new(cpu);
 
 	g_string_replace(machine, "powerpc", "ppc", 1);

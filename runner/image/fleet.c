@@ -148,9 +148,7 @@ bool fleet__choose(struct fleet *fleet, const struct fleet_choice *choice, GErro
 			strings__add(patterns, name);
 		}
 	}
-	/*
-	 * Rows are numbered before "from" and "to" cut the list, so that its parts can be joined.
-	 */
+	/* Rows are numbered before "from" and "to" cut the list, so that parts can be joined. */
 	for_each(struct image, image, fleet->images) {
 		if (!is_wanted(&wanted, image) || (choice->no_cross && strstr(image->name, "-x-")))
 			continue;

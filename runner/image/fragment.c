@@ -30,7 +30,7 @@ static GStrv find_files(void)
 
 		for_each_string(file, files) {
 			g_autofree char *path = g_build_filename(dir, file, NULL);
-			g_autofree char *stem = text__capture("(?i)^(\\w.*)\\" SUFFIX "$", file);
+			g_autofree char *stem = text__capture(file, "(?i)^(\\w.*)\\" SUFFIX "$");
 			g_autofree char *name = stem ? kernel__name(stem) : NULL;
 
 			if (name)
@@ -53,12 +53,9 @@ GPtrArray *fragments__list(void)
 /* False if @line is neither an option nor a comment. */
 static bool read_line(struct fragment *fragment, const char *line)
 {
-	static GRegex *slot;
-	g_autoptr(GMatchInfo) match = text__match(
-		&slot,
-		"(?i)^(?|[?]?(CONFIG_\\w+)\\s*=\\s*(\\S.*)|#\\s*(CONFIG_\\w+) is (n)ot set)$",
+	g_auto(GStrv) groups = text__groups(
+		REGEX("(?i)^(?|[?]?(CONFIG_\\w+)\\s*=\\s*(\\S.*)|#\\s*(CONFIG_\\w+) is (n)ot set)$"),
 		line);
-	g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
 
 	if (!groups)
 		return *line == '#';
@@ -91,7 +88,7 @@ struct fragment *fragment__load(const char *word, GError **error)
 {
 	g_autoptr(fragment_t) fragment = g_new0(struct fragment, 1);
 	g_auto(GStrv) files = find_files();
-	g_autofree char *stem = text__capture("(?i)^(.*)\\" SUFFIX "$", word);
+	g_autofree char *stem = text__capture(word, "(?i)^(.*)\\" SUFFIX "$");
 	const char *path;
 
 	fragment->name = kernel__name(stem ?: word);

@@ -21,7 +21,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(fragment_t, fragment__free)
 /* Its options as lines for a .config. */
 char *fragment__text(const struct fragment *fragment);
 
-/*
- * Does the text of a .config have every option of the fragment? The error names the missing ones.
- */
+/* Does the text of a .config have every option of the fragment? The error names any it lacks. */
 bool fragment__is_in_config(const struct fragment *fragment, const char *config, GError **error);

@@ -108,7 +108,7 @@ static void find_built_modules(struct parts *parts, const char *folder)
 {
 	g_autofree char *order = file__read_beneath(folder, "modules.order");
 	g_autofree char *release = file__read_beneath(folder, "include/config/kernel.release");
-	g_auto(GStrv) lines = text__lines(order ?: "");
+	g_auto(GStrv) lines = text__lines(order);
 
 	if (!lines[0] || !release)
 		return;
@@ -118,7 +118,7 @@ static void find_built_modules(struct parts *parts, const char *folder)
 	parts->files =
 		strings__new(STRV("modules.order", "modules.builtin", "modules.builtin.modinfo"));
 	for_each_string(line, lines) {
-		g_autofree char *stem = text__capture("^(\\w(?!.*\\.\\.).*)\\.k?o$", line);
+		g_autofree char *stem = text__capture(line, "^(\\w(?!.*\\.\\.).*)\\.k?o$");
 
 		if (stem)
 			strings__printf(parts->files, "%s.ko", stem);
@@ -198,9 +198,9 @@ static bool run_depmod(const char *dir, const char *release, GError **error)
 /* A line of modules.dep has a module and then all that it needs, the last of which loads first. */
 static void add_with_dependencies(GPtrArray *files, const char *dependencies, const char *name)
 {
-	g_autofree char *pattern = g_strdup_printf("^((?:[^:\\n]*/)?%s\\.ko[.\\w]*:.*)", name);
-	g_autofree char *line = text__capture(pattern, dependencies);
-	g_auto(GStrv) words = text__split(line ?: "", ": ");
+	g_autofree char *line =
+		text__capture(dependencies, "^((?:[^:\\n]*/)?%s\\.ko[.\\w]*:.*)", name);
+	g_auto(GStrv) words = text__split(line, ": ");
 
 	for (unsigned int i = g_strv_length(words); i--;)
 		strings__add(files, strings__has(files, words[i]) ? NULL : words[i]);
@@ -218,7 +218,7 @@ static bool copy_boot_modules(const char *modules, const char *dir, GError **err
 		add_with_dependencies(files, dependencies ?: "", name);
 	for_each_string(file, strings__strv(files)) {
 		g_autofree char *from = g_build_filename(modules, file, NULL);
-		g_autofree char *name = text__capture("([^/.]*)\\.ko[^/]*$", file);
+		g_autofree char *name = text__capture(file, "([^/.]*)\\.ko[^/]*$");
 		g_autofree char *copy = g_strdup_printf("%s/%02u-%s.ko", to, number++, name);
 
 		if (!file__make_dir(to, error) || !decompress(from, copy, error))

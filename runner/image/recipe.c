@@ -45,9 +45,7 @@ static gboolean put_setting(const GMatchInfo *match, GString *result, gpointer s
 /* @text with each "$name" replaced by that setting. */
 static char *expand(const struct recipe *recipe, const char *text)
 {
-	static GRegex *slot;
-
-	return g_regex_replace_eval(text__regex(&slot, "\\$(\\w+)"), text, -1, 0, 0, put_setting,
+	return g_regex_replace_eval(REGEX("\\$(\\w+)"), text, -1, 0, 0, put_setting,
 				    recipe->settings, NULL);
 }
 

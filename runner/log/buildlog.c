@@ -143,10 +143,9 @@ static void hold(struct buildlog *reader, struct cause *cause, enum line_kind ki
 }
 
 /* If @line matches @pattern, whose groups are a file and a line, remember them in @context. */
-static bool opens(struct context *context, GRegex **slot, const char *pattern, const char *line)
+static bool opens(struct context *context, const GRegex *regex, const char *line)
 {
-	g_autoptr(GMatchInfo) match = text__match(slot, pattern, line);
-	g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
+	g_auto(GStrv) groups = text__groups(regex, line);
 
 	if (!groups)
 		return false;
@@ -158,10 +157,10 @@ static bool opens(struct context *context, GRegex **slot, const char *pattern, c
 }
 
 /* A traceback through no file is of "python -c", which is how Makefiles probe for modules. */
-static bool closes(struct buildlog *reader, struct context *context, GRegex **slot,
-		   const char *pattern, const char *line)
+static bool closes(struct buildlog *reader, struct context *context, const GRegex *regex,
+		   const char *line)
 {
-	g_autoptr(GMatchInfo) match = context->open ? text__match(slot, pattern, line) : NULL;
+	g_autoptr(GMatchInfo) match = context->open ? text__match(regex, line) : NULL;
 	g_autofree char *text = match ? g_match_info_fetch(match, 1) : NULL;
 	struct cause *cause = text ? cause__new(text, context->file, context->line) : NULL;
 
@@ -179,21 +178,19 @@ static bool closes(struct buildlog *reader, struct context *context, GRegex **sl
 /* The place of an exception is the last frame that is not in Python's own library. */
 static bool read_python(struct buildlog *reader, const char *line)
 {
-	static GRegex *frame, *exception;
-
 	if (g_str_has_prefix(line + text__indent(line), "Traceback (most recent call last):")) {
 		text__set(&reader->python.file, NULL);
 		reader->python.indent = text__indent(line);
 		reader->python.open = true;
 		return true;
 	}
-	if (opens(&reader->python, &frame,
-		  "^\\s*File \"(?!<|[^\"]*/lib(?:64)?/python)([^\"]+)\", line (\\d+)", line))
+	if (opens(&reader->python,
+		  REGEX("^\\s*File \"(?!<|[^\"]*/lib(?:64)?/python)([^\"]+)\", line (\\d+)"), line))
 		return true;
 	if (text__indent(line) > reader->python.indent || /* a frame's source */
-	    !closes(reader, &reader->python, &exception,
-		    "^\\s*((?:[\\w.]*(?:Error|Exception|Interrupt|Exit|Iteration)|"
-		    "(?:\\w+\\.)+(?:[A-Z][a-z]\\w+|\\w*error)|(?:[A-Z][a-z]+){2,})(?:: .*)?)$",
+	    !closes(reader, &reader->python,
+		    REGEX("^\\s*((?:[\\w.]*(?:Error|Exception|Interrupt|Exit|Iteration)|"
+			  "(?:\\w+\\.)+(?:[A-Z][a-z]\\w+|\\w*error)|(?:[A-Z][a-z]+){2,})(?:: .*)?)$"),
 		    line))
 		return false;
 	reader->python.open = false;
@@ -202,20 +199,16 @@ static bool read_python(struct buildlog *reader, const char *line)
 
 static bool read_shellcheck(struct buildlog *reader, const char *line)
 {
-	static GRegex *place, *finding;
-
-	return opens(&reader->shellcheck, &place, "^\\s*In (.+) line (\\d+):$", line) ||
-	       closes(reader, &reader->shellcheck, &finding, "^\\s*\\^[-^]* (SC\\d+.*)", line);
+	return opens(&reader->shellcheck, REGEX("^\\s*In (.+) line (\\d+):$"), line) ||
+	       closes(reader, &reader->shellcheck, REGEX("^\\s*\\^[-^]* (SC\\d+.*)"), line);
 }
 
 static bool read_cmake(struct buildlog *reader, const char *line)
 {
-	static GRegex *place, *message;
-
-	if (opens(&reader->cmake, &place, "^\\s*CMake Error at (.+?):(\\d+)", line))
+	if (opens(&reader->cmake, REGEX("^\\s*CMake Error at (.+?):(\\d+)"), line))
 		return true;
 	if (text__indent(line) < reader->cmake.indent + 2 ||
-	    !closes(reader, &reader->cmake, &message, "^\\s++(?![A-Z]+  +\\S+$)(\\S.*)", line))
+	    !closes(reader, &reader->cmake, REGEX("^\\s++(?![A-Z]+  +\\S+$)(\\S.*)"), line))
 		return false;
 	reader->cmake.open = false;
 	return true;
@@ -224,13 +217,12 @@ static bool read_cmake(struct buildlog *reader, const char *line)
 /* rustc and lld give the place after the message. */
 static bool read_place(struct buildlog *reader, const char *line)
 {
-	static GRegex *slot;
 	struct context place = { 0 };
 
 	if (g_str_has_prefix(line + text__indent(line), "warning"))
 		reader->unplaced = NULL;
 	if (!reader->unplaced ||
-	    !opens(&place, &slot, "^\\s*(?:--> |>>> referenced by )([^\\s:]+):(\\d+)", line))
+	    !opens(&place, REGEX("^\\s*(?:--> |>>> referenced by )([^\\s:]+):(\\d+)"), line))
 		return false;
 	reader->unplaced->file = place.file;
 	reader->unplaced->line = place.line;

@@ -144,22 +144,18 @@ static GRegex *compiled[G_N_ELEMENTS(rules)];
 
 static bool is_quoted_source(const char *line)
 {
-	static GRegex *slot;
-
-	return text__has(&slot, quotes_source, line);
+	return text__has(REGEX(quotes_source), line);
 }
 
 bool diagnostic__blames_machine(const char *line)
 {
-	static GRegex *slot;
-
-	return text__has(&slot, machine_faults, line) && !is_quoted_source(line);
+	return text__has(REGEX(machine_faults), line) && !is_quoted_source(line);
 }
 
 bool diagnostic__names_include(const char *line, const char *include)
 {
 	g_autofree char *english = translation__to_english(include);
-	g_autofree char *name = text__capture(":\\d+: ([^\\s:]+): ", english ?: include);
+	g_autofree char *name = text__capture(english ?: include, ":\\d+: ([^\\s:]+): ");
 	g_autofree char *escaped = g_regex_escape_string(name ?: "", -1);
 	g_autofree char *pattern = g_strdup_printf("[" QUOTES "] ?%s ?[" QUOTES "]", escaped);
 
@@ -174,10 +170,9 @@ unsigned int diagnostic__command_status(const char *line)
 /* @match was made on the English form of @line. */
 static struct cause *read_cause(const char *line, GMatchInfo *match, enum line_kind kind)
 {
-	static GRegex *slot;
 	g_autoptr(GMatchInfo) place =
 		kind == LINE_MACHINE ?
-			text__match(&slot, "^" PLACE, g_match_info_get_string(match)) :
+			text__match(REGEX("^" PLACE), g_match_info_get_string(match)) :
 			NULL;
 	g_autofree char *file = g_match_info_fetch_named(place ?: match, "file");
 	g_autofree char *number = g_match_info_fetch_named(place ?: match, "line");
@@ -190,9 +185,7 @@ static struct cause *read_cause(const char *line, GMatchInfo *match, enum line_k
 /* Another job's "CC x.o" may have been cut into by this one's message. */
 static const char *skip_progress(const char *line)
 {
-	static GRegex *slot;
-
-	return text__skip(&slot, "^[A-Z]+  +\\S+?\\.o *(?=\\S+:)", line);
+	return text__skip(REGEX("^[A-Z]+  +\\S+?\\.o *(?=\\S+:)"), line);
 }
 
 enum line_kind diagnostic__read(const char *line, struct cause **cause)
@@ -203,7 +196,7 @@ enum line_kind diagnostic__read(const char *line, struct cause **cause)
 	english = translation__to_english(line);
 	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
 		g_autoptr(GMatchInfo) match =
-			text__match(&compiled[i], rules[i].pattern, english ?: line);
+			text__match(text__regex(&compiled[i], rules[i].pattern), english ?: line);
 
 		if (!match || (rules[i].kind == LINE_MACHINE && is_quoted_source(english ?: line)))
 			continue;
@@ -216,16 +209,14 @@ enum line_kind diagnostic__read(const char *line, struct cause **cause)
 
 struct cause *diagnostic__warning(const char *line)
 {
-	static GRegex *slot;
 	g_autoptr(GMatchInfo) match = NULL;
 
 	if (!strstr(line, "arning"))
 		return NULL;
 	line = skip_progress(line);
 	match = text__match(
-		&slot,
-		"^(?!Makefile|test-|.*/feature/test-)(?:" PLACE "|" LINKER
-		"(?:\\S+: )?|(?:cc1\\w*|lto[\\w-]*|gcc|clang[\\d-]*|<[\\w -]+>): )[Ww]arning: ",
+		REGEX("^(?!Makefile|test-|.*/feature/test-)(?:" PLACE "|" LINKER
+		      "(?:\\S+: )?|(?:cc1\\w*|lto[\\w-]*|gcc|clang[\\d-]*|<[\\w -]+>): )[Ww]arning: "),
 		line);
 	return match ? read_cause(line, match, LINE_NOISE) : NULL;
 }

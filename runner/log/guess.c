@@ -93,21 +93,20 @@ static bool continues_message(const struct guess *guess, const char *line)
 
 void guess__read_unknown(struct guess *guess, const char *line)
 {
-	static GRegex *prompt, *failure, *labelled, *harmless, *warning;
 	const char *text = line + text__indent(line);
 	g_autofree char *translated = translation__to_english(text);
 	const char *english = translated ?: text;
-	bool says_failure = text__has(&failure, failure_words, english);
+	bool says_failure = text__has(REGEX(failure_words), english);
 
 	/* What came before a shell's prompt belongs to another command. */
-	if (guess->text && text__has(&prompt, "^(?:\\[?\\w+@\\S+(?: \\S+)? ?[$#]|\\$) ", text))
+	if (guess->text && text__has(REGEX("^(?:\\[?\\w+@\\S+(?: \\S+)? ?[$#]|\\$) "), text))
 		guess__clear(guess);
-	if ((!says_failure && !text__has(&labelled, "^(?:[a-z./]\\S*|WARNING): \\S", english)) ||
-	    text__has(&harmless, not_complaints, english)) {
+	if ((!says_failure && !text__has(REGEX("^(?:[a-z./]\\S*|WARNING): \\S"), english)) ||
+	    text__has(REGEX(not_complaints), english)) {
 		guess__skip(guess, line);
 		return;
 	}
-	says_failure &= !text__has(&warning, "(?i)^\\W*(?:\\S+: )?warning\\b", english);
+	says_failure &= !text__has(REGEX("(?i)^\\W*(?:\\S+: )?warning\\b"), english);
 	if (!says_failure && (guess->says_failure || continues_message(guess, line))) {
 		guess__skip(guess, line);
 	} else if (guess->says_failure && continues_message(guess, line)) {

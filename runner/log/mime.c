@@ -23,11 +23,8 @@ struct decoder {
 /* A log may begin with "Date: today", so one of the headers must be one that only mail has. */
 static bool is_mail(const char *start)
 {
-	static GRegex *slot;
-
-	return text__has(&slot,
-			 "(?i)^(?=From |(?:.+\\n)*?(?:Content-T[\\w-]+|Message-ID|Received):)"
-			 "(?:From .*+\\n)?(?:[\\w.-]++:.*+\\n(?:[ \\t].*+\\n)*+)++\\n",
+	return text__has(REGEX("(?i)^(?=From |(?:.+\\n)*?(?:Content-T[\\w-]+|Message-ID|Received):)"
+			       "(?:From .*+\\n)?(?:[\\w.-]++:.*+\\n(?:[ \\t].*+\\n)*+)++\\n"),
 			 start);
 }
 
@@ -39,7 +36,6 @@ struct outline {
 
 static struct outline read_outline(int fd)
 {
-	static GRegex *separator;
 	g_autoptr(lines_t) lines = lines__new(fd);
 	struct outline outline = { 0 };
 	unsigned int items = 0;
@@ -47,7 +43,7 @@ static struct outline read_outline(int fd)
 
 	while (lines__next(lines, G_MAXINT64, &line) == LINES_LINE) {
 		if (g_str_has_prefix(line, "From ") &&
-		    text__has(&separator, "^From \\S+ .*\\d\\d:\\d\\d.* \\d{4}", line) &&
+		    text__has(REGEX("^From \\S+ .*\\d\\d:\\d\\d.* \\d{4}"), line) &&
 		    (outline.messages || !items)) {
 			outline.messages++;
 			items = 0;

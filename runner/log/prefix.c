@@ -56,7 +56,6 @@ static size_t word_length(const char *text)
 
 static struct shape *shape__new(const char *line, size_t length)
 {
-	static GRegex *tag;
 	struct shape *shape = g_new(struct shape, 1);
 	unsigned int numbers = 0, marks = 0;
 
@@ -70,7 +69,7 @@ static struct shape *shape__new(const char *line, size_t length)
 		at = token ? at + token : g_utf8_next_char(at);
 	}
 	shape->any_words = numbers >= 2 || (numbers && marks >= 3) ||
-			   text__has(&tag, "^[> ]*\\[.*\\]$", shape->example);
+			   text__has(REGEX("^[> ]*\\[.*\\]$"), shape->example);
 	return shape;
 }
 
@@ -120,12 +119,11 @@ size_t prefixes__length(const struct prefixes *prefixes, const char *line)
 	static const char evident[] =
 		"^(?:(?: *>>?|(?:^| )[|#]| *\\[ *[\\d.:]+s?\\]|"
 		" *\\[?(?:\\d{4}-\\d\\d-\\d\\d[T ])?\\d\\d:\\d\\d:[\\d.]+Z?\\]?)(?= |$))++";
-	static GRegex *slot;
 	size_t length = longest_match(prefixes, line);
 
 	if (length || g_ascii_isalpha(line[text__indent(line)]))
 		return length;
-	return text__skip(&slot, evident, line) - line;
+	return text__skip(REGEX(evident), line) - line;
 }
 
 /*
@@ -135,12 +133,10 @@ size_t prefixes__length(const struct prefixes *prefixes, const char *line)
  */
 static bool is_part_of_line(const char *example)
 {
-	static GRegex *slot;
-
-	return text__has(&slot,
-			 "^[^\"]*\"[^\"]*$|\\([^)]*$|\\[[^]]*$|^\\d+ \\|.*\\w|\\bfrom$|^=== \\w+:|"
-			 "(?:^|\\s)(?:[.~]*/|[A-Z]:\\\\)[^\\s:]*\\w(?: \\w+)?$",
-			 example);
+	return text__has(
+		REGEX("^[^\"]*\"[^\"]*$|\\([^)]*$|\\[[^]]*$|^\\d+ \\|.*\\w|\\bfrom$|^=== \\w+:|"
+		      "(?:^|\\s)(?:[.~]*/|[A-Z]:\\\\)[^\\s:]*\\w(?: \\w+)?$"),
+		example);
 }
 
 /*
@@ -149,11 +145,9 @@ static bool is_part_of_line(const char *example)
  */
 static bool is_lone_prefix(const char *text, const char *output)
 {
-	static GRegex *tag, *error;
-
-	return text__has(&tag, "^(?:\\[[^]]*\\]|[^\\pL[])*+$", text) ||
+	return text__has(REGEX("^(?:\\[[^]]*\\]|[^\\pL[])*+$"), text) ||
 	       (strchr(">|:", text[strlen(text) - 1]) &&
-		text__has(&error, "^\\S+:\\d+:\\d+: (?:fatal )?error: ", output));
+		text__has(REGEX("^\\S+:\\d+:\\d+: (?:fatal )?error: "), output));
 }
 
 static bool is_on_any(const struct shape *shape, const char *const *lines)

@@ -61,37 +61,33 @@ static const char *function_at(struct sanitizer *sanitizer, const char *offset)
 /* The kind of the report that @line begins, without its numbers; or NULL. */
 static char *read_kind(const char *line)
 {
-	static GRegex *heading, *numbers;
 	g_autoptr(GMatchInfo) match = text__match(
-		&heading,
-		"(?|^(?:Direct|Indirect) (leak) of |ERROR: \\w+Sanitizer: (?!detected memory leaks)"
-		"((?:attempting )?[\\w-]+)|: runtime error: (.*))",
+		REGEX("(?|^(?:Direct|Indirect) (leak) of |ERROR: \\w+Sanitizer: (?!detected memory leaks)"
+		      "((?:attempting )?[\\w-]+)|: runtime error: (.*))"),
 		line);
 	char *kind = match ? g_match_info_fetch(match, 1) : NULL;
 
 	if (kind)
-		text__replace(&kind, text__regex(&numbers, "-?\\b\\d[\\w.+]*"), "N");
+		text__replace(&kind, REGEX("-?\\b\\d[\\w.+]*"), "N");
 	return kind;
 }
 
 /* Read the first stack from *@line on. A library's name stands for all of its frames. */
 static GPtrArray *read_stack(struct sanitizer *sanitizer, char ***line)
 {
-	static GRegex *slot;
 	GPtrArray *frames = strings__new(NULL);
 
 	for (bool begun = false; **line; (*line)++) {
-		g_autoptr(GMatchInfo) match = text__match(
-			&slot, "^ +#\\d+ 0x\\w+ +\\((?:.*/)?([^/+]+)[^/]*\\+0x(\\w+)\\)", **line);
-		g_auto(GStrv) groups = match ? g_match_info_fetch_all(match) : NULL;
-		g_autofree char *next = match ? NULL : read_kind(**line);
+		g_auto(GStrv) groups = text__groups(
+			REGEX("^ +#\\d+ 0x\\w+ +\\((?:.*/)?([^/+]+)[^/]*\\+0x(\\w+)\\)"), **line);
+		g_autofree char *next = groups ? NULL : read_kind(**line);
 
-		if (next || (!match && begun))
+		if (next || (!groups && begun))
 			break;
-		begun = match;
-		if (match && !strcmp(groups[1], sanitizer->name))
+		begun = groups;
+		if (groups && !strcmp(groups[1], sanitizer->name))
 			strings__add(frames, function_at(sanitizer, groups[2]));
-		else if (match && !frames->len && !strstr(groups[1], "san.so"))
+		else if (groups && !frames->len && !strstr(groups[1], "san.so"))
 			strings__add(frames, groups[1]);
 	}
 	return frames;
@@ -130,10 +126,8 @@ unsigned int sanitizer__count_like(json_t *reports, const char *key)
 {
 	size_t length = (g_strrstr(key, BEFORE_FRAMES) ?: key) - key + strlen(BEFORE_FRAMES);
 	unsigned int count = 0;
-	const char *other;
-	json_t *text;
 
-	json_object_foreach(reports, other, text)
+	for_each_member(other, text, reports)
 		count += !strncmp(other, key, length);
 	return count;
 }

@@ -86,7 +86,7 @@ static GRegex *compiled[G_N_ELEMENTS(phrases)];
 /* Most lines have no phrase, so one pattern looks for all of them first. */
 static bool has_phrase(const char *line)
 {
-	static GRegex *any;
+	static GRegex *slot;
 	static char *pattern;
 
 	if (g_once_init_enter(&pattern)) {
@@ -101,19 +101,18 @@ static bool has_phrase(const char *line)
 		}
 		g_once_init_leave(&pattern, g_string_free(g_string_append_c(all, ')'), false));
 	}
-	return text__has(&any, pattern, line);
+	return text__has(text__regex(&slot, pattern), line);
 }
 
 char *translation__to_english(const char *line)
 {
-	static GRegex *colon, *stop;
 	char *text = NULL;
 
 	/* French has a space before a colon, and Chinese has its own colon and full stop. */
 	if (strstr(line, "：") || strstr(line, " :") || strstr(line, "。")) {
 		text = g_strdup(line);
-		text__replace(&text, text__regex(&colon, " *： *|(?<=\\S) :(?: |$)"), ": ");
-		text__replace(&text, text__regex(&stop, "。"), ".");
+		text__replace(&text, REGEX(" *： *|(?<=\\S) :(?: |$)"), ": ");
+		text__replace(&text, REGEX("。"), ".");
 		g_strchomp(text);
 	}
 	if (!strchr(text ?: line, ':') || !has_phrase(text ?: line))

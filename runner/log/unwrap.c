@@ -149,22 +149,21 @@ static bool continues_message(struct unwrap *unwrap, guint64 number, const char 
 	/* These begin a program's message, a sentence or a command, or are source code. */
 	static const char new_line[] = "^(?!\\d+:)[\\w./+-]+ ?: |^(?!No |Stop\\.)[A-Z][a-z]+[ ,]|"
 				       "^[$#+] |^\\S+ -[A-Za-z]|[;{}]$|^[-=*`]{3}";
-	static GRegex *unfinished_slot, *finished_slot, *new_slot, *caret, *of_compiler, *sentence;
 	const char *next = own + text__indent(own);
 	struct cause *cause = NULL;
 	enum line_kind kind;
 
 	if (g_str_has_prefix(next, "[-W") || g_str_has_prefix(next, "No such file") ||
-	    text__has(&unfinished_slot, unfinished, message))
+	    text__has(REGEX(unfinished), message))
 		return true;
 	if (text__indent(own) > text__indent(message) || !would_not_fit(unwrap, number, next) ||
-	    text__has(&finished_slot, finished, message) ||
-	    (text__has(&new_slot, new_line, next) && !strstr(next, ": No such")) ||
-	    text__has(&caret, "^[ ~]*\\^[ ~]*$", without_prefix(unwrap, number + 1)))
+	    text__has(REGEX(finished), message) ||
+	    (text__has(REGEX(new_line), next) && !strstr(next, ": No such")) ||
+	    text__has(REGEX("^[ ~]*\\^[ ~]*$"), without_prefix(unwrap, number + 1)))
 		return false;
 	/* A compiler's message has no full stop, but "compilation terminated." has one. */
-	if (text__has(&sentence, "(?:\\.|。)$", next) &&
-	    text__has(&of_compiler, "^\\s*\\S+(?::\\d+:\\d+|cc|cc1|cc1plus) ?[:：]", message))
+	if (text__has(REGEX("(?:\\.|。)$"), next) &&
+	    text__has(REGEX("^\\s*\\S+(?::\\d+:\\d+|cc|cc1|cc1plus) ?[:：]"), message))
 		return false;
 	kind = diagnostic__read(next, &cause);
 	cause__free(cause);

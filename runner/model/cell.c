@@ -207,10 +207,7 @@ bool cell__is_sanitized(const struct cell *cell)
 
 unsigned int cell__tries(const struct cell *cell, const char *name)
 {
-	const char *glob;
-	json_t *tries;
-
-	json_object_foreach(cell->tries, glob, tries) {
+	for_each_member(glob, tries, cell->tries) {
 		if (text__matches(glob, name))
 			return json_integer_value(tries);
 	}

@@ -63,9 +63,7 @@ char *cause__describe(const struct cause *cause)
 
 char *cause__key(const struct cause *cause)
 {
-	static GRegex *slot;
-	const GRegex *undefined =
-		text__regex(&slot, "undefined (?:reference to|symbol:) [`'‘]?([^'’]+)");
+	const GRegex *undefined = REGEX("undefined (?:reference to|symbol:) [`'‘]?([^'’]+)");
 	g_autoptr(GMatchInfo) match = NULL;
 	g_autofree char *file = NULL;
 
@@ -235,11 +233,9 @@ static bool read_results(GPtrArray *results, const json_t *array, enum result_ki
 static void make_printable(json_t **slot)
 {
 	g_autoptr(json_t) old = *slot;
-	const char *key;
-	json_t *value;
 
 	*slot = old ? json_object() : NULL;
-	json_object_foreach(old, key, value) {
+	for_each_member(key, value, old) {
 		g_autofree char *name = text__one_line(key);
 		g_autofree char *line = json__line(old, key);
 

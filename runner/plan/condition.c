@@ -33,28 +33,21 @@ char *condition__mistake(const char *fact, const char *test)
 
 static bool holds(const char *test, const char *value)
 {
-	static GRegex *slot;
-	g_autoptr(GMatchInfo) match = NULL;
-
 	if (!is_comparison(test))
 		return *test == '!' ? !text__matches(test + 1, value) : text__matches(test, value);
-	match = text__match(&slot, COMPARISON, test);
-	do {
+	for_each_match(match, REGEX(COMPARISON), test) {
 		g_auto(GStrv) groups = g_match_info_fetch_all(match);
 		int order = version__compare(value, groups[2]);
 
 		if (!g_ascii_isdigit(*value) || !strchr(groups[1], "<=>"[order + 1]))
 			return false;
-	} while (g_match_info_next(match, NULL));
+	}
 	return true;
 }
 
 char *conditions__unmet(json_t *when, const struct image *image, const char *version)
 {
-	const char *fact;
-	json_t *test;
-
-	json_object_foreach(when, fact, test) {
+	for_each_member(fact, test, when) {
 		g_autofree char *variable = g_ascii_strup(fact, -1);
 		const char *value = image__fact(image, image__has(image, fact) ? fact : variable);
 

@@ -40,13 +40,10 @@ static bool descend(const struct json_cursor *parent, const char *key, size_t in
 
 bool json_cursor__each_item(const struct json_cursor *cursor, validator *validate)
 {
-	json_t *item;
-	size_t i;
-
 	if (!json_is_array(cursor->value))
 		return json_cursor__error(cursor, "must be a list, in [ ]");
-	json_array_foreach(cursor->value, i, item) {
-		if (!descend(cursor, NULL, i, item, validate))
+	for_each_json(item, cursor->value) {
+		if (!descend(cursor, NULL, item_at, item, validate))
 			return false;
 	}
 	return true;
@@ -62,12 +59,9 @@ bool json_cursor__one_or_more(const struct json_cursor *cursor, validator *valid
 
 bool json_cursor__each_member(const struct json_cursor *cursor, validator *validate)
 {
-	const char *key;
-	json_t *member;
-
 	if (!json_is_object(cursor->value))
 		return json_cursor__error(cursor, "must be an object, in { }");
-	json_object_foreach(cursor->value, key, member) {
+	for_each_member(key, member, cursor->value) {
 		if (!descend(cursor, key, 0, member, validate))
 			return false;
 	}
@@ -78,21 +72,20 @@ bool json_cursor__has_fields(const struct json_cursor *cursor, const struct json
 {
 	g_autoptr(GPtrArray) keys = strings__new(NULL);
 	g_autofree char *choices = NULL;
-	const char *key;
-	json_t *member;
 
 	if (!json_is_object(cursor->value))
 		return json_cursor__error(cursor, "must be an object, in { }");
 	for (const struct json_key *field = fields; field->key; field++)
 		strings__add(keys, field->key);
 	choices = strings__join(keys, ", ");
-	json_object_foreach(cursor->value, key, member) {
+	for_each_member(key, member, cursor->value) {
 		if (!strings__has(keys, key))
 			return json_cursor__error(cursor, "unknown key \"%s\"; choose from %s", key,
 						  choices);
 	}
 	for (const struct json_key *field = fields; field->key; field++) {
-		member = json_object_get(cursor->value, field->key);
+		json_t *member = json_object_get(cursor->value, field->key);
+
 		if (member && !descend(cursor, field->key, 0, member, field->validate))
 			return false;
 	}

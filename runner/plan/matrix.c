@@ -6,10 +6,9 @@
 /* With these, the cell would not be what its name says, or would leave no binary to test. */
 static bool is_custom_argument(const char *word, GError **error)
 {
-	static GRegex *slot;
-	g_autofree char *own = text__capture("\\A[?]?(CC|LTO|O|OUTPUT)[:+?]?=", word);
+	g_autofree char *own = text__capture(word, "\\A[?]?(CC|LTO|O|OUTPUT)[:+?]?=");
 
-	if (!text__has(&slot, MAKE_ASSIGNMENT, word))
+	if (!text__has(REGEX(MAKE_ASSIGNMENT), word))
 		return bad_input(error,
 				 "--make: \"%s\" is not NAME=VALUE; quote a value that has spaces, "
 				 "as in --make \"EXTRA_CFLAGS='-O0 -g'\"",
@@ -71,10 +70,8 @@ json_t *matrix__parent(const struct matrix *matrix, const json_t *profile)
 char *matrix__choices(const struct matrix *matrix, const char *section)
 {
 	g_autoptr(GPtrArray) names = strings__new(NULL);
-	const char *name;
-	json_t *entry;
 
-	json_object_foreach(json_object_get(matrix->json, section), name, entry)
+	for_each_member(name, entry, json_object_get(matrix->json, section))
 		strings__add(names, name);
 	return strings__join(names, ", ");
 }
@@ -83,10 +80,8 @@ static GPtrArray *test_words(const json_t *json)
 {
 	json_t *sets = json_object_get(json, "test_sets");
 	GPtrArray *all = strings__new(NULL);
-	const char *name;
-	json_t *set;
 
-	json_object_foreach(sets, name, set) {
+	for_each_member(name, set, sets) {
 		g_auto(GStrv) words = json__to_strv(set);
 
 		strings__extend(all, const_strv(words));

@@ -30,8 +30,7 @@ static char *read_text(const char *path, gsize *length, GError **error)
 /* A copy of @value with its keys in lower case. *@clash is set to a key that then comes twice. */
 static json_t *fold_keys(json_t *value, const char **clash)
 {
-	json_t *copy, *item;
-	const char *key;
+	json_t *copy;
 
 	if (json_is_array(value)) {
 		copy = json_array();
@@ -42,7 +41,7 @@ static json_t *fold_keys(json_t *value, const char **clash)
 	if (!json_is_object(value))
 		return json_incref(value);
 	copy = json_object();
-	json_object_foreach(value, key, item) {
+	for_each_member(key, item, value) {
 		g_autofree char *lower = g_ascii_strdown(key, -1);
 
 		if (json_object_get(copy, lower))
@@ -87,10 +86,7 @@ static void merge(json_t *json, const json_t *layer, const char *key)
 
 static void merge_all(json_t *json, json_t *layer)
 {
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(layer, key, value)
+	for_each_member(key, value, layer)
 		merge(json, layer, key);
 }
 
@@ -125,14 +121,13 @@ static struct matrix *load(const char *path, json_t *known, GError **error)
  */
 static bool add_arguments(GPtrArray *arguments, const char *text)
 {
-	static GRegex *slot;
 	g_autoptr(GPtrArray) words = strings__new(NULL);
 	unsigned int assignments = 0;
 	bool several;
 
 	strings__split(words, text, NULL);
 	for_each_string(word, strings__strv(words))
-		assignments += text__has(&slot, MAKE_ASSIGNMENT, word);
+		assignments += text__has(REGEX(MAKE_ASSIGNMENT), word);
 	several = assignments > 1 && assignments == words->len;
 	strings__extend(arguments, several ? strings__strv(words) : STRV(text));
 	return several || assignments <= 1;
@@ -140,10 +135,7 @@ static bool add_arguments(GPtrArray *arguments, const char *text)
 
 static void split_arguments(const struct matrix *matrix)
 {
-	const char *name;
-	json_t *variant;
-
-	json_object_foreach(json_object_get(matrix->json, "variants"), name, variant) {
+	for_each_member(name, variant, json_object_get(matrix->json, "variants")) {
 		g_auto(GStrv) texts = json__to_strv(json_object_get(variant, "make"));
 		g_autoptr(GPtrArray) arguments = strings__new(NULL);
 

@@ -21,15 +21,14 @@ static bool is_texts(const struct json_cursor *cursor)
 static bool is_named_in(const struct json_cursor *cursor, const char *section,
 			const char *const *built_in, bool glob)
 {
-	const char *value = json_string_value(cursor->value), *name;
+	const char *value = json_string_value(cursor->value);
 	g_autoptr(GPtrArray) names = NULL;
 	g_autofree char *choices = NULL;
-	json_t *entry;
 
 	if (value && matrix__get(cursor->matrix, section, value))
 		return true;
 	names = strings__new(built_in);
-	json_object_foreach(json_object_get(cursor->matrix->json, section), name, entry)
+	for_each_member(name, entry, json_object_get(cursor->matrix->json, section))
 		strings__add(names, name);
 	for_each_string(known, strings__strv(names)) {
 		if (value &&

@@ -7,9 +7,8 @@
 
 static void keep_make_warning(struct build_job *build, const char *line)
 {
-	static GRegex *slot;
 	const char *text = build->make_warnings->len < MAKE_WARNINGS_MAX ?
-				   text__skip(&slot, "^Makefile[\\w.]*:\\d+: (?!\\*\\*\\*)", line) :
+				   text__skip(REGEX("^Makefile[\\w.]*:\\d+: (?!\\*\\*\\*)"), line) :
 				   line;
 
 	if (text != line)

@@ -18,6 +18,11 @@ struct job {
 	bool cut_short;
 };
 
+static inline bool job__is_in_guest(const struct job *job)
+{
+	return job->cell->kernel && !job->cell->on_host;
+}
+
 /* Fail with a cause that no log shows. */
 void job__fail(struct job *job, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -21,10 +21,10 @@ static char *find_shortage(const struct engine *engine, struct sandbox *sandbox,
 
 	sandbox__run(sandbox, &command, engine->timeout, &output);
 	sandbox__swap_log(sandbox, log);
-	kills = engine->memory ? text__capture("^oom_kill ([1-9]\\d*)", output) : NULL;
-	blocks = text__capture("^blocks (\\d+)", output);
-	block = text__capture("^block (\\d+)", output);
-	no_files = text__capture("^files [1-9]\\d* (0)$", output);
+	kills = engine->memory ? text__capture(output, "^oom_kill ([1-9]\\d*)") : NULL;
+	blocks = text__capture(output, "^blocks (\\d+)");
+	block = text__capture(output, "^block (\\d+)");
+	no_files = text__capture(output, "^files [1-9]\\d* (0)$");
 	if (kills)
 		return g_strdup_printf(
 			"out of memory: the kernel killed a process; a container may have %.1f GB (DM_MEMORY_LIMIT)",

@@ -14,11 +14,10 @@ struct test_sandbox {
 static void work_to_the_end(struct test_sandbox *one)
 {
 	struct job *job = &one->job;
-	g_autofree char *output = NULL;
 
 	one->work(job, one->data);
 	sandbox__run(job->sandbox, &(struct command){ .argv = STRV("true"), .shown = "" },
-		     one->timeout, &output);
+		     one->timeout, NULL);
 	job__report_panic(job);
 	job__find_shortage(job, MEGABYTES_TO_PASS);
 }

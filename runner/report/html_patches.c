@@ -21,15 +21,12 @@ static bool is_in_cell(const json_t *regression, const char *cell)
 
 static void print_patch_link(const struct run_page *page, const char *lead, const char *commit)
 {
-	json_t *patch;
-	size_t i;
-
-	json_array_foreach(commit ? gate_list(page, "patches") : NULL, i, patch) {
+	for_each_json(patch, commit ? gate_list(page, "patches") : NULL) {
 		g_autofree char *cite = json__line(patch, "cite");
 
 		if (!g_strcmp0(commit, json__string(patch, "commit")))
-			markup(page->out, "<small>%s <a href=\"#p%zu\">%s</a></small>", lead, i,
-			       cite ?: "");
+			markup(page->out, "<small>%s <a href=\"#p%zu\">%s</a></small>", lead,
+			       patch_at, cite ?: "");
 	}
 }
 
@@ -105,19 +102,18 @@ static void print_unrun_lines(const struct run_page *page)
 void run_page__series(const struct run_page *page)
 {
 	g_autofree char *reply = report__reply(page->report);
-	json_t *patches = gate_list(page, "patches"), *patch;
-	size_t i;
+	json_t *patches = gate_list(page, "patches");
 
 	if (!reply)
 		return;
 	fputs("<h2 id=\"series\">The series</h2><ul>\n", page->out);
-	json_array_foreach(patches, i, patch) {
+	for_each_json(patch, patches) {
 		g_autofree char *cite = json__line(patch, "cite");
 		g_autofree char *text = json__line(patch, "text");
 
 		fputs("<li>", page->out);
 		print_verdict(page, patch);
-		markup(page->out, " <a href=\"#p%zu\">%s</a><small>%s</small></li>\n", i,
+		markup(page->out, " <a href=\"#p%zu\">%s</a><small>%s</small></li>\n", patch_at,
 		       cite ?: "", text ?: "");
 	}
 	markup(page->out, "</ul><details%s><summary>The reply</summary><pre>%s</pre></details>\n",
@@ -127,18 +123,16 @@ void run_page__series(const struct run_page *page)
 
 void run_page__patch_panels(const struct run_page *page)
 {
-	json_t *patch, *regression;
-	size_t i, at;
-
-	json_array_foreach(gate_list(page, "patches"), i, patch) {
+	for_each_json(patch, gate_list(page, "patches")) {
 		g_autofree char *cite = json__line(patch, "cite");
 		g_autofree char *text = json__line(patch, "text");
 
-		page__begin_panel(page->report->run, 'p', i, "series", "All patches", page->out);
+		page__begin_panel(page->report->run, 'p', patch_at, "series", "All patches",
+				  page->out);
 		fputs("<h2>", page->out);
 		print_verdict(page, patch);
 		markup(page->out, " %s</h2><p>%s</p><ul>\n", cite ?: "", text ?: "");
-		json_array_foreach(gate_list(page, "regressions"), at, regression) {
+		for_each_json(regression, gate_list(page, "regressions")) {
 			if (json_equal(json_object_get(regression, "commit"),
 				       json_object_get(patch, "commit")))
 				print_regression(page, regression);

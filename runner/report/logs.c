@@ -93,7 +93,7 @@ static void print_fault(const struct run *run, const struct cell *cell, const st
 	g_autofree char *command = test ? logs__command(run, cell, test) : NULL;
 	g_autofree char *output =
 		test && with_output ? excerpt__result(run, cell, test, OUTPUT_BYTES) : NULL;
-	g_auto(GStrv) lines = text__split(output ?: "", "\n");
+	g_auto(GStrv) lines = text__split(output, "\n");
 
 	fprintf(out, "=== dm: %s: %s ===\n",
 		fault->expected ? "xfail" : status__label(fault->status), fault->text);
@@ -168,7 +168,6 @@ char *excerpt__step(const struct run *run, const struct step *step, size_t bytes
 
 char *excerpt__cause(const struct run *run, const struct step *step, const struct cause *cause)
 {
-	static GRegex *caret, *another;
 	g_autoptr(GBytes) file = log_or_nothing(run, step);
 	size_t size;
 	const char *log = g_bytes_get_data(file, &size);
@@ -180,10 +179,10 @@ char *excerpt__cause(const struct run *run, const struct step *step, const struc
 	size_t kept = text->len;
 
 	for (unsigned int i = 1; at && i < CARET_LINES && lines[i]; i++) {
-		if (text__has(&another, "\\A\\S+: |\\A  [A-Z]{2,} +\\S+\\z", lines[i]))
+		if (text__has(REGEX("\\A\\S+: |\\A  [A-Z]{2,} +\\S+\\z"), lines[i]))
 			break;
 		g_string_append_printf(text, "\n%s", lines[i]);
-		if (text__has(&caret, "\\A[\\s|]*~*\\^", lines[i]))
+		if (text__has(REGEX("\\A[\\s|]*~*\\^"), lines[i]))
 			kept = text->len;
 	}
 	return g_string_free(g_string_truncate(text, kept), false);

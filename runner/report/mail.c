@@ -76,8 +76,8 @@ static char *git_user(void)
 {
 	g_autofree char *said = git__ask(".", STRV("var", "GIT_COMMITTER_IDENT"), NULL);
 	g_autofree char *ident = text__one_line(said ?: "");
-	g_autofree char *name = text__capture("\\A(.*) <", ident);
-	g_autofree char *address = text__capture("<(\\S+)>", ident);
+	g_autofree char *name = text__capture(ident, "\\A(.*) <");
+	g_autofree char *address = text__capture(ident, "<(\\S+)>");
 	InternetAddress *user;
 	char *header;
 
@@ -111,11 +111,10 @@ static void put_subject(const char *subject, FILE *out)
 static void put_list(const char *name, const GPtrArray *words, const char *before,
 		     const char *after, const char *separator, FILE *out)
 {
-	static GRegex *plain;
 	bool any = false;
 
 	for_each_string(word, strings__strv(words)) {
-		if (!text__has(&plain, "\\A[!#-'*+\\--9=?-Z^-~]{1,250}\\z", word))
+		if (!text__has(REGEX("\\A[!#-'*+\\--9=?-Z^-~]{1,250}\\z"), word))
 			continue;
 		fprintf(out, "%s %s%s%s", any ? separator : name, before, word, after);
 		any = true;

@@ -10,12 +10,9 @@
 /* Print @text so that nothing in it is markup. */
 static void put(const char *text, FILE *out)
 {
-	static GRegex *slot;
 	g_autofree char *line = g_markup_escape_text(text, -1);
 	g_autofree char *escaped = g_regex_replace(
-		text__regex(
-			&slot,
-			"[][\\\\`*|~$]|^[-+#=]|^\\d+\\K[.)](?= |$)|(?<![[:alnum:]])_|_(?![[:alnum:]])"),
+		REGEX("[][\\\\`*|~$]|^[-+#=]|^\\d+\\K[.)](?= |$)|(?<![[:alnum:]])_|_(?![[:alnum:]])"),
 		line, -1, 0, "\\\\\\0", 0, NULL);
 
 	fputs(escaped, out);

@@ -72,10 +72,7 @@ static void note_pass(GHashTable *passed, char *key, const struct cell_verdict *
 
 static void list_passes(GHashTable *passed, const struct cell_verdict *cell)
 {
-	const char *feature;
-	json_t *present;
-
-	json_object_foreach(cell->build->features, feature, present) {
+	for_each_member(feature, present, cell->build->features) {
 		if (json_is_true(present))
 			note_pass(passed, other_key(cell, "feature", feature), cell);
 	}
@@ -109,13 +106,10 @@ static void compare_features(struct note_list *list, const struct image_verdict 
 			     GHashTable *passed, const struct cell_verdict *cell)
 {
 	for_each(const struct cell_verdict, twin, image->cells) {
-		const char *feature;
-		json_t *present;
-
 		if (twin->build_status != STATUS_PASS || twin->cell->build_cell ||
 		    strcmp(twin->cell->variant, cell->cell->variant) != 0)
 			continue;
-		json_object_foreach(twin->build->features, feature, present) {
+		for_each_member(feature, present, twin->build->features) {
 			g_autofree char *key = other_key(cell, "feature", feature);
 
 			if (json_is_true(present) && !json__flag(cell->build->features, feature))
@@ -200,31 +194,25 @@ static void note_expectations(struct note_list *list, const struct cell_verdict 
 	}
 }
 
-/*
- * A variant turns features off on purpose, so for a variant list only those that the image lacks.
- */
+/* A variant turns features off on purpose, so it gets notes only on those that the image lacks. */
 static void note_build(struct note_list *list, const struct cell_verdict *cell)
 {
 	bool plain = cell->cell->packaged || !strcmp(cell->cell->variant, DEFAULT_VARIANT);
-	const char *feature, *file;
-	json_t *reason, *text;
 
 	if (cell->cell->packaged && cell->build_status == STATUS_PASS)
 		add_note(list, NOTE_PACKAGED, cell, "perf %s, of %s",
 			 cell__version(cell->cell, NULL), image__fact(cell->cell->image, "os"));
 	if (cell->built && cell->build->werror_causes->len)
-		add_note(list, NOTE_EXPECTED, cell,
-			 "for its tests, it was built again with WERROR=0%s",
-			 strstr(cell->build->by_hand ?: "", " NO_RUST=1") ? " and without Rust" :
-									    "");
-	json_object_foreach(cell->build->hazards, file, text)
+		add_note(list, NOTE_EXPECTED, cell, "for its tests, it was built again with %s",
+			 g_strrstr(cell->build->by_hand ?: "", "WERROR=0") ?: "WERROR=0");
+	for_each_member(file, text, cell->build->hazards)
 		add_note(list, NOTE_RACE, cell, "%s", json_string_value(text));
 	if (cell->build->no_reuse)
 		add_note(list, NOTE_NO_REUSE, cell, "%s", cell->build->no_reuse);
 	for_each_string(option, cell->build->unknown_options)
 		add_note(list, NOTE_UNKNOWN_OPTION, cell,
 			 "%s: no Makefile reads it, so it has no effect", option);
-	json_object_foreach(cell->build->features_off, feature, reason) {
+	for_each_member(feature, reason, cell->build->features_off) {
 		if (plain || g_str_has_prefix(json_string_value(reason), FEATURE_TEST))
 			add_note(list, NOTE_FEATURE_OFF, cell, "%s: %s", feature,
 				 json_string_value(reason));

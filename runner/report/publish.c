@@ -24,9 +24,8 @@ static void link_from_earlier(const struct run *run)
 	g_autofree char *dir = id ? g_build_filename(run->dir, "..", id, NULL) : NULL;
 	g_autofree char *path = dir ? g_build_filename(dir, RUN_PAGE, NULL) : NULL;
 	g_autofree char *link = page__run_link(run->id, true);
-	g_autofree char *text = NULL;
-	g_autoptr(GString) page =
-		path && g_file_get_contents(path, &text, NULL, NULL) ? g_string_new(text) : NULL;
+	g_autofree char *text = path ? file__text(path) : NULL;
+	g_autoptr(GString) page = text ? g_string_new(text) : NULL;
 
 	if (page && g_string_replace(page, NO_LATER_RUN, link, 1))
 		save(dir, RUN_PAGE, page->str);

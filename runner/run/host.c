@@ -1,6 +1,5 @@
 #include "run/host.h"
 
-#include <gio/gfiledescriptorbased.h>
 #include <sys/utsname.h>
 
 #include "model/image.h"
@@ -28,11 +27,9 @@ static char *worker_command(void)
 /* A worker that became the master of a shared connection would take the others with it. */
 struct host *host__parse(const char *text, GError **error)
 {
-	static GRegex *slot;
 	g_autofree char *line = text__one_line(text);
-	g_autoptr(GMatchInfo) match =
-		text__match(&slot, "^((?:\\w[\\w.+-]*@)?\\w[\\w.-]*)(?::(\\d+))?$", line);
-	g_auto(GStrv) parts = match ? g_match_info_fetch_all(match) : NULL;
+	g_auto(GStrv) parts =
+		text__groups(REGEX("^((?:\\w[\\w.+-]*@)?\\w[\\w.-]*)(?::(\\d+))?$"), line);
 	g_autofree char *command = worker_command();
 	guint64 slots = 0;
 	struct host *host;
@@ -95,11 +92,6 @@ void host__free(void *data)
 	g_free(host);
 }
 
-static int fd_of(gpointer stream)
-{
-	return g_file_descriptor_based_get_fd(G_FILE_DESCRIPTOR_BASED(stream));
-}
-
 /* As in struct host. */
 static const char *connection__foreign_machine(const struct connection *connection)
 {
@@ -126,8 +118,9 @@ bool connection__open(struct connection *connection, const struct host *host, GE
 			       connection->stderr_file, ORPHAN_ASKED, error);
 	if (!connection->process)
 		return false;
-	wire__open(&connection->wire, fd_of(g_subprocess_get_stdout_pipe(connection->process)),
-		   fd_of(g_subprocess_get_stdin_pipe(connection->process)));
+	wire__open(&connection->wire,
+		   process__pipe_fd(g_subprocess_get_stdout_pipe(connection->process)),
+		   process__pipe_fd(g_subprocess_get_stdin_pipe(connection->process)));
 	connection->wire.timeout = host->queues ? 0 : timeout;
 	connection->hello = connection__receive(connection, error);
 	connection->wire.timeout = timeout;
@@ -145,18 +138,13 @@ bool connection__open(struct connection *connection, const struct host *host, GE
 
 bool connection__lost(struct connection *connection, GError **error)
 {
-	char text[4096] = "";
 	g_autofree char *error_line = NULL;
-	off_t size;
 
 	if (connection->wire.late)
 		return bad_machine(error, "it gave no sign of life for %u s",
 				   connection->wire.timeout);
 	process__wait(connection->process, 1);
-	size = lseek(fileno(connection->stderr_file), 0, SEEK_END);
-	if (pread(fileno(connection->stderr_file), text, sizeof(text) - 1,
-		  MAX(size + 1 - (off_t)sizeof(text), 0)) > 0)
-		error_line = process__error_line(text);
+	error_line = process__error_line_in(connection->stderr_file);
 	return bad_machine(error, "%s: %s",
 			   connection->hello ? "its worker was lost" : "no worker started",
 			   error_line ?: "it was killed, or cut off");

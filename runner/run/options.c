@@ -23,7 +23,6 @@ const char *invocation__value(const struct invocation *call, const char *option)
 /* It would be taken for the name of an image. */
 static bool refuse_assignments(char *const *operands, GError **error)
 {
-	static GRegex *slot;
 	g_autoptr(GPtrArray) found = strings__new(NULL);
 	g_autofree char *words = NULL;
 	g_autofree char *option = NULL;
@@ -31,7 +30,7 @@ static bool refuse_assignments(char *const *operands, GError **error)
 	for_each_string(word, operands) {
 		g_autofree char *line = text__one_line(word);
 
-		if (text__has(&slot, MAKE_ASSIGNMENT, line) &&
+		if (text__has(REGEX(MAKE_ASSIGNMENT), line) &&
 		    !g_file_test(word, G_FILE_TEST_EXISTS))
 			strings__add(found, line);
 	}

@@ -435,9 +435,7 @@ bool planner__make(struct planner *planner, const struct run_options *options,
 	return true;
 }
 
-/*
- * Warn of a word that matches no test. If other words do match, a misspelt one would go unnoticed.
- */
+/* If other words match tests, a misspelt one would go unnoticed without this warning. */
 static void say_if_unmatched(const struct verdict *verdict, const char *word)
 {
 	bool tested = false;

@@ -26,9 +26,7 @@ void wire__close(struct wire *wire);
 /* It takes @message. @path may be NULL. Any thread may send. */
 bool wire__send(struct wire *wire, json_t *message, const char *path);
 
-/*
- * NULL once the other end is lost. What is no message, such as a login's greeting, is passed over.
- */
+/* NULL once the other end is lost. Other lines, such as a login's greeting, are passed over. */
 json_t *wire__receive(struct wire *wire);
 
 /* Read the file of @message, if it has one, to @path. With @error unset, the other end is lost. */

@@ -15,9 +15,8 @@
 /* The number that is the first group of @pattern in the file @path, or else @otherwise. */
 static guint64 read_number(const char *path, const char *pattern, guint64 otherwise)
 {
-	g_autofree char *text = NULL;
-	g_autofree char *number =
-		g_file_get_contents(path, &text, NULL, NULL) ? text__capture(pattern, text) : NULL;
+	g_autofree char *text = file__text(path);
+	g_autofree char *number = text__capture(text, "%s", pattern);
 
 	return number ? g_ascii_strtoull(number, NULL, 10) : otherwise;
 }
@@ -25,10 +24,8 @@ static guint64 read_number(const char *path, const char *pattern, guint64 otherw
 /* A Slurm job or a CI runner has less than its machine, by its cgroup or one above that. */
 static void apply_cgroups(struct capacity *capacity)
 {
-	g_autofree char *text = NULL;
-	g_autofree char *own = g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL) ?
-				       text__capture("^0::(.*)", text) :
-				       NULL;
+	g_autofree char *text = file__text("/proc/self/cgroup");
+	g_autofree char *own = text__capture(text, "^0::(.*)");
 	g_autofree char *dir = g_strconcat(CGROUPS, own, NULL);
 
 	for (; g_str_has_prefix(dir, CGROUPS); text__set(&dir, g_path_get_dirname(dir))) {

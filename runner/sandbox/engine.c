@@ -15,19 +15,12 @@
 #define TURNS 8
 #define TURN_SECONDS 60
 
-static bool installed(const char *program)
-{
-	g_autofree char *path = g_find_program_in_path(program);
-
-	return path;
-}
-
 static const char *find_program(GError **error)
 {
 	const char *wanted = g_getenv("DM_ENGINE");
 
 	if (wanted && *wanted) {
-		if (installed(wanted))
+		if (process__is_installed(wanted))
 			return wanted;
 		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
 			    "DM_ENGINE is \"%s\", which is not installed; use podman or docker",
@@ -35,7 +28,7 @@ static const char *find_program(GError **error)
 		return NULL;
 	}
 	for_each_string(program, STRV("podman", "docker")) {
-		if (installed(program))
+		if (process__is_installed(program))
 			return program;
 	}
 	return bad_machine_ptr(
@@ -165,9 +158,9 @@ static json_t *ask_info(const struct engine *engine, GError **error)
 /* Labels alone restrict nothing: the host's policy must be enforced too. */
 static bool selinux_enforces(void)
 {
-	g_autofree char *mode = NULL;
+	g_autofree char *mode = file__text("/sys/fs/selinux/enforce");
 
-	return g_file_get_contents("/sys/fs/selinux/enforce", &mode, NULL, NULL) && *mode == '1';
+	return mode && *mode == '1';
 }
 
 static guint64 count_user_ids(const json_t *host)
@@ -213,7 +206,8 @@ static bool read_podman(struct engine *engine, json_t *info, const char *cache, 
 	drop_caps(engine, has_controller(engine, host, "memory"),
 		  has_controller(engine, host, "pids"));
 	/* crun refuses a host that mounts both versions of cgroups. */
-	if (g_file_test("/sys/fs/cgroup/unified", G_FILE_TEST_IS_DIR) && installed("runc") &&
+	if (g_file_test("/sys/fs/cgroup/unified", G_FILE_TEST_IS_DIR) &&
+	    process__is_installed("runc") &&
 	    !g_strcmp0(json__string(json_object_get(host, "ociRuntime"), "name"), "crun"))
 		engine->runtime = "runc";
 	return !seccomp || !*seccomp || write_seccomp(engine, seccomp, cache, error);

@@ -68,7 +68,7 @@ bool guest__probe_kvm(const struct guest *guest)
 			      G_SUBPROCESS_FLAGS_STDOUT_SILENCE | G_SUBPROCESS_FLAGS_STDERR_SILENCE,
 			      NULL, ORPHAN_KILLED, NULL);
 	if (qemu && process__wait(qemu, KVM_PROBE_SECONDS))
-		g_file_get_contents(console, &said, NULL, NULL);
+		said = file__text(console);
 	return said && (strstr(said, "not syncing: VFS") || strstr(said, "No working init found"));
 }
 
@@ -145,11 +145,9 @@ void console__close(struct console *console)
 /* Of an oops, keep what happened and where. A warning has a "RIP" too, but no alarm before it. */
 static void take_line(struct console *console, const char *line)
 {
-	static GRegex *slot;
 	bool first = !console->alarms->len;
 	bool alarm = text__has(
-		&slot,
-		"\\bBUG: |kernel BUG at |Oops[: ]|int3: |protection fault|Unable to handle kernel|^dm-init: ",
+		REGEX("\\bBUG: |kernel BUG at |Oops[: ]|int3: |protection fault|Unable to handle kernel|^dm-init: "),
 		line);
 
 	if (console->alarms->len < PANIC_LINES && !console->panicked &&

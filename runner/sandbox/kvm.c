@@ -3,10 +3,8 @@
 /* An x86 host can have /dev/kvm without these, but an ordinary kernel then hangs in it. */
 static bool cpu_lacks_virtualization(void)
 {
-	g_autofree char *text = NULL;
-	g_autofree char *flags = g_file_get_contents("/proc/cpuinfo", &text, NULL, NULL) ?
-					 text__capture("^flags\\s*:(.*)", text) :
-					 NULL;
+	g_autofree char *text = file__text("/proc/cpuinfo");
+	g_autofree char *flags = text__capture(text, "^flags\\s*:(.*)");
 
 	return flags && !g_regex_match_simple("\\b(?:vmx|svm)\\b", flags, 0, 0);
 }

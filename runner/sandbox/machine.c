@@ -74,9 +74,7 @@ const struct machine *machine__of_host(void)
 
 bool machine__has_qemu(const struct machine *machine)
 {
-	g_autofree char *path = g_find_program_in_path(machine->qemu[0]);
-
-	return path;
+	return process__is_installed(machine->qemu[0]);
 }
 
 static bool has_magic(FILE *file, const char *magic)

@@ -111,10 +111,10 @@ void owners__reap(void)
 	for_each_string(name, names) {
 		g_autofree char *path = g_build_filename(dir, name, NULL);
 		g_autoptr(FILE) file = g_uuid_string_is_valid(name) ? claim(dir, path) : NULL;
-		g_autofree char *program = NULL;
+		g_autofree char *program = file ? file__text(path) : NULL;
 		g_autofree char *found = NULL;
 
-		if (file && g_file_get_contents(path, &program, NULL, NULL))
+		if (program)
 			found = g_find_program_in_path(*program ? program : "podman");
 		if (!found)
 			continue;

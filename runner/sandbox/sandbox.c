@@ -1,13 +1,20 @@
 #include "sandbox/sandbox.h"
 
-#include <gio/gfiledescriptorbased.h>
-
 #include "sandbox/capacity.h"
 #include "sandbox/guest.h"
 #include "sandbox/owner.h"
 
 #define BOOT_SECONDS 120
 #define STOP_SECONDS 10
+#define HASTE_SECONDS 3 /* the same after an interrupt */
+/* A guest that has not obeyed a kill after this long is hung. */
+#define DEAF_SECONDS 30
+#define OOPS_SECONDS 10
+#define OUTPUT_MAX (16 << 20)
+#define HEARTBEAT_SECONDS 1
+/* The kernel starts a few threads by itself, and a loop that sleeps adds a little load. */
+#define PROGRESS_PROCESSES 10
+#define PROGRESS_LOAD 0.7
 
 /* Tells a command that is silent from an engine that hangs. Times are by clock__now(). */
 struct heartbeat {
@@ -53,15 +60,6 @@ struct sandbox {
 	unsigned int reboots;
 	bool threads;
 };
-
-/* A guest that has not obeyed a kill after this long is hung. */
-#define DEAF_SECONDS 30
-#define OOPS_SECONDS 10
-#define OUTPUT_MAX (16 << 20)
-#define HEARTBEAT_SECONDS 1
-/* The kernel starts a few threads by itself, and a loop that sleeps adds a little load. */
-#define PROGRESS_PROCESSES 10
-#define PROGRESS_LOAD 0.7
 
 static void send_command(struct sandbox *sandbox, const char *format, ...)
 {
@@ -115,7 +113,6 @@ static void drop_client(struct sandbox *sandbox)
 static bool spawn_client(struct sandbox *sandbox, const GPtrArray *args, GError **error)
 {
 	GSubprocessFlags flags = G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE;
-	GInputStream *output;
 
 	sandbox->stderr_file = sandbox->stderr_file ?: tmpfile();
 	if (!sandbox->stderr_file)
@@ -124,9 +121,8 @@ static bool spawn_client(struct sandbox *sandbox, const GPtrArray *args, GError 
 					 sandbox->guest ? ORPHAN_KILLED : ORPHAN_LEFT, error);
 	if (!sandbox->client)
 		return false;
-	output = g_subprocess_get_stdout_pipe(sandbox->client);
 	sandbox->lines =
-		lines__new(g_file_descriptor_based_get_fd(G_FILE_DESCRIPTOR_BASED(output)));
+		lines__new(process__pipe_fd(g_subprocess_get_stdout_pipe(sandbox->client)));
 	return true;
 }
 
@@ -429,7 +425,7 @@ enum command_event sandbox__next(struct sandbox *sandbox, gint64 deadline, const
 int sandbox__run(struct sandbox *sandbox, const struct command *command, unsigned int seconds,
 		 char **output)
 {
-	GString *text = g_string_new(NULL);
+	g_autoptr(GString) text = g_string_new(NULL);
 	enum command_event event;
 	bool killed = false;
 	const char *line;
@@ -446,11 +442,10 @@ int sandbox__run(struct sandbox *sandbox, const struct command *command, unsigne
 			g_string_append_printf(text, "%s\n", line);
 		}
 	}
-	*output = g_string_free(text, false);
+	if (output)
+		*output = g_strdup(text->str);
 	return killed ? EXIT_UNKNOWN : sandbox->status;
 }
-
-#define HASTE_SECONDS 3
 
 static char *make_name(void)
 {
@@ -650,12 +645,9 @@ void sandbox__renew(struct sandbox *sandbox, unsigned int seconds)
 
 static void set_lost_error(struct sandbox *sandbox, GError **error)
 {
-	char text[4096] = "";
-	g_autofree char *error_line = NULL;
+	g_autofree char *error_line =
+		sandbox->stderr_file ? process__error_line_in(sandbox->stderr_file) : NULL;
 
-	if (sandbox->stderr_file &&
-	    pread(fileno(sandbox->stderr_file), text, sizeof(text) - 1, 0) > 0)
-		error_line = process__error_line(text);
 	if (sandbox->heartbeat.stopped) {
 		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
 			    "the container or its engine hangs: it gave no answer in %u s",

@@ -122,7 +122,7 @@ void sandbox__kill_all(struct sandbox *sandbox);
 
 /*
  * Run @command to its end, or kill it after @seconds, and return its status. *@output gets the
- * first 16 MB of what it printed.
+ * first 16 MB of what it printed, unless @output is NULL.
  */
 int sandbox__run(struct sandbox *sandbox, const struct command *command, unsigned int seconds,
 		 char **output);

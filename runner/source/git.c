@@ -87,7 +87,6 @@ char *git__resolve(const char *dir, const char *rev, GError **error)
 
 char *git__name(const char *dir, const char *rev)
 {
-	static GRegex *slot;
 	g_autofree char *commit = git__resolve(dir, rev, NULL);
 	g_autofree char *name = git__ask(
 		dir, STRV("rev-parse", "--verify", "--abbrev-ref", "--end-of-options", rev), NULL);
@@ -99,12 +98,11 @@ char *git__name(const char *dir, const char *rev)
 	text__set(&name, git__ask(dir, STRV("describe", "--all", "--exact-match", commit), NULL));
 	if (!name)
 		name = git__ask(dir, STRV("describe", "--tags", commit), NULL);
-	return name ? text__one_line(text__skip(&slot, "\\A(?:heads|tags|remotes)/", name)) : NULL;
+	return name ? text__one_line(text__skip(REGEX("\\A(?:heads|tags|remotes)/"), name)) : NULL;
 }
 
 GHashTable *git__blame(const char *dir, const char *range, const char *path)
 {
-	static GRegex *slot;
 	g_autofree char *said = git__ask(dir,
 					 STRV("blame", "--incremental", "--no-textconv",
 					      "--ignore-revs-file=", range, "--", path),
@@ -113,12 +111,11 @@ GHashTable *git__blame(const char *dir, const char *range, const char *path)
 	GHashTable *hashes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
 	for_each_string(line, lines) {
-		g_autoptr(GMatchInfo) match =
+		g_auto(GStrv) parts =
 			g_str_is_ascii(line) ?
-				text__match(&slot, "\\A([0-9a-f]{40,}) \\d+ (\\d+) (\\d+)\\z",
-					    line) :
+				text__groups(REGEX("\\A([0-9a-f]{40,}) \\d+ (\\d+) (\\d+)\\z"),
+					     line) :
 				NULL;
-		g_auto(GStrv) parts = match ? g_match_info_fetch_all(match) : NULL;
 		guint64 first = parts ? g_ascii_strtoull(parts[2], NULL, 10) : 0;
 
 		for (guint64 i = parts ? g_ascii_strtoull(parts[3], NULL, 10) : 0; i--;)

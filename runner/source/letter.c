@@ -62,10 +62,8 @@ static unsigned int count_files(const char *text)
 /* What goes into a reply's headers is kept only if it has the plainest form. */
 static void add_plain(json_t *array, const char *text)
 {
-	static GRegex *slot;
-
 	if (text && g_str_is_ascii(text) && json_array_size(array) < ADDRESSES_MAX &&
-	    text__has(&slot, "^(?!.*=\\?)\\w[\\w.+=$%/~-]{0,300}(?:@[\\w.-]{1,255})?\\z", text))
+	    text__has(REGEX("^(?!.*=\\?)\\w[\\w.+=$%/~-]{0,300}(?:@[\\w.-]{1,255})?\\z"), text))
 		json_array_append_new(array, json_string(text));
 }
 
@@ -133,11 +131,9 @@ static char *find_base(const char *text)
 {
 	g_autoptr(GRegex) regex =
 		g_regex_new("(?im)^base-commit: *([0-9a-f]{7,64})\\s*$", G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
 	char *base = NULL;
 
-	for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
-	     g_match_info_next(match, NULL))
+	for_each_match(match, regex, text)
 		text__set(&base, g_match_info_fetch(match, 1));
 	return base;
 }
@@ -160,7 +156,7 @@ static void read_parts(struct letter *letter, GMimeMessage *message)
 
 static unsigned int find_number(const char *pattern, const char *text, unsigned int otherwise)
 {
-	g_autofree char *digits = text__capture(pattern, text);
+	g_autofree char *digits = text__capture(text, "%s", pattern);
 
 	return digits ? g_ascii_strtoull(digits, NULL, 10) : otherwise;
 }
@@ -170,11 +166,11 @@ static void read_subject(struct letter *letter)
 {
 	/* Every language has its own "Re:", so take any short word that comes before a tag. */
 	g_autofree char *start = text__capture(
+		letter->subject,
 		"(?i)\\A((?:\\s*(?:\\[(?![^]]*(?:PATCH|RFC|\\d/\\d))[^]]*\\]|(?:re|fwd?) ?:|"
-		"[^\\s:[]{1,12} ?(?::|：)(?=\\s*(?:\\[|re:))))*)",
-		letter->subject);
+		"[^\\s:[]{1,12} ?(?::|：)(?=\\s*(?:\\[|re:))))*)");
 	g_autofree char *tags =
-		text__capture("\\A((?:\\s*\\[[^]]*\\])*)", letter->subject + strlen(start));
+		text__capture(letter->subject + strlen(start), "\\A((?:\\s*\\[[^]]*\\])*)");
 
 	letter->tags = g_strconcat(start, tags, NULL);
 	letter->title = text__one_line(letter->subject + strlen(letter->tags));
@@ -200,7 +196,7 @@ static GBytes *without_carriage_returns(GBytes *bytes)
 /* Keep the lines that say what changes, and so leave out signatures and lists' footers. */
 static char *bare_diff(const char *patch)
 {
-	g_autofree char *from_first = text__capture("(?s)^((?:diff --git|--- \\S).*)", patch);
+	g_autofree char *from_first = text__capture(patch, "(?s)^((?:diff --git|--- \\S).*)");
 	GString *diff = g_string_new(NULL);
 
 	for (char *rest = from_first, *line; (line = strsep(&rest, "\n"));) {
@@ -215,7 +211,7 @@ static char *bare_diff(const char *patch)
 static void take_patch(struct letter *letter, GBytes *patch)
 {
 	g_autofree char *text = g_strndup(g_bytes_get_data(patch, NULL), g_bytes_get_size(patch));
-	g_autofree char *first = text__capture("^((?:diff --git|--- )[^\\n]*)", text);
+	g_autofree char *first = text__capture(text, "^((?:diff --git|--- )[^\\n]*)");
 
 	letter->patch = g_bytes_ref(patch);
 	if (first && g_str_has_suffix(first, "\r"))
@@ -229,9 +225,9 @@ static void take_patch(struct letter *letter, GBytes *patch)
 
 static void take_log(struct letter *letter, const char *info, GBytes *body)
 {
-	g_autofree char *name = text__capture("^Author: ([^\\n]*)", info);
-	g_autofree char *address = text__capture("^Email: ([^\\n]*)", info);
-	g_autofree char *subject = text__capture("^Subject: ([^\\n]*)", info);
+	g_autofree char *name = text__capture(info, "^Author: ([^\\n]*)");
+	g_autofree char *address = text__capture(info, "^Email: ([^\\n]*)");
+	g_autofree char *subject = text__capture(info, "^Subject: ([^\\n]*)");
 	g_autofree char *text =
 		text__printable(g_bytes_get_data(body, NULL), (gssize)g_bytes_get_size(body));
 
@@ -312,7 +308,7 @@ struct letter *letter__parse(const char *text, GError **error)
 	letter->headers = read_headers(message, letter->subject);
 	letter->id = g_strdup(g_mime_message_get_message_id(message));
 	if (!letter->id)
-		letter->id = text__capture("\\AFrom (?!0+ )([0-9a-f]{40,64}) ", text);
+		letter->id = text__capture(text, "\\AFrom (?!0+ )([0-9a-f]{40,64}) ");
 	letter->from_b4 = g_str_has_prefix(text, "From git@z ");
 	date = g_mime_message_get_date(message);
 	letter->date = date ? MAX(g_date_time_to_unix(date), 0) : 0;

@@ -79,8 +79,8 @@ static bool add_file(struct reader *reader, const char *path, GError **error)
 /* For an empty commit, git format-patch writes an empty file, whose name alone has the number. */
 static bool add_empty_file(struct reader *reader, const char *name, GError **error)
 {
-	g_autofree char *number = text__capture("\\A(?:v\\d+-)?(\\d{4})-.*\\.patch\\z", name);
-	g_autofree char *version = text__capture("\\A(v\\d+)-", name);
+	g_autofree char *number = text__capture(name, "\\A(?:v\\d+-)?(\\d{4})-.*\\.patch\\z");
+	g_autofree char *version = text__capture(name, "\\A(v\\d+)-");
 	g_autofree char *title = text__one_line(name);
 	g_autofree char *text =
 		g_strdup_printf("Subject: [PATCH %s] %s\n\n", version ?: "v1", title);
@@ -194,7 +194,7 @@ static bool add_folder(struct reader *reader, const char *dir, GError **error)
 static char *b4_cover_path(const char *location)
 {
 	g_autofree char *stem =
-		text__capture("(?s)\\A(.*)\\.(?:mbx|maildir|patches)/?\\z", location);
+		text__capture(location, "(?s)\\A(.*)\\.(?:mbx|maildir|patches)/?\\z");
 
 	return stem ? g_strconcat(stem, ".cover", NULL) : NULL;
 }

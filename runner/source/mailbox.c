@@ -326,7 +326,7 @@ static bool choose_numbered(struct mailbox *mailbox, GPtrArray *postings,
 /* The hash of the first file that @letter changes, from before the change; or NULL. */
 static char *first_preimage(const struct letter *letter)
 {
-	return text__capture("^index ([0-9a-f]+)\\.\\.", letter->diff);
+	return text__capture(letter->diff, "^index ([0-9a-f]+)\\.\\.");
 }
 
 /* Does a patch after the one at @index put that patch's first file back as it was? */

@@ -20,14 +20,12 @@ static bool is_url(const char *location)
 /* A password may have a slash that is not escaped. What is before that is then no port. */
 char *source__public_name(const char *location)
 {
-	static GRegex *slot;
 	g_autofree char *line = text__one_line(location);
 
 	if (!is_url(line))
 		return g_steal_pointer(&line);
-	return g_regex_replace_literal(
-		text__regex(&slot, "(?<=://)(?:[^/:[]*:(?!\\d*(?:/|$))(?![^/]*@[^/]*/).*@|[^/]*@)"),
-		line, -1, 0, "", 0, NULL);
+	return text__replaced(
+		line, REGEX("(?<=://)(?:[^/:[]*:(?!\\d*(?:/|$))(?![^/]*@[^/]*/).*@|[^/]*@)"), "");
 }
 
 /*
@@ -77,9 +75,7 @@ static bool take_archive(struct source *source, const struct source_request *req
 	return tree__snapshot(source, &tree, request->project, request->cache, error);
 }
 
-/*
- * One that cannot be unpacked is fetched once more, since the cache's copy may be what is damaged.
- */
+/* One that cannot be unpacked is fetched once more, since the cache's copy may be damaged. */
 static bool take_url(struct source *source, const struct source_request *request, GError **error)
 {
 	for (bool fresh = false;;) {

@@ -142,10 +142,8 @@ void run__free(struct run *run)
 
 bool run__is_id(const char *name)
 {
-	static GRegex *slot;
-
 	return g_utf8_validate(name, -1, NULL) &&
-	       text__has(&slot, "^\\d{8}-\\d{6}-\\d{3}\\z", name);
+	       text__has(REGEX("^\\d{8}-\\d{6}-\\d{3}\\z"), name);
 }
 
 char *run__patches(const struct run *run)
@@ -201,9 +199,8 @@ static bool claim_id(struct run *run, const char *results, GError **error)
 guint64 run__sequence(const char *dir)
 {
 	g_autofree char *path = g_build_filename(dir, SEQUENCE_FILE, NULL);
-	g_autofree char *text = NULL;
+	g_autofree char *text = file__text(path);
 
-	g_file_get_contents(path, &text, NULL, NULL);
 	return MIN(g_ascii_strtoull(text ?: "", NULL, 10), G_MAXINT64);
 }
 

@@ -58,17 +58,16 @@ struct plan *shard__cut(struct shard shard, const struct plan *plan, GError **er
 /* Each machine may have built its own images and kernels. All else must be the same. */
 static json_t *comparable_plan(const struct plan *plan)
 {
-	json_t *cells = json_deep_copy(json_object_get(plan->whole, "cells")), *cell;
-	size_t i;
+	json_t *cells = json_deep_copy(json_object_get(plan->whole, "cells"));
 
-	json_array_foreach(cells, i, cell) {
+	for_each_json(cell, cells) {
 		for_each_string(key,
 				STRV("kernel_id", "kernel_option", "root_id", "problem", "skip"))
 			json_object_del(cell, key);
 	}
-	return json_pack("[b i i i s s s? s? o?]", plan->network, plan->repeat, plan->timeout,
-			 plan->test_timeout, strchr(plan->shard, '/') ?: "", plan->label ?: "",
-			 plan->project, plan->mounts, cells);
+	return json_pack("[b cell_at cell_at cell_at s s s? s? o?]", plan->network, plan->repeat,
+			 plan->timeout, plan->test_timeout, strchr(plan->shard, '/') ?: "",
+			 plan->label ?: "", plan->project, plan->mounts, cells);
 }
 
 static bool belongs(const struct run *run, const GPtrArray *runs, GError **error)

@@ -108,11 +108,16 @@ char *file__beneath(const char *root, const char *name)
 char *file__read_beneath(const char *root, const char *name)
 {
 	g_autofree char *path = file__beneath(root, name);
-	char *text = NULL;
 	struct stat st;
 
-	if (path && !stat(path, &st) && st.st_size <= TEXT_FILE_MAX)
-		g_file_get_contents(path, &text, NULL, NULL);
+	return path && !stat(path, &st) && st.st_size <= TEXT_FILE_MAX ? file__text(path) : NULL;
+}
+
+char *file__text(const char *path)
+{
+	char *text = NULL;
+
+	g_file_get_contents(path, &text, NULL, NULL);
 	return text;
 }
 

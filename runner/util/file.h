@@ -49,7 +49,8 @@ char *file__beneath(const char *root, const char *name);
 /* The same file's contents, or NULL. This is for text, so it is NULL for a huge file too. */
 char *file__read_beneath(const char *root, const char *name);
 
-/* The contents of a file of dm's own, or NULL. */
+/* The contents of a file of dm's own or of the kernel's, or NULL. */
+char *file__text(const char *path);
 GBytes *file__bytes(const char *path);
 
 /* All of @file that has not been read yet. */

@@ -23,11 +23,19 @@ static inline json_int_t json__integer(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
-/* Walk the items of an array, which may be NULL. */
+/* Walk the items of an array, which may be NULL. The index of @item is in item_at. */
 #define for_each_json(item, array)                                                          \
 	for (json_t * item, *item##_all = (json_t *)(array); item##_all; item##_all = NULL) \
 		for (size_t item##_at = 0; (item = json_array_get(item##_all, item##_at));  \
 		     item##_at++)
+
+/* Walk the members of an object, which may be NULL. */
+#define for_each_member(key, value, object)                                                      \
+	for (json_t * value, *value##_all = (json_t *)(object); value##_all; value##_all = NULL) \
+		for (const char *key = json_object_iter_key(json_object_iter(value##_all));      \
+		     (key) && ((value) = json_object_iter_value(json_object_key_to_iter(key)));  \
+		     (key) = json_object_iter_key(                                               \
+			     json_object_iter_next(value##_all, json_object_key_to_iter(key))))
 
 /* A copy of the string at @key as one printable line, or NULL. */
 char *json__line(const json_t *object, const char *key);

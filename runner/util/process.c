@@ -1,6 +1,6 @@
 #include "util/process.h"
 
-#include <gio/gunixinputstream.h>
+#include <gio/gfiledescriptorbased.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -14,6 +14,7 @@
 
 #define STOP_SECONDS 5
 #define TAIL_LINES 50
+#define NO_COMPLAINT "it gave no reason"
 
 static void new_session(gpointer orphan)
 {
@@ -96,7 +97,7 @@ unsigned int processes__signal(const char *word, int signal)
 char *process__error_line(const char *stderr_text)
 {
 	g_auto(GStrv) lines = text__lines(stderr_text);
-	const char *best = "it gave no reason";
+	const char *best = NO_COMPLAINT;
 	bool is_error = false;
 
 	for_each_string(line, lines) {
@@ -108,6 +109,29 @@ char *process__error_line(const char *stderr_text)
 		is_error |= says_error;
 	}
 	return text__one_line(best);
+}
+
+char *process__error_line_in(FILE *stderr_file)
+{
+	char text[1 << 16] = "";
+	off_t size = lseek(fileno(stderr_file), 0, SEEK_END);
+
+	if (pread(fileno(stderr_file), text, sizeof(text) - 1,
+		  MAX(size + 1 - (off_t)sizeof(text), 0)) <= 0)
+		return NULL;
+	return process__error_line(text);
+}
+
+int process__pipe_fd(gpointer stream)
+{
+	return g_file_descriptor_based_get_fd(G_FILE_DESCRIPTOR_BASED(stream));
+}
+
+bool process__is_installed(const char *program)
+{
+	g_autofree char *path = g_find_program_in_path(program);
+
+	return path;
 }
 
 static char *to_text(GBytes *bytes)
@@ -135,9 +159,7 @@ static GBytes *run_for_bytes(const char *const *argv, const char *name, FILE *in
 	g_autoptr(FILE) errors = fdopen(memfd_create("stderr", MFD_CLOEXEC), "r");
 	g_autoptr(GOutputStream) out = g_memory_output_stream_new_resizable();
 	g_autoptr(GSubprocess) process = NULL;
-	g_autofree char *error_text = NULL;
 	g_autofree char *error_line = NULL;
-	size_t size = 0;
 
 	if (!errors)
 		return bad_machine_ptr(error, "%s: %s", name, g_strerror(errno));
@@ -153,11 +175,8 @@ static GBytes *run_for_bytes(const char *const *argv, const char *name, FILE *in
 	}
 	if (g_subprocess_get_successful(process))
 		return g_memory_output_stream_steal_as_bytes(G_MEMORY_OUTPUT_STREAM(out));
-	error_line = process__error_line(
-		!fseek(errors, 0, SEEK_SET) && getdelim(&error_text, &size, 0, errors) > 0 ?
-			error_text :
-			"");
-	return bad_machine_ptr(error, "%s failed: %s", name, error_line);
+	error_line = process__error_line_in(errors);
+	return bad_machine_ptr(error, "%s failed: %s", name, error_line ?: NO_COMPLAINT);
 }
 
 GBytes *process__bytes(const char *const *argv, GError **error)
@@ -209,8 +228,8 @@ char *process__ask(const char *const *argv, unsigned int seconds, GError **error
 /* Keep the last lines of its output in @tail. */
 static void follow(GSubprocess *process, const char *title, GPtrArray *tail)
 {
-	g_autoptr(lines_t) lines = lines__new(g_unix_input_stream_get_fd(
-		G_UNIX_INPUT_STREAM(g_subprocess_get_stdout_pipe(process))));
+	g_autoptr(lines_t) lines =
+		lines__new(process__pipe_fd(g_subprocess_get_stdout_pipe(process)));
 	gint64 start = clock__now(), quiet_until = seconds_from_now(QUIET_SECONDS);
 	enum lines_event event;
 	const char *line;

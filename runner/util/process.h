@@ -46,3 +46,11 @@ bool process__feed(const char *const *argv, FILE *input, unsigned int seconds, G
 
 /* The line of a program's @stderr_text that best says why it failed. */
 char *process__error_line(const char *stderr_text);
+
+/* The same for the end of the file that was its stderr. NULL if that is empty. */
+char *process__error_line_in(FILE *stderr_file);
+
+/* The descriptor of one of a process's pipes. */
+int process__pipe_fd(gpointer stream);
+
+bool process__is_installed(const char *program);

@@ -16,18 +16,23 @@ const GRegex *text__regex(GRegex **slot, const char *pattern)
 	return *slot;
 }
 
-GMatchInfo *text__match(GRegex **slot, const char *pattern, const char *text)
+bool text__has(const GRegex *regex, const char *text)
+{
+	return g_regex_match(regex, text, 0, NULL);
+}
+
+GMatchInfo *text__match(const GRegex *regex, const char *text)
 {
 	g_autoptr(GMatchInfo) match = NULL;
 
-	if (!g_regex_match(text__regex(slot, pattern), text, 0, &match))
-		return NULL;
-	return g_steal_pointer(&match);
+	return g_regex_match(regex, text, 0, &match) ? g_steal_pointer(&match) : NULL;
 }
 
-bool text__has(GRegex **slot, const char *pattern, const char *text)
+GStrv text__groups(const GRegex *regex, const char *text)
 {
-	return g_regex_match(text__regex(slot, pattern), text, 0, NULL);
+	g_autoptr(GMatchInfo) match = text__match(regex, text);
+
+	return match ? g_match_info_fetch_all(match) : NULL;
 }
 
 void text__set(char **slot, char *value)
@@ -43,9 +48,14 @@ static bool is_plain_ascii(const char *text)
 	return !*text;
 }
 
+char *text__replaced(const char *text, const GRegex *regex, const char *with)
+{
+	return g_regex_replace_literal(regex, text, -1, 0, with, 0, NULL) ?: g_strdup(text);
+}
+
 void text__replace(char **text, const GRegex *regex, const char *with)
 {
-	text__set(text, g_regex_replace_literal(regex, *text, -1, 0, with, 0, NULL));
+	text__set(text, text__replaced(*text, regex, with));
 }
 
 char *text__printable(const char *bytes, gssize len)
@@ -56,15 +66,14 @@ char *text__printable(const char *bytes, gssize len)
 				       "|[^\\P{Cc}\\t\\n]"
 				       "|[\\x{fffe}\\x{ffff}" /* which XML forbids */
 				       "\\x{feff}\\x{202a}-\\x{202e}\\x{2066}-\\x{2069}]";
-	static GRegex *returns, *hard_spaces, *others;
 	char *text = g_utf8_make_valid(bytes, len);
 
 	if (is_plain_ascii(text))
 		return text;
-	text__replace(&text, text__regex(&returns, "\\r\\n?"), "\n");
-	text__replace(&text, text__regex(&hard_spaces, "[\\x{a0}\\x{2028}\\x{2029}\\x{202f}]"),
-		      " "); /* as mail programs leave */
-	text__replace(&text, text__regex(&others, controls), "");
+	text__replace(&text, REGEX("\\r\\n?"), "\n");
+	/* Mail programs leave hard spaces. */
+	text__replace(&text, REGEX("[\\x{a0}\\x{2028}\\x{2029}\\x{202f}]"), " ");
+	text__replace(&text, REGEX(controls), "");
 	return text;
 }
 
@@ -78,9 +87,9 @@ char *text__one_line(const char *bytes)
 	return g_strconcat(line, "...", NULL);
 }
 
-const char *text__skip(GRegex **slot, const char *pattern, const char *text)
+const char *text__skip(const GRegex *regex, const char *text)
 {
-	g_autoptr(GMatchInfo) match = text__match(slot, pattern, text);
+	g_autoptr(GMatchInfo) match = text__match(regex, text);
 	int end = 0;
 
 	if (match)
@@ -95,7 +104,7 @@ size_t text__indent(const char *line)
 
 GStrv text__split(const char *text, const char *separators)
 {
-	g_auto(GStrv) parts = g_strsplit_set(text, separators, -1);
+	g_auto(GStrv) parts = g_strsplit_set(text ?: "", separators, -1);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
 	for (char **part = parts; *part; part++) {
@@ -107,7 +116,7 @@ GStrv text__split(const char *text, const char *separators)
 
 GStrv text__lines(const char *text)
 {
-	g_autofree char *printable = text__printable(text, -1);
+	g_autofree char *printable = text__printable(text ?: "", -1);
 	g_auto(GStrv) all = text__split(printable, "\n");
 	g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
 
@@ -146,12 +155,13 @@ bool text__matches_any(const char *const *globs, const char *text)
 	return false;
 }
 
-char *text__capture(const char *pattern, const char *text)
+char *text__capture(const char *text, const char *format, ...)
 {
+	g_autofree char *pattern = text__of_arguments(format);
 	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
+	g_autoptr(GMatchInfo) match = text__match(regex, text ?: "");
 
-	return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+	return match ? g_match_info_fetch(match, 1) : NULL;
 }
 
 char *text__count(unsigned int count, const char *noun)
@@ -174,11 +184,9 @@ char *text__list(const char *const *items)
 bool size__parse(const char *subject, const char *text, guint64 *bytes, GError **error)
 {
 	static const char units[] = "kmgt";
-	static GRegex *slot;
 	g_autofree char *size = text__one_line(text);
-	g_autoptr(GMatchInfo) match =
-		text__match(&slot, "(?i)^(\\d{1,15}(?:\\.\\d+)?) *([kmgt]?)(i?)b?$", size);
-	g_auto(GStrv) parts = match ? g_match_info_fetch_all(match) : NULL;
+	g_auto(GStrv) parts =
+		text__groups(REGEX("(?i)^(\\d{1,15}(?:\\.\\d+)?) *([kmgt]?)(i?)b?$"), size);
 	double value = parts ? g_ascii_strtod(parts[1], NULL) : 0;
 
 	if (!parts)

@@ -9,15 +9,15 @@ char *text__printable(const char *bytes, gssize len);
 /* The same on one line, trimmed, and cut to a length that suits a table. */
 char *text__one_line(const char *bytes);
 
-/* The lines of a hand-written file, trimmed, without blank lines and "#" comments. */
+/* The lines of hand-written @text, which may be NULL: trimmed, without blanks and "#" comments. */
 GStrv text__lines(const char *text);
 
 /* How many spaces and tabs @line begins with. */
 size_t text__indent(const char *line);
 
 /*
- * @text split at any run of @separators. To keep empty lines, call g_strsplit_set(), and not
- * g_strsplit(), which takes quadratic time under ASan.
+ * @text, which may be NULL, split at any run of @separators. To keep empty lines, call
+ * g_strsplit_set(), and not g_strsplit(), which takes quadratic time under ASan.
  */
 GStrv text__split(const char *text, const char *separators);
 
@@ -28,21 +28,43 @@ char *text__command(const char *const *argv);
 bool text__matches(const char *glob, const char *text);
 bool text__matches_any(const char *const *globs, const char *text);
 
-/* Compile one of dm's own patterns on first use, keeping it in the static @slot. */
+/* One of dm's own patterns, which must be a constant. It is compiled at its first use. */
+#define REGEX(pattern)                                       \
+	({                                                   \
+		static const char *const pattern_ = pattern; \
+		static GRegex *slot_;                        \
+		text__regex(&slot_, pattern_);               \
+	})
+
+/* The same for a pattern from a table, which is kept in the static @slot. */
 const GRegex *text__regex(GRegex **slot, const char *pattern);
 
-/* Match @text against such a pattern. NULL if it does not match. */
-GMatchInfo *text__match(GRegex **slot, const char *pattern, const char *text);
-bool text__has(GRegex **slot, const char *pattern, const char *text);
+bool text__has(const GRegex *regex, const char *text);
+
+/* The first match, or NULL. */
+GMatchInfo *text__match(const GRegex *regex, const char *text);
+
+/* The text of that match and then of each of its groups, or NULL. */
+GStrv text__groups(const GRegex *regex, const char *text);
+
+#define for_each_match(match, regex, text)                           \
+	for (g_autoptr(GMatchInfo) match = text__match(regex, text); \
+	     (match) && g_match_info_matches(match); g_match_info_next(match, NULL))
 
 /* Where @text goes on after its first match; all of it if there is none. */
-const char *text__skip(GRegex **slot, const char *pattern, const char *text);
+const char *text__skip(const GRegex *regex, const char *text);
 
-/* Replace each match of @regex in the string at @text with the literal @with. */
+/* A copy of @text, with the literal @with for each match. */
+char *text__replaced(const char *text, const GRegex *regex, const char *with);
+
+/* The same in place. */
 void text__replace(char **text, const GRegex *regex, const char *with);
 
-/* The first group of the first match of @pattern in @text, or NULL. "^" and "$" match lines. */
-char *text__capture(const char *pattern, const char *text);
+/*
+ * The first group of the first match of the pattern that @format makes, or NULL. "^" and "$" match
+ * lines. @text may be NULL, or any bytes.
+ */
+char *text__capture(const char *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* "1 cell", "2 cells" */
 char *text__count(unsigned int count, const char *noun);

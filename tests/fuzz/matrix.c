@@ -38,11 +38,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 	g_autoptr(GError) error = NULL;
 	g_autoptr(matrix_t) matrix = matrix__load(path, KNOWN_FILE, &error);
-	const char *name;
-	json_t *entry;
 
 	g_assert_true(matrix || g_error_matches(error, DM_ERROR, DM_ERROR_INPUT));
-	json_object_foreach(json_object_get(matrix ? matrix->json : NULL, "profiles"), name, entry)
+	for_each_member(name, entry, json_object_get(matrix ? matrix->json : NULL, "profiles"))
 		plan_profile(matrix, name);
 	return close(fd);
 }

@@ -36,9 +36,7 @@ static void test_no_usage_text_reaches_the_shell(void)
 		load(transcript, "perf one -h", 129, help, "");
 		perf__list_commands(list, transcript, true);
 		for_each(const char, line, list->lines) {
-			static GRegex *slot;
-
-			g_assert_true(text__has(&slot, "\\Aperf[\\w =+-]*\\z", line));
+			g_assert_true(text__has(REGEX("\\Aperf[\\w =+-]*\\z"), line));
 			options += strstr(line, "=bad") != NULL;
 		}
 		command_list__free(list);

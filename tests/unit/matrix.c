@@ -66,10 +66,8 @@ static struct plan *make_plan(const struct matrix *matrix, const char *name)
 
 static void assert_plans_are_plain_data(const struct matrix *matrix)
 {
-	const char *name;
-	json_t *profile;
 
-	json_object_foreach(json_object_get(matrix->json, "profiles"), name, profile) {
+	for_each_member(name, profile, json_object_get(matrix->json, "profiles")) {
 		g_autoptr(plan_t) plan = make_plan(matrix, name);
 		g_autoptr(json_t) json = plan__to_json(plan);
 		g_autoptr(plan_t) copy = plan__from_json(json);

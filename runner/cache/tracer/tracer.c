@@ -59,8 +59,8 @@ struct response {
 #define IOCTL_IS_WAITING _IOR('!', 2, uint64_t)
 #define IOCTL_SET_FLAGS _IOW('!', 4, uint64_t)
 #define RESPONSE_CONTINUE 1
-#define SYNC_WAKE_UP \
-	1 /* a hint, from Linux 6.6, to serve each stop on the CPU that it comes from */
+/* A hint, from Linux 6.6, to serve each stop on the CPU that it comes from. */
+#define SYNC_WAKE_UP 1
 
 /* A thread can serve some 21: it takes 8.3 s for perf 7.3, whose commands take 175 s. */
 #define JOBS_PER_SERVER 8
@@ -305,7 +305,7 @@ static void take_call(struct caller *caller, int number, const uint64_t *argumen
 	if (!uses)
 		emit_unknown(caller, number);
 	for (; uses && *uses; uses++, arguments++) {
-		switch ((enum use) * uses) {
+		switch ((enum use)uses[0]) {
 		case USE_NONE:
 			break;
 		case USE_SOCKETCALL:
@@ -316,7 +316,7 @@ static void take_call(struct caller *caller, int number, const uint64_t *argumen
 		case USE_CONNECT:
 		case USE_LISTEN:
 		case USE_ACCEPT:
-			take_socket(caller, (enum use) * uses, arguments);
+			take_socket(caller, (enum use)uses[0], arguments);
 			break;
 		case USE_FOLDER:
 			folder = (int)*arguments;
@@ -339,7 +339,7 @@ static void take_call(struct caller *caller, int number, const uint64_t *argumen
 				emit(caller->action, EVENT_UNCACHEABLE, "printed a file unseen");
 			break;
 		default:
-			use_argument(caller, (enum use) * uses, folder, *arguments);
+			use_argument(caller, (enum use)uses[0], folder, *arguments);
 		}
 	}
 }
