@@ -61,11 +61,12 @@ hit_by() {
 }
 
 @test "a cross-built perf that fails only when it runs big-endian fails its smoke test" {
-	need_image debian:13-x-s390x
-	need_image debian:13-x-arm64
+	need_image debian:13-x-mips
+	need_image debian:13-x-mips64el
 	plant plant.h '__attribute__((constructor)) static void order(void) { volatile int one = 1; if (!*(volatile char *)&one) abort(); }'
-	run -1 dm -s src -p quick --cc gcc debian:13-x-arm64 debian:13-x-s390x
-	same "$(json '.cells[] | .build_status, .checks[0].status')" "pass pass pass fail"
+	run -1 dm -s src -p quick --cc gcc 'debian:13-x-mips*'
+	same "$(json '.cells[] | .image, .build_status, .checks[0].status')" \
+		"debian:13-x-mips pass fail debian:13-x-mips64el pass pass"
 }
 
 @test "Ubuntu's recipe builds on a Debian base from a registry, and has versioned compilers if asked" {
