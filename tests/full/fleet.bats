@@ -11,6 +11,10 @@ teardown() { stop_server; }
 
 # 6.12, with the header that it needs for strlcpy() before glibc 2.38.
 unpack_for_all() {
+	# Not every mirror has the libraries of these two machines, so they get only their compilers' libc.
+	mkdir -p "$HOME/.config/dm/images/debian"
+	sed -En "/-x-(ppc64el|s390x) / s/kind=cross +arch=\\w+/kind=bare-cross EXTRA_MAKE_ARGS='NO_LIBELF=1 NO_LIBTRACEEVENT=1'/p" \
+		"$TOP/images/debian/releases" >"$HOME/.config/dm/images/debian/releases"
 	for image in "${TEN[@]}"; do need_image "$image"; done
 	unpack debian:13 6.12
 	edit util/jitdump.c '0,/^#include/ s||#include <linux/string.h>\n&|'
