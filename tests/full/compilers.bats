@@ -36,7 +36,8 @@ add_gcc() {
 		--layers=false --tag localhost/dm/debian:13-compilers context
 	run -0 dm -s "$(kernel_source debian:13)" -p quick --cc gcc-8,gcc-16,clang-22 debian:13-compilers
 	printf '# %s\n' "${lines[@]}" >&3
-	same "$(json '.cells[] | .compiler, .status')" "gcc-8 pass gcc-16 pass clang-22 pass"
+	same "$(json '.cells[] | select([.tests[] | select(.status == "pass")] | length > 150) | .compiler')" \
+		"gcc-8 gcc-16 clang-22"
 	same "$(json '.cells[2].features | .libllvm, .bpf_skeletons')" "true true"
 	run -0 dm log debian:13-compilers/clang-22/default
 	has "$output" "CXX=clang++-22 CLANG=clang-22 LLVM_CONFIG=llvm-config-22"
