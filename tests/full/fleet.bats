@@ -28,10 +28,10 @@ hit_by() {
 # On i386 some tests fail, on faults of perf's own.
 @test "6.12 builds on all ten images, and the cross-built ones run under qemu-user" {
 	unpack_for_all
-	run -0 dm -s linux --cc gcc --lto off --variant default "${TEN[@]}"
+	run -1 dm -s linux --cc gcc --lto off --variant default "${TEN[@]}"
 	printf '# %s\n' "${lines[@]}" >&3
 	same "$(json '[.cells[].build_status] | unique[]')" pass
-	same "$(json '[.cells[] | select(.image != "debian:13-i386") | .status] | unique[]')" pass
+	same "$(json '.cells[] | select(.status != "pass") | .image, .status')" "debian:13-i386 fail"
 	same "$(json '[.cells[].checks[] | select(.detail | test("under qemu-.*generated sample"))] | length')" 5
 	same "$(json '.images[] | select(.facts.endian == "BIG" or .facts.libc == "musl") | .name')" \
 		"debian:13-musl debian:13-x-s390x"
