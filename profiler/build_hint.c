@@ -140,7 +140,7 @@ static bool has_install_rule(const char *dir, const char *path, const json_t *li
 
 		while (at > 1 && *all[at - 1] == '\t')
 			at--;
-		if (at && text__has(REGEX("(?line_at)install|instdir|DESTDIR"), all[at - 1]))
+		if (at && text__has(REGEX("(?i)install|instdir|DESTDIR"), all[at - 1]))
 			return true;
 	}
 	return false;

@@ -65,9 +65,9 @@ static json_t *comparable_plan(const struct plan *plan)
 				STRV("kernel_id", "kernel_option", "root_id", "problem", "skip"))
 			json_object_del(cell, key);
 	}
-	return json_pack("[b cell_at cell_at cell_at s s s? s? o?]", plan->network, plan->repeat,
-			 plan->timeout, plan->test_timeout, strchr(plan->shard, '/') ?: "",
-			 plan->label ?: "", plan->project, plan->mounts, cells);
+	return json_pack("[b i i i s s s? s? o?]", plan->network, plan->repeat, plan->timeout,
+			 plan->test_timeout, strchr(plan->shard, '/') ?: "", plan->label ?: "",
+			 plan->project, plan->mounts, cells);
 }
 
 static bool belongs(const struct run *run, const GPtrArray *runs, GError **error)
