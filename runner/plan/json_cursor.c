@@ -24,18 +24,20 @@ bool json_cursor__error(const struct json_cursor *cursor, const char *format, ..
 	return bad_input(cursor->error, "%s: %s", cursor->path, message->str);
 }
 
-static bool descend(const struct json_cursor *parent, const char *key, size_t index, json_t *value,
-		    validator *validate)
+static bool descend(const struct json_cursor *parent, size_t index, json_t *value,
+		    struct json_key field)
 {
-	return validate(&(struct json_cursor){
+	const struct json_cursor cursor = {
 		.matrix = parent->matrix,
 		.path = parent->path,
 		.parent = parent,
-		.key = key,
+		.key = field.key,
 		.index = index,
 		.value = value,
 		.error = parent->error,
-	});
+	};
+
+	return field.each ? field.each(&cursor, field.validate) : field.validate(&cursor);
 }
 
 bool json_cursor__each_item(const struct json_cursor *cursor, validator *validate)
@@ -43,7 +45,7 @@ bool json_cursor__each_item(const struct json_cursor *cursor, validator *validat
 	if (!json_is_array(cursor->value))
 		return json_cursor__error(cursor, "must be a list, in [ ]");
 	for_each_json(item, cursor->value) {
-		if (!descend(cursor, NULL, item_at, item, validate))
+		if (!descend(cursor, item_at, item, (struct json_key){ .validate = validate }))
 			return false;
 	}
 	return true;
@@ -62,7 +64,7 @@ bool json_cursor__each_member(const struct json_cursor *cursor, validator *valid
 	if (!json_is_object(cursor->value))
 		return json_cursor__error(cursor, "must be an object, in { }");
 	for_each_member(key, member, cursor->value) {
-		if (!descend(cursor, key, 0, member, validate))
+		if (!descend(cursor, 0, member, (struct json_key){ key, validate, NULL }))
 			return false;
 	}
 	return true;
@@ -86,7 +88,7 @@ bool json_cursor__has_fields(const struct json_cursor *cursor, const struct json
 	for (const struct json_key *field = fields; field->key; field++) {
 		json_t *member = json_object_get(cursor->value, field->key);
 
-		if (member && !descend(cursor, field->key, 0, member, field->validate))
+		if (member && !descend(cursor, 0, member, *field))
 			return false;
 	}
 	return true;

@@ -19,6 +19,8 @@ typedef bool validator(const struct json_cursor *cursor);
 struct json_key {
 	const char *key;
 	validator *validate;
+	/* If the key has several values, this calls @validate for each. Otherwise it is NULL. */
+	bool (*each)(const struct json_cursor *cursor, validator *validate);
 };
 
 /* Set the error, after the file's name and the way to @cursor, and return false. */

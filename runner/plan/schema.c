@@ -6,6 +6,12 @@
 
 #define EXTENDS_MAX 16
 
+/* A key that has one value; one or a list of them; a list, which may be empty; or an object. */
+#define ONE(key, validate) ((struct json_key){ key, validate, NULL })
+#define SOME(key, validate) ((struct json_key){ key, validate, json_cursor__one_or_more })
+#define LIST(key, validate) ((struct json_key){ key, validate, json_cursor__each_item })
+#define NAMED(key, validate) ((struct json_key){ key, validate, json_cursor__each_member })
+
 static bool is_text(const struct json_cursor *cursor)
 {
 	return json_string_length(cursor->value) ||
@@ -64,20 +70,10 @@ static bool is_compiler(const struct json_cursor *cursor)
 		cursor, "\"%s\" is no compiler; choose from gcc, clang, gcc-N, clang-N", name);
 }
 
-static bool is_compilers(const struct json_cursor *cursor)
-{
-	return json_cursor__one_or_more(cursor, is_compiler);
-}
-
 static bool is_boolean(const struct json_cursor *cursor)
 {
 	return json_is_boolean(cursor->value) ||
 	       json_cursor__error(cursor, "must be true or false");
-}
-
-static bool is_booleans(const struct json_cursor *cursor)
-{
-	return json_cursor__one_or_more(cursor, is_boolean);
 }
 
 static bool is_variant_name(const struct json_cursor *cursor)
@@ -87,11 +83,6 @@ static bool is_variant_name(const struct json_cursor *cursor)
 		return is_text(cursor);
 	return matrix__leaves_to_source(cursor->matrix, json_string_value(cursor->value) ?: "") ||
 	       is_named_in(cursor, "variants", NULL, takes_globs(cursor));
-}
-
-static bool is_variant_names(const struct json_cursor *cursor)
-{
-	return json_cursor__one_or_more(cursor, is_variant_name);
 }
 
 static bool is_kernel_globs(const struct json_cursor *cursor)
@@ -110,15 +101,10 @@ static bool is_condition(const struct json_cursor *cursor)
 	return !mistake || json_cursor__error(cursor, "%s", mistake);
 }
 
-static bool is_conditions(const struct json_cursor *cursor)
-{
-	return json_cursor__each_member(cursor, is_condition);
-}
-
 static bool is_source_condition(const struct json_cursor *cursor)
 {
 	const struct json_key fields[] = {
-		{ "file", is_text }, { "has", is_text }, { "lacks", is_text }, {}
+		ONE("file", is_text), ONE("has", is_text), ONE("lacks", is_text), {}
 	};
 
 	return json_cursor__has_fields(cursor, fields) &&
@@ -127,30 +113,19 @@ static bool is_source_condition(const struct json_cursor *cursor)
 		json_cursor__error(cursor, "needs \"has\" or \"lacks\""));
 }
 
-static bool is_source_conditions(const struct json_cursor *cursor)
-{
-	return json_cursor__one_or_more(cursor, is_source_condition);
-}
-
-#define KEY(key, validate) ((struct json_key){ key, validate })
 #define AXES                                                                            \
-	KEY("image", is_texts), KEY("compiler", is_compilers), KEY("lto", is_booleans), \
-		KEY("variant", is_variant_names)
+	SOME("image", is_text), SOME("compiler", is_compiler), SOME("lto", is_boolean), \
+		SOME("variant", is_variant_name)
 
 static bool is_rule(const struct json_cursor *cursor)
 {
 	const struct json_key fields[] = {
-		AXES, { "kernel", is_kernel_globs }, { "when", is_conditions }, {}
+		AXES, ONE("kernel", is_kernel_globs), NAMED("when", is_condition), {}
 	};
 
 	return json_cursor__has_fields(cursor, fields) &&
 	       (json_object_size(cursor->value) ||
 		json_cursor__error(cursor, "must name an axis or a condition"));
-}
-
-static bool is_rules(const struct json_cursor *cursor)
-{
-	return json_cursor__each_item(cursor, is_rule);
 }
 
 static bool is_subject(const struct json_cursor *cursor)
@@ -161,23 +136,18 @@ static bool is_subject(const struct json_cursor *cursor)
 	       (glob[strspn(glob, "*? ")] || json_cursor__error(cursor, "would hide every fault"));
 }
 
-static bool is_subjects(const struct json_cursor *cursor)
-{
-	return json_cursor__one_or_more(cursor, is_subject);
-}
-
 static bool is_expectation(const struct json_cursor *cursor)
 {
 	const struct json_key fields[] = {
-		{ "test", is_subjects },
-		{ "check", is_subjects },
-		{ "cause", is_subjects },
-		{ "detail", is_text },
-		{ "reason", is_text },
+		SOME("test", is_subject),
+		SOME("check", is_subject),
+		SOME("cause", is_subject),
+		ONE("detail", is_text),
+		ONE("reason", is_text),
 		AXES,
-		{ "kernel", is_texts },
-		{ "when", is_conditions },
-		{ "source", is_source_conditions },
+		SOME("kernel", is_text),
+		NAMED("when", is_condition),
+		SOME("source", is_source_condition),
 		{},
 	};
 	unsigned int subjects = 0;
@@ -192,11 +162,6 @@ static bool is_expectation(const struct json_cursor *cursor)
 	return json_cursor__has_keys(cursor, STRV("reason"));
 }
 
-static bool is_expectations(const struct json_cursor *cursor)
-{
-	return json_cursor__each_item(cursor, is_expectation);
-}
-
 static bool is_tries(const struct json_cursor *cursor)
 {
 	json_int_t tries = json_integer_value(cursor->value);
@@ -209,23 +174,18 @@ static bool is_tries(const struct json_cursor *cursor)
 static bool is_flaky_test(const struct json_cursor *cursor)
 {
 	const struct json_key fields[] = {
-		{ "test", is_text },
-		{ "tries", is_tries },
-		{ "reason", is_text },
+		ONE("test", is_text),
+		ONE("tries", is_tries),
+		ONE("reason", is_text),
 		AXES,
-		{ "kernel", is_texts },
-		{ "when", is_conditions },
-		{ "source", is_source_conditions },
+		SOME("kernel", is_text),
+		NAMED("when", is_condition),
+		SOME("source", is_source_condition),
 		{},
 	};
 
 	return json_cursor__has_fields(cursor, fields) &&
 	       json_cursor__has_keys(cursor, STRV("test", "tries", "reason"));
-}
-
-static bool is_flaky_tests(const struct json_cursor *cursor)
-{
-	return json_cursor__each_item(cursor, is_flaky_test);
 }
 
 static bool has_plain_name(const struct json_cursor *cursor)
@@ -261,18 +221,13 @@ static bool is_test_set(const struct json_cursor *cursor)
 	return has_plain_name(cursor) && json_cursor__one_or_more(cursor, is_test_word);
 }
 
-static bool is_test_sets(const struct json_cursor *cursor)
-{
-	return json_cursor__each_member(cursor, is_test_set);
-}
-
 static bool is_variant(const struct json_cursor *cursor)
 {
 	const struct json_key fields[] = {
-		{ "make", is_texts },	    { "absent", is_texts },
-		{ "present", is_texts },    { "needs", is_conditions },
-		{ "links", is_text },	    { "tests", is_test_choice },
-		{ "packaged", is_boolean }, {},
+		SOME("make", is_text),	     SOME("absent", is_text),
+		SOME("present", is_text),    NAMED("needs", is_condition),
+		ONE("links", is_text),	     ONE("tests", is_test_choice),
+		ONE("packaged", is_boolean), {},
 	};
 
 	return has_plain_name(cursor) && json_cursor__has_fields(cursor, fields);
@@ -309,7 +264,10 @@ static bool is_pick(const struct json_cursor *cursor)
 static bool is_boot(const struct json_cursor *cursor)
 {
 	const struct json_key fields[] = {
-		AXES, { "when", is_conditions }, { "pick", is_pick }, { "tests", is_test_choice },
+		AXES,
+		NAMED("when", is_condition),
+		ONE("pick", is_pick),
+		ONE("tests", is_test_choice),
 		{},
 	};
 
@@ -319,20 +277,15 @@ static bool is_boot(const struct json_cursor *cursor)
 static bool is_profile(const struct json_cursor *cursor)
 {
 	const struct json_key fields[] = {
-		{ "extends", is_parent },     AXES,
-		{ "kernel", is_texts },	      { "boot", is_boot },
-		{ "clean", is_boolean },      { "coverage", is_boolean },
-		{ "unattended", is_boolean }, { "exclude", is_rules },
-		{ "include", is_rules },      { "pick", is_pick },
-		{ "tests", is_test_choice },  {},
+		ONE("extends", is_parent),     AXES,
+		SOME("kernel", is_text),       ONE("boot", is_boot),
+		ONE("clean", is_boolean),      ONE("coverage", is_boolean),
+		ONE("unattended", is_boolean), LIST("exclude", is_rule),
+		LIST("include", is_rule),      ONE("pick", is_pick),
+		ONE("tests", is_test_choice),  {},
 	};
 
 	return has_plain_name(cursor) && json_cursor__has_fields(cursor, fields);
-}
-
-static bool is_profiles(const struct json_cursor *cursor)
-{
-	return json_cursor__each_member(cursor, is_profile);
 }
 
 static bool is_format(const struct json_cursor *cursor)
@@ -351,11 +304,6 @@ static bool is_seconds(const struct json_cursor *cursor)
 	       json_cursor__error(cursor, "must be a whole number of seconds, from 1");
 }
 
-static bool is_hosts(const struct json_cursor *cursor)
-{
-	return json_cursor__each_item(cursor, is_text);
-}
-
 static bool is_shipped(const struct json_cursor *cursor)
 {
 	return is_named_in(cursor, "", STRV("shipped"), false) &&
@@ -366,18 +314,18 @@ static bool is_shipped(const struct json_cursor *cursor)
 bool schema__validate(const struct matrix *matrix, json_t *own, GError **error)
 {
 	const struct json_key fields[] = {
-		{ "format", is_format },
-		{ "variants", is_variants },
-		{ "test_sets", is_test_sets },
-		{ "test_timeout", is_seconds },
-		{ "profiles", is_profiles },
-		{ "exclude", is_rules },
-		{ "include", is_rules },
-		{ "expect", is_expectations },
-		{ "flaky", is_flaky_tests },
-		{ "hosts", is_hosts },
-		{ "extends", is_shipped },
-		{ "recordings", is_texts },
+		ONE("format", is_format),
+		ONE("variants", is_variants),
+		NAMED("test_sets", is_test_set),
+		ONE("test_timeout", is_seconds),
+		NAMED("profiles", is_profile),
+		LIST("exclude", is_rule),
+		LIST("include", is_rule),
+		LIST("expect", is_expectation),
+		LIST("flaky", is_flaky_test),
+		LIST("hosts", is_text),
+		ONE("extends", is_shipped),
+		SOME("recordings", is_text),
 		{},
 	};
 	const struct json_cursor top = {
@@ -393,24 +341,19 @@ static bool is_pattern(const struct json_cursor *cursor)
 	return is_text(cursor) && compiles(cursor, json_string_value(cursor->value));
 }
 
-static bool is_patterns(const struct json_cursor *cursor)
-{
-	return json_cursor__one_or_more(cursor, is_pattern);
-}
-
 static bool is_exception(const struct json_cursor *cursor)
 {
 	const struct json_key fields[] = {
-		{ "test", is_subjects },
-		{ "needs", is_texts },
-		{ "says", is_patterns },
-		{ "then", is_patterns },
-		{ "not_run", is_boolean },
-		{ "skips", is_boolean },
-		{ "crashes", is_boolean },
-		{ "when", is_conditions },
-		{ "source", is_source_conditions },
-		{ "reason", is_text },
+		SOME("test", is_subject),
+		SOME("needs", is_text),
+		SOME("says", is_pattern),
+		SOME("then", is_pattern),
+		ONE("not_run", is_boolean),
+		ONE("skips", is_boolean),
+		ONE("crashes", is_boolean),
+		NAMED("when", is_condition),
+		SOME("source", is_source_condition),
+		ONE("reason", is_text),
 		{},
 	};
 
@@ -422,25 +365,15 @@ static bool is_exception(const struct json_cursor *cursor)
 		json_cursor__has_keys(cursor, STRV("needs", "says")));
 }
 
-static bool is_exceptions(const struct json_cursor *cursor)
-{
-	return json_cursor__each_item(cursor, is_exception);
-}
-
-static bool is_name_groups(const struct json_cursor *cursor)
-{
-	return json_cursor__each_item(cursor, is_texts);
-}
-
 bool schema__validate_known(const struct matrix *matrix, const char *path, GError **error)
 {
 	const struct json_key fields[] = {
-		{ "source_variants", is_texts },
-		{ "test_sets", is_test_sets },
-		{ "other_names", is_name_groups },
-		{ "exceptions", is_exceptions },
-		{ "expect", is_expectations },
-		{ "flaky", is_flaky_tests },
+		SOME("source_variants", is_text),
+		NAMED("test_sets", is_test_set),
+		LIST("other_names", is_texts),
+		LIST("exceptions", is_exception),
+		LIST("expect", is_expectation),
+		LIST("flaky", is_flaky_test),
 		{},
 	};
 
