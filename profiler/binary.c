@@ -80,9 +80,9 @@ struct binary *binary__open(const char *dir, const char *name, GError **error)
 	elf_version(EV_CURRENT);
 	binary->elf = elf_begin(binary->fd, ELF_C_READ, NULL);
 	if (!binary->elf || !gelf_getehdr(binary->elf, &binary->header)) {
-		g_set_error_literal(error, DM_ERROR, DM_ERROR_INPUT,
-				    binary->fd < 0 ? "there is no such regular file" :
-						     "it is not an ELF file");
+		bad_input(error, "%s",
+			  binary->fd < 0 ? "there is no such regular file" :
+					   "it is not an ELF file");
 		return NULL;
 	}
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)

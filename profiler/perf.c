@@ -50,9 +50,8 @@ static bool perf__select(const char *top, struct selection *selection, GError **
 	g_auto(GStrv) lines = manifest ? text__lines(manifest) : NULL;
 
 	if (!manifest || !makefile) {
-		g_set_error(error, DM_ERROR, DM_ERROR_NO_PROJECT,
-			    "there is no perf in it: %s is missing",
-			    makefile ? MANIFEST : MAKEFILE);
+		error__set(error, DM_ERROR_NO_PROJECT, "there is no perf in it: %s is missing",
+			   makefile ? MANIFEST : MAKEFILE);
 		return false;
 	}
 	selection->globs = strings__new(STRV(MANIFEST, MAKEFILE, VERSION_FILE, "HEAD"));

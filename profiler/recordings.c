@@ -137,8 +137,7 @@ void perf__make_inputs(struct shell *shell, const GPtrArray *images)
 	shell__make_inputs(shell, shell->cell->image, compile);
 	workload = binary__open(shell->inputs, WORKLOAD_NAME, NULL);
 	if (!workload && !shell->error)
-		g_set_error(&shell->error, DM_ERROR, DM_ERROR_MACHINE,
-			    "dm's workload could not be built");
+		bad_machine(&shell->error, "dm's workload could not be built");
 	if (!workload)
 		return;
 	generate(shell, workload, RICHEST, rich, FEW_SAMPLES);

@@ -107,14 +107,11 @@ static char *find_filter(const GPtrArray *listed, const char *word, GError **err
 	if (found && names->len == 1)
 		return g_strdup(test_command__filter(found));
 	if (found)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "--test: \"%s\" could mean %s", word,
-			    choices);
+		bad_input(error, "--test: \"%s\" could mean %s", word, choices);
 	else if (!listed->len)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "--test: the cell's last build left no perf that lists its tests");
+		bad_input(error, "--test: the cell's last build left no perf that lists its tests");
 	else
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "--test: this build's \"perf test list\" has no \"%s\"", word);
+		bad_input(error, "--test: this build's \"perf test list\" has no \"%s\"", word);
 	return NULL;
 }
 

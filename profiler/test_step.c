@@ -230,13 +230,12 @@ static void take_suites(struct job *job, void *data)
 static unsigned int count_sandboxes(const struct test_runner *runner)
 {
 	const struct job *job = runner->session->job;
-	unsigned int sandboxes =
-		job__is_in_guest(job) ?
-			job->slots / (runner->session->tests->emulated ? 1 : 2) + 1 :
-			job->slots * 2;
+	unsigned int sandboxes = job->slots * 2;
 
 	if (job->cell->on_host || job->plan->repeat)
 		return 1;
+	if (job__is_in_guest(job))
+		sandboxes = job->slots / (runner->session->tests->emulated ? 1 : 2) + 1;
 	return MIN(sandboxes,
 		   (unsigned int)g_async_queue_length(runner->waiting) / SUITES_PER_SANDBOX);
 }

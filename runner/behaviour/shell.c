@@ -87,8 +87,7 @@ static void must_run(struct shell *shell, const char *script)
 	line = process__error_line(output);
 	shell__pause(shell);
 	if (!shell->error)
-		g_set_error(&shell->error, DM_ERROR, DM_ERROR_MACHINE,
-			    "the commands could not be run: %s", line);
+		bad_machine(&shell->error, "the commands could not be run: %s", line);
 }
 
 static bool start(struct shell *shell, const struct image *image)
@@ -142,15 +141,13 @@ GBytes *shell__run_batch(struct shell *shell, const char *lines, unsigned int jo
 
 	if (!shell->sandbox && start(shell, shell->cell->image))
 		must_run(shell, set_up);
-	if (!shell->error &&
-	    file__put(shell->work, "commands", lines, strlen(lines), &shell->error))
+	if (!shell->error && file__put_text(shell->work, "commands", lines, &shell->error))
 		must_run(shell, script);
 	if (shell->error)
 		return NULL;
 	work = folder__open(shell->work);
 	outcomes = folder__read(work, "outcomes");
 	if (!outcomes)
-		g_set_error(&shell->error, DM_ERROR, DM_ERROR_MACHINE,
-			    "what the commands printed is gone, or is over 1 GB");
+		bad_machine(&shell->error, "what the commands printed is gone, or is over 1 GB");
 	return outcomes;
 }

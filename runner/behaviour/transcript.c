@@ -60,8 +60,7 @@ void transcript__install(const struct transcript *transcript)
 	output = folder__open(shell->output);
 	folder__remove(output, shell->program);
 	if (!program || !folder__write(output, shell->program, "100755 ", program))
-		g_set_error(&shell->error, DM_ERROR, DM_ERROR_MACHINE,
-			    "a build of %s could not be had from this host's cache",
+		bad_machine(&shell->error, "a build of %s could not be had from this host's cache",
 			    shell->program);
 	shell->installed = transcript;
 	g_clear_pointer(&shell->sanitizer, sanitizer__free);

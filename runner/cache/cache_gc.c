@@ -335,7 +335,7 @@ static void write_sizes(const struct usage *usage)
 {
 	g_autofree char *line = g_strdup_printf("=%" G_GUINT64_FORMAT "\n", usage->stored_bytes);
 
-	file__put(usage->gc->cache, CACHE_SIZES, line, strlen(line), NULL);
+	file__put_text(usage->gc->cache, CACHE_SIZES, line, NULL);
 }
 
 /* The margin keeps a run that exceeds the limit from scanning the store after each build. */

@@ -236,7 +236,7 @@ enum make_outcome cached_make__end(struct cached_make *make, int status, GError 
 		return MAKE_STANDS;
 	tracing__stop(make->tracing);
 	if (cache->fault)
-		g_set_error_literal(error, DM_ERROR, DM_ERROR_MACHINE, cache->fault);
+		bad_machine(error, "%s", cache->fault);
 	if (cache->fault || status == EXIT_UNKNOWN)
 		return MAKE_STANDS;
 	if (trace->not_loaded || !trace->times) {

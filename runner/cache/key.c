@@ -1,7 +1,5 @@
 #include "cache/key.h"
 
-#include <sys/utsname.h>
-
 #include "cache/tracing.h"
 #include "sandbox/container.h"
 #include "sandbox/kvm.h"
@@ -77,14 +75,13 @@ void key_base__measure(struct key_base *key_base, const struct engine *engine,
 {
 	g_autofree char *user = g_strdup_printf("%u:%u", geteuid(), getegid());
 	g_autofree char *tracer = digest_files(NULL, STRV(TRACER_SOURCES));
-	struct utsname host;
 
-	uname(&host);
 	key_base->dm_digest = digest_files("/proc/self/exe", shipped);
 	key_base->mounts = container__digest_environment();
-	key_base->kernel = text__one_line(host.release);
-	key_base->builds = digest__of(STRV(engine->program, user, host.release, host.machine,
-					   self__build_digest(), tracer, key_base->mounts));
+	key_base->kernel = text__one_line(self__host()->release);
+	key_base->builds =
+		digest__of(STRV(engine->program, user, self__host()->release, self__host()->machine,
+				self__build_digest(), tracer, key_base->mounts));
 	key_base->tests = measure_for_tests(engine);
 }
 

@@ -89,8 +89,7 @@ int cmd__explain(struct invocation *call, GError **error)
 		return EXIT_USAGE;
 	file = strcmp(path, "-") != 0 ? fopen(path, "re") : fdopen(dup(STDIN_FILENO), "r");
 	if (!file || g_file_test(path, G_FILE_TEST_IS_DIR)) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path,
-			    g_strerror(file ? EISDIR : errno));
+		bad_input(error, "%s: %s", path, g_strerror(file ? EISDIR : errno));
 		return EXIT_USAGE;
 	}
 	if (!explain(fileno(file), !strcmp(format->name, "json"), error))

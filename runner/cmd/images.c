@@ -174,8 +174,7 @@ int cmd__images(struct invocation *call, GError **error)
 	g_autoptr(fleet_t) fleet = NULL;
 
 	if (!g_strv_contains(STRV("list", "build"), verb)) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "images: \"%s\" is unknown; choose from list, build", verb);
+		bad_input(error, "images: \"%s\" is unknown; choose from list, build", verb);
 		return EXIT_USAGE;
 	}
 	interrupt__catch();

@@ -109,8 +109,8 @@ static int build(const struct invocation *call, GError **error)
 	if (!fragments || !read_slots(invocation__value(call, "jobs"), &builder.slots, error))
 		return EXIT_USAGE;
 	if (!invocation__has(call, "source")) {
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "no source is named; give -s a kernel's URL, tarball or directory");
+		bad_input(error,
+			  "no source is named; give -s a kernel's URL, tarball or directory");
 		return EXIT_USAGE;
 	}
 	interrupt__catch();
@@ -124,7 +124,6 @@ int cmd__kernels(struct invocation *call, GError **error)
 		return list(call->cache, const_strv(call->operands + !!call->operands[0]), error);
 	if (!strcmp(call->operands[0], "build"))
 		return build(call, error);
-	g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-		    "kernels: \"%s\" is unknown; choose from list, build", call->operands[0]);
+	bad_input(error, "kernels: \"%s\" is unknown; choose from list, build", call->operands[0]);
 	return EXIT_USAGE;
 }

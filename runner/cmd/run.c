@@ -106,14 +106,12 @@ static struct run *find_resumed(struct planner *planner, const struct run_option
 	struct run *run = options->dry_run ? NULL : resume(planner, options, call, start, error);
 
 	if (options->dry_run)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "--resume has no --dry-run; \"dm report\" shows what is left");
+		bad_input(error, "--resume has no --dry-run; \"dm report\" shows what is left");
 	else if (run)
 		say("resuming run %s, with its own cells and its own %s (%.12s)", run->id,
 		    run->plan->source.name, run->plan->source.head ?: run->plan->source.sha256);
 	else if (!*error && !run_options__source(options))
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no run to resume in %s",
-			    call->results);
+		bad_input(error, "there is no run to resume in %s", call->results);
 	else if (!*error)
 		say("there is no run of that source to resume, so this is a new one");
 	return run;

@@ -1,6 +1,4 @@
 /* The far end of run/remote_job.c. */
-#include <sys/utsname.h>
-
 #include "cache/cache.h"
 #include "cmd/cmd.h"
 #include "image/fleet.h"
@@ -150,14 +148,12 @@ static void serve(const struct invocation *call, const json_t *request, GError *
 int cmd__worker(struct invocation *call, GError **error)
 {
 	g_autoptr(json_t) request = NULL;
-	struct utsname host;
 
 	wire__open(&wire, STDIN_FILENO, STDOUT_FILENO);
-	uname(&host);
 	wire__send(&wire,
 		   json_pack("{ss ss ss si}", "dm", self__version(), "node",
-			     g_getenv("SLURMD_NODENAME") ?: host.nodename, "machine", host.machine,
-			     "cpus", own_slots()),
+			     g_getenv("SLURMD_NODENAME") ?: self__host()->nodename, "machine",
+			     self__host()->machine, "cpus", own_slots()),
 		   NULL);
 	request = wire__receive(&wire);
 	if (request)

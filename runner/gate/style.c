@@ -48,7 +48,7 @@ static bool export_checkpatch(const struct series *series, const char *dir)
 
 		if (!text && !strcmp(name, CHECKPATCH))
 			return false;
-		file__put(dir, name, text ?: "", strlen(text ?: ""), NULL);
+		file__put_text(dir, name, text ?: "", NULL);
 	}
 	return true;
 }

@@ -30,7 +30,7 @@ void commits__note(const struct run *run, const char *tree)
 				     "--"),
 				NULL);
 	if (list)
-		file__put(run->dir, COMMITS_FILE, list, strlen(list), NULL);
+		file__put_text(run->dir, COMMITS_FILE, list, NULL);
 }
 
 /* Each has a hash, its parents' hashes, a tab and a subject. */

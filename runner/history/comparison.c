@@ -590,9 +590,9 @@ char *comparison__count(const struct comparison *comparison, enum change_kind ki
 
 	for_each(const struct change, change, comparison->changes)
 		count += change->kind == kind && !change->is_past;
-	return count ? g_strdup_printf("%u %s", count,
-				       count == 1 ? kinds[kind].one : kinds[kind].many) :
-		       NULL;
+	if (!count)
+		return NULL;
+	return g_strdup_printf("%u %s", count, count == 1 ? kinds[kind].one : kinds[kind].many);
 }
 
 char *comparison__counts(const struct comparison *comparison)

@@ -61,8 +61,8 @@ static char *describe_packages(const struct image *old, const struct image *new)
 			strings__printf(changes, "%s removed", name);
 	}
 	for_each_member(name, version, new->packages) {
-		const char *was = json__string(old->packages, name),
-			   *is = json_string_value(version) ?: "";
+		const char *was = json__string(old->packages, name);
+		const char *is = json_string_value(version) ?: "";
 
 		if (!was)
 			strings__printf(changes, "%s %s added", name, is);

@@ -137,7 +137,7 @@ static char *download(const struct fleet *fleet, const struct image *image, cons
 			&(struct command){
 				.argv = strings__strv(args), .env = STRV(arch), .dir = WORK_DIR },
 			error));
-	if (id && file__make_dir(notes, error) && file__put(notes, request, id, strlen(id), error))
+	if (id && file__make_dir(notes, error) && file__put_text(notes, request, id, error))
 		return g_steal_pointer(&id);
 	g_prefix_error(error, "the guest's %s could not be had: ", kind->word);
 	return NULL;

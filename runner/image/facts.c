@@ -1,7 +1,5 @@
 #include "image/facts.h"
 
-#include <sys/utsname.h>
-
 #include "image/build.h"
 #include "sandbox/sandbox.h"
 
@@ -273,10 +271,7 @@ static bool measure(struct image *image, const struct engine *engine, bool *cert
 /* Can this host run what the image's compiler makes? That is the host's fact too, so not stored. */
 static bool is_native(const struct image *image)
 {
-	struct utsname host;
-
-	uname(&host);
-	return machine__runs(host.machine, image__fact(image, "target")) ||
+	return machine__runs(self__host()->machine, image__fact(image, "target")) ||
 	       !image__has(image, "CROSS_COMPILE");
 }
 

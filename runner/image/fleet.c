@@ -210,6 +210,6 @@ const struct image *fleet__ready_image(struct fleet *fleet, const char *name, GE
 	fleet__prepare(fleet, true);
 	image = fleet->images->pdata[0];
 	if (image->problem)
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "%s: %s", name, image->problem);
+		bad_machine(error, "%s: %s", name, image->problem);
 	return image->problem || interrupted(error) ? NULL : image;
 }

@@ -97,11 +97,10 @@ struct fragment *fragment__load(const char *word, GError **error)
 		g_autoptr(GPtrArray) names = fragments__list();
 		g_autofree char *choices = strings__join(names, ", ");
 
-		g_set_error(
-			error, DM_ERROR, DM_ERROR_INPUT,
+		return bad_input_ptr(
+			error,
 			"there is no kernel \"%s\"; choose from %s, or give a path; --kernel also takes distro and host",
 			word, choices);
-		return NULL;
 	}
 	if (!read_file(fragment, g_environ_getenv(files, BASELINE) ?: BASELINE SUFFIX, error) ||
 	    !read_file(fragment, path, error))

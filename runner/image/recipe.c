@@ -1,7 +1,5 @@
 #include "image/recipe.h"
 
-#include <sys/utsname.h>
-
 #define NAME_PATTERN "^[a-z0-9][\\w.-]*(?::\\w[\\w.-]*)?\\z"
 #define BASE_PATTERN "^\\w[\\w.:/@-]*\\z"
 #define SETTING_PATTERN "^[A-Za-z]\\w*="
@@ -146,23 +144,19 @@ char *recipe__skip_reason(const struct recipe *recipe)
 {
 	const char *hosts = g_environ_getenv(recipe->settings, "hosts");
 	g_auto(GStrv) machines = text__split(hosts ?: "*", ", ");
-	struct utsname host;
 
-	uname(&host);
-	if (text__matches_any(const_strv(machines), host.machine))
+	if (text__matches_any(const_strv(machines), self__host()->machine))
 		return NULL;
-	return g_strdup_printf("this host is %s, and the recipe is for %s", host.machine, hosts);
+	return g_strdup_printf("this host is %s, and the recipe is for %s", self__host()->machine,
+			       hosts);
 }
 
 /* Does a line such as "[KIND KIND/MACHINE]", which has @words, apply to @recipe on this host? */
 static bool section_applies(const struct recipe *recipe, const char *const *words)
 {
 	const char *kind = g_environ_getenv(recipe->settings, "kind");
-	g_autofree char *kind_here = NULL;
-	struct utsname host;
+	g_autofree char *kind_here = g_strconcat(kind, "/", self__host()->machine, NULL);
 
-	uname(&host);
-	kind_here = g_strconcat(kind, "/", host.machine, NULL);
 	return text__matches_any(words, kind) || text__matches_any(words, kind_here);
 }
 

@@ -76,7 +76,7 @@ void cells__keep_newest(GPtrArray *cells)
 }
 
 /* Keep the newest image, and those that build for another machine. */
-static void cells__keep_newest_and_cross(GPtrArray *cells)
+static void keep_newest_and_cross(GPtrArray *cells)
 {
 	g_autoptr(GPtrArray) newest = g_ptr_array_copy(cells, NULL, NULL);
 
@@ -347,7 +347,7 @@ static void pick(GPtrArray *cells, const char *way)
 	else if (text__matches("newest", way))
 		cells__keep_newest(cells);
 	else if (text__matches("newest-and-cross", way))
-		cells__keep_newest_and_cross(cells);
+		keep_newest_and_cross(cells);
 }
 
 bool profile__excludes_kernel(const struct profile *profile, const struct cell *cell,

@@ -62,12 +62,10 @@ static json_t *read_json(const char *path, GError **error)
 	g_autoptr(json_t) folded = json ? fold_keys(json, &clash) : NULL;
 
 	if (text && !json)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s:%d: %s", path,
-			    MAX(problem.line, 1), problem.text);
+		bad_input(error, "%s:%d: %s", path, MAX(problem.line, 1), problem.text);
 	else if (clash)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "%s: the key \"%s\" comes twice, in different letter cases", path,
-			    clash);
+		bad_input(error, "%s: the key \"%s\" comes twice, in different letter cases", path,
+			  clash);
 	return clash ? NULL : g_steal_pointer(&folded);
 }
 

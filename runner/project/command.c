@@ -19,10 +19,9 @@ char *command_project__read(GError **error)
 	g_autoptr(GError) problem = NULL;
 
 	if (!g_utf8_validate(g_getenv(VARIABLE), -1, NULL))
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, VARIABLE " is not valid UTF-8");
+		bad_input(error, VARIABLE " is not valid UTF-8");
 	else if (!strings__split(words, command, &problem) || !words->len)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, VARIABLE ": %s",
-			    problem ? problem->message : "it is empty");
+		bad_input(error, VARIABLE ": %s", problem ? problem->message : "it is empty");
 	else
 		return g_steal_pointer(&command);
 	return NULL;

@@ -181,10 +181,9 @@ static void print_tests(const struct run_page *page, const struct cell_verdict *
 	for_each_string(label, STRV("FAIL", "ERROR", "xfail", "Skip", "Ok")) {
 		for_each(const struct result, test, cell->test->results) {
 			const char *reason = test->flaky ? "flaky" : test->reason;
+			bool expected = cell__expects(cell->cell, test);
 
-			if (strcmp(cell__expects(cell->cell, test) ? "xfail" :
-								     status__label(test->status),
-				   label) != 0)
+			if (strcmp(expected ? "xfail" : status__label(test->status), label) != 0)
 				continue;
 			markup(page->out, "%-5s %5s %5.1f s ", label,
 			       test->kind == RESULT_CHECK ? "check" : test->id, test->seconds);
@@ -203,12 +202,11 @@ static void print_step_log(const struct run_page *page, const struct step *step,
 			   const struct budget *budget)
 {
 	const struct run *run = page->report->run;
-	const struct record *record = step ? run->records[step->index] : NULL;
-	bool bad = step && (!record || record->status > STATUS_PASS);
-	g_autofree char *log =
-		step ? excerpt__step(run, step, bad ? budget->bad : budget->good) : NULL;
+	const struct record *record = run->records[step->index];
+	bool bad = !record || record->status > STATUS_PASS;
+	g_autofree char *log = excerpt__step(run, step, bad ? budget->bad : budget->good);
 
-	if (log && *log)
+	if (*log)
 		markup(page->out,
 		       "<details%s><summary>The %s log</summary><pre>%s</pre></details>\n",
 		       bad && !(record && record->causes->len) ? " open" : "",
@@ -245,7 +243,8 @@ static void print_panel(const struct run_page *page, const struct cell_verdict *
 	if (!cell->faults->len && cell->reason)
 		markup(page->out, "<p>%s</p>\n", cell->reason);
 	print_step_log(page, cell->cell->build, budget);
-	print_step_log(page, cell->cell->test, budget);
+	if (cell->cell->test)
+		print_step_log(page, cell->cell->test, budget);
 	if (cell->test && cell->test->results->len)
 		print_tests(page, cell);
 	fputs("<p class=\"dim\">The whole log:</p>", page->out);

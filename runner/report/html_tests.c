@@ -67,13 +67,6 @@ static enum group group_of(const struct test_row *row)
 	return tally->count[STATUS_SKIP] ? GROUP_PARTLY : GROUP_PASSED;
 }
 
-static void print_counts(const struct test_row *row, FILE *out)
-{
-	g_autofree char *counts = tally__describe(&row->tally);
-
-	fputs(counts, out);
-}
-
 static void print_group(const struct run_page *page, enum group group, const char *heading)
 {
 	unsigned int count = 0;
@@ -84,11 +77,12 @@ static void print_group(const struct run_page *page, enum group group, const cha
 		return;
 	fprintf(page->out, "<details><summary>%s: %u</summary><ul>\n", heading, count);
 	for_each(const struct test_row, row, page->tests) {
+		g_autofree char *counts = tally__describe(&row->tally);
+
 		if (group_of(row) != group)
 			continue;
-		markup(page->out, "<li><a href=\"#t%u\">%s</a><small>", row->index,
-		       row->first->name);
-		print_counts(row, page->out);
+		markup(page->out, "<li><a href=\"#t%u\">%s</a><small>%s", row->index,
+		       row->first->name, counts);
 		if (group == GROUP_NOWHERE && row->first->reason)
 			markup(page->out, ": %s", row->first->reason);
 		fputs("</small></li>\n", page->out);
@@ -194,13 +188,13 @@ static void print_unbuilt(const struct run_page *page)
 static void print_panel(const struct run_page *page, const struct test_row *row)
 {
 	g_autofree bool *done = g_new0(bool, row->places->len);
+	g_autofree char *counts = tally__describe(&row->tally);
 
 	page__begin_panel(page->report->run, 't', row->index, "tests", "All tests", page->out);
 	markup(page->out, "<h2>%s</h2><p class=\"dim\">", row->first->name);
 	if (*row->first->suite && strcmp(row->first->suite, row->first->name) != 0)
 		markup(page->out, "Of the suite %s. ", row->first->suite);
-	print_counts(row, page->out);
-	fputs("</p><ul>\n", page->out);
+	fprintf(page->out, "%s</p><ul>\n", counts);
 	for (int status = STATUS_FAIL; status >= 0; status--) {
 		for (unsigned int i = 0; i < row->places->len; i++) {
 			if (!done[i] &&

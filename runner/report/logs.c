@@ -191,8 +191,8 @@ char *excerpt__cause(const struct run *run, const struct step *step, const struc
 static char *cut_span(GBytes *file, struct span span, size_t bytes, bool keep_end)
 {
 	size_t size = g_bytes_get_size(file);
-	size_t low = MIN((size_t)span.offset, size),
-	       high = low + MIN((size_t)span.bytes, size - low);
+	size_t low = MIN((size_t)span.offset, size);
+	size_t high = low + MIN((size_t)span.bytes, size - low);
 
 	return cut(g_bytes_get_data(file, NULL), low, high,
 		   keep_end ? high : MIN(high, low + bytes), bytes);

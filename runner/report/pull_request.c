@@ -367,8 +367,8 @@ static void print_build_tests(const struct verdict *verdict, FILE *out)
 static void print_parts(const struct parts *parts, FILE *out)
 {
 	enum part part = parts->from[PART_WHOLE_SUITE] ? PART_WHOLE_SUITE : PART_SOME_TESTS;
-	const struct verdict *containers = parts->from[PART_CONTAINERS],
-			     *tested = parts->from[part];
+	const struct verdict *containers = parts->from[PART_CONTAINERS];
+	const struct verdict *tested = parts->from[part];
 	const struct verdict *builds = parts->from[PART_BUILD_TESTS];
 	const struct cell_verdict *home = tested ? find_cell(tested, part) : NULL;
 	g_autoptr(GArray) tests = home ? list_tests(tested, home) : NULL;

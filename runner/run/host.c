@@ -1,7 +1,5 @@
 #include "run/host.h"
 
-#include <sys/utsname.h>
-
 #include "model/image.h"
 #include "sandbox/engine.h"
 
@@ -96,10 +94,8 @@ void host__free(void *data)
 static const char *connection__foreign_machine(const struct connection *connection)
 {
 	const char *machine = json__string(connection->hello, "machine");
-	struct utsname own;
 
-	uname(&own);
-	return g_strcmp0(machine, own.machine) != 0 ? machine : NULL;
+	return g_strcmp0(machine, self__host()->machine) != 0 ? machine : NULL;
 }
 
 bool connection__open(struct connection *connection, const struct host *host, GError **error)
@@ -159,7 +155,7 @@ json_t *connection__receive(struct connection *connection, GError **error)
 		if (!message)
 			connection__lost(connection, error);
 		else if (problem)
-			g_set_error_literal(error, DM_ERROR, DM_ERROR_MACHINE, problem);
+			bad_machine(error, "%s", problem);
 		else if (!json_object_size(message))
 			continue;
 		return problem ? NULL : g_steal_pointer(&message);
@@ -268,8 +264,7 @@ bool hosts__query(const GPtrArray *hosts, GPtrArray *images, GError **error)
 			continue;
 		query->host->problem = text__one_line(query->error->message);
 		if (!*error && g_error_matches(query->error, DM_ERROR, DM_ERROR_INPUT))
-			g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", query->host->name,
-				    query->host->problem);
+			bad_input(error, "%s: %s", query->host->name, query->host->problem);
 		else if (!interrupted(NULL))
 			say("%s is left out: %s", query->host->name, query->host->problem);
 		g_error_free(query->error);

@@ -157,14 +157,13 @@ static void test_in_guest(const struct worker *worker, struct guest *guest, stru
 	bool done;
 
 	if (!machine__has_qemu(guest->machine)) {
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
-			    "the guest did not boot: %s is not installed", guest->machine->qemu[0]);
+		bad_machine(error, "the guest did not boot: %s is not installed",
+			    guest->machine->qemu[0]);
 		return;
 	}
 	guest->kvm = guest__probe_kvm(guest);
 	if (job->cell->optional && !guest->kvm) {
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
-			    "KVM did not start the kernel; with DM_KVM=no, dm does not try");
+		bad_machine(error, "KVM did not start the kernel; with DM_KVM=no, dm does not try");
 		return;
 	}
 	seconds = plan__step_seconds(plan, STEP_TEST,

@@ -69,8 +69,7 @@ void worker__start(struct worker *worker, const struct run *run)
 	worker->source_manifest = g_new0(GTree *, 1);
 	/* If this fails, each step is an error. */
 	g_mkdir_with_parents(worker->scratch, 0700);
-	file__put(worker->scratch, UNFINISHED_SOURCE, plan->source.snapshot,
-		  strlen(plan->source.snapshot), NULL);
+	file__put_text(worker->scratch, UNFINISHED_SOURCE, plan->source.snapshot, NULL);
 	worker->stamp = stamp_cache(worker);
 	if (!plan->untrusted)
 		cache__touch(source);

@@ -22,10 +22,9 @@ static const char *find_program(GError **error)
 	if (wanted && *wanted) {
 		if (process__is_installed(wanted))
 			return wanted;
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
-			    "DM_ENGINE is \"%s\", which is not installed; use podman or docker",
-			    wanted);
-		return NULL;
+		return bad_machine_ptr(
+			error, "DM_ENGINE is \"%s\", which is not installed; use podman or docker",
+			wanted);
 	}
 	for_each_string(program, STRV("podman", "docker")) {
 		if (process__is_installed(program))
@@ -149,8 +148,7 @@ static json_t *ask_info(const struct engine *engine, GError **error)
 	if (!text && !strstr(engine->program, "docker"))
 		blame_missing_session(error);
 	if (text && !info)
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
-			    "\"%s info\" printed no JSON; is it podman or docker?",
+		bad_machine(error, "\"%s info\" printed no JSON; is it podman or docker?",
 			    engine->program);
 	return info;
 }

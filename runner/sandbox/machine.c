@@ -1,7 +1,5 @@
 #include "sandbox/machine.h"
 
-#include <sys/utsname.h>
-
 static char *read_key(GKeyFile *file, const char *group, const char *key, const char *usual)
 {
 	return g_key_file_get_string(file, group, key, NULL) ?: g_strdup(usual);
@@ -62,11 +60,8 @@ const struct machine *machine__of_image(const struct image *image)
 
 const struct machine *machine__of_host(void)
 {
-	struct utsname host;
-
-	uname(&host);
 	for_each(const struct machine, machine, machines__all()) {
-		if (!strcmp(machine->name, host.machine))
+		if (!strcmp(machine->name, self__host()->machine))
 			return machine;
 	}
 	return NULL;

@@ -649,22 +649,21 @@ static void set_lost_error(struct sandbox *sandbox, GError **error)
 		sandbox->stderr_file ? process__error_line_in(sandbox->stderr_file) : NULL;
 
 	if (sandbox->heartbeat.stopped) {
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
-			    "the container or its engine hangs: it gave no answer in %u s",
+		bad_machine(error, "the container or its engine hangs: it gave no answer in %u s",
 			    sandbox->shell_pids ? sandbox->engine->timeout :
 						  sandbox->engine->start_timeout);
 	} else if (!sandbox->guest) {
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "the container %s: %s",
+		bad_machine(error, "the container %s: %s",
 			    sandbox->shell_pids ? "ended early" : "did not start",
 			    error_line ?: "it or its engine was killed");
 	} else if (sandbox->shell_pids) {
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "the guest ended early: %s",
+		bad_machine(error, "the guest ended early: %s",
 			    error_line ?: "it was reset, or QEMU was killed");
 	} else {
 		g_autofree char *gist = console__take_summary(sandbox->console);
 		const char *why = gist ?: error_line;
 
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, "the guest did not boot%s: %s",
+		bad_machine(error, "the guest did not boot%s: %s",
 			    sandbox->client ? " in time" : "", why ?: "its console is silent");
 	}
 }

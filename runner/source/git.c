@@ -81,7 +81,7 @@ char *git__resolve(const char *dir, const char *rev, GError **error)
 		return bad_input_ptr(error, "--rev needs a git tree: %s", problem->message);
 	commit = git__ask(dir, STRV("rev-parse", "--verify", "--end-of-options", peeled), NULL);
 	if (!commit)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "there is no commit \"%s\"", rev);
+		bad_input(error, "there is no commit \"%s\"", rev);
 	return commit;
 }
 
@@ -125,6 +125,14 @@ GHashTable *git__blame(const char *dir, const char *range, const char *path)
 	return hashes;
 }
 
+static bool put_text(const char *dir, const char *name, const char *text, GError **error)
+{
+	g_autofree char *path = g_build_filename(dir, name, NULL);
+	g_autofree char *parent = g_path_get_dirname(path);
+
+	return file__make_dir(parent, error) && g_file_set_contents(path, text, -1, error);
+}
+
 /* Check out the few files that @project reads to make its selection. */
 static bool select_from(const char *dir, const char *tree, const struct project *project,
 			const char *scratch, struct selection *selection, GError **error)
@@ -136,13 +144,8 @@ static bool select_from(const char *dir, const char *tree, const struct project 
 		bool there = entry && strstr(entry, " blob ");
 		g_autofree char *text =
 			there ? git__ask(dir, STRV("cat-file", "blob", object), error) : NULL;
-		g_autofree char *path = g_build_filename(scratch, name, NULL);
-		g_autofree char *parent = g_path_get_dirname(path);
 
-		if (!entry || (there && !text))
-			return false;
-		if (text &&
-		    (!file__make_dir(parent, error) || !g_file_set_contents(path, text, -1, error)))
+		if (!entry || (there && !text) || (text && !put_text(scratch, name, text, error)))
 			return false;
 	}
 	return project->select(scratch, selection, error);
@@ -184,14 +187,6 @@ static char *borrower_config(const char *lender_git_dir, const char *object_form
 			       "[gc]\nauto = 0\n"
 			       "[maintenance]\nauto = false\n",
 			       quoted->str, object_format);
-}
-
-static bool put_text(const char *git_dir, const char *name, const char *text, GError **error)
-{
-	g_autofree char *path = g_build_filename(git_dir, name, NULL);
-	g_autofree char *parent = g_path_get_dirname(path);
-
-	return file__make_dir(parent, error) && g_file_set_contents(path, text, -1, error);
 }
 
 bool git__borrow(const char *lender, const char *dir, GError **error)
@@ -300,5 +295,7 @@ char *git__head(const char *top)
 		return NULL;
 	strings__extend(args, strings__strv(status));
 	changes = process__output(strings__strv(args), NULL);
-	return changes ? g_strconcat(head, *changes ? "-dirty" : "", NULL) : NULL;
+	if (!changes)
+		return NULL;
+	return g_strconcat(head, *changes ? "-dirty" : "", NULL);
 }

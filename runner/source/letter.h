@@ -18,8 +18,7 @@ struct letter {
 	char *base; /* what its "base-commit:" names, or NULL */
 	bool has_prerequisites; /* other patches, between that base and the series */
 	bool has_diff; /* in any of its parts, even if git cannot apply it */
-	unsigned int files_seen,
-		files_taken; /* the "diff --git" lines that it has, and git takes */
+	unsigned int files_seen, files_taken; /* its "diff --git" lines; those that git took */
 	bool has_diffstat, has_shortlog;
 
 	/* The commit that it makes. */

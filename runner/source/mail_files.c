@@ -55,15 +55,13 @@ static bool add_file(struct reader *reader, const char *path, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(GRegex) regex = g_regex_new(NEXT_MESSAGE, G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
 	int start = 0;
 
 	if (!read_text(reader, path, text, error))
 		return false;
 	if (!g_str_has_prefix(text->str, "From "))
 		return !*text->str || add_message(reader, text->str, error);
-	for (g_regex_match(regex, text->str, 0, &match); g_match_info_matches(match);
-	     g_match_info_next(match, NULL)) {
+	for_each_match(match, regex, text->str) {
 		g_autofree char *message = NULL;
 		int end;
 
@@ -114,8 +112,7 @@ static void number_empty_files(const GPtrArray *letters)
 static GStrv read_quilt_series(const char *dir)
 {
 	g_autofree char *text = file__read_beneath(dir, "series");
-	g_autofree char *printable = text ? text__printable(text, -1) : NULL;
-	GStrv names = text && !contains_diff(text) ? text__lines(printable) : NULL;
+	GStrv names = text && !contains_diff(text) ? text__lines(text) : NULL;
 
 	for (char **name = names; name && *name; name++)
 		(*name)[strcspn(*name, " \t")] = '\0';

@@ -128,11 +128,13 @@ struct series *series__read(const char *dir, const char *range, GError **error)
 			error,
 			"\"%s\" is no range, file or folder; give BASE..TIP, as in origin/master..HEAD, or an mbox",
 			range);
+	for (char **end = ends; *end; end++)
+		text__set(end, g_strdup(**end ? *end : "HEAD"));
 	series->top = find_top(dir, error);
 	series->repository = g_strdup(series->top);
-	base = series->top ? git__resolve(series->top, *ends[0] ? ends[0] : "HEAD", error) : NULL;
-	tip = base ? git__resolve(series->top, *ends[1] ? ends[1] : "HEAD", error) : NULL;
-	series->name = tip ? source__folder_name(series->top, *ends[1] ? ends[1] : "HEAD") : NULL;
+	base = series->top ? git__resolve(series->top, ends[0], error) : NULL;
+	tip = base ? git__resolve(series->top, ends[1], error) : NULL;
+	series->name = tip ? source__folder_name(series->top, ends[1]) : NULL;
 	if (tip && read_commits(series, base, tip, error))
 		return g_steal_pointer(&series);
 	g_prefix_error(error, "%s: ", range);
@@ -158,7 +160,7 @@ static bool make_repository(struct series *series, const char *base, GError **er
 				   "GIT_OBJECT_DIRECTORY"))
 		g_unsetenv(name);
 	/* The user's clone may lack the history before the base. */
-	return file__put(git_dir, "shallow", base, strlen(base), error) &&
+	return file__put_text(git_dir, "shallow", base, error) &&
 	       run_git(series->repository, STRV("read-tree", "--no-recurse-submodules", base),
 		       error);
 }
@@ -221,9 +223,9 @@ static char *find_base(const struct series *series, const char *named, GError **
 		return NULL;
 	base = git__resolve(series->top, in_mail ?: "HEAD", in_mail ? NULL : error);
 	if (!base && in_mail)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT,
-			    "its base-commit, %s, is not in this tree; fetch it, or give --base",
-			    in_mail);
+		bad_input(error,
+			  "its base-commit, %s, is not in this tree; fetch it, or give --base",
+			  in_mail);
 	return base;
 }
 
@@ -292,7 +294,7 @@ bool series__keep_commits(const struct series *series, const char *dir, GError *
 	g_autofree char *said = NULL;
 
 	if (git__borrow(series->top, dir, error) && file__make_dir(packs, error) &&
-	    file__put(git_dir, "shallow", base, strlen(base), error))
+	    file__put_text(git_dir, "shallow", base, error))
 		said = git__filter(series->repository,
 				   STRV("pack-objects", "--quiet", "--revs", "--local",
 					"--missing=allow-any", pack),

@@ -158,7 +158,7 @@ static bool take_nothing(struct source *source, const char *cache, GError **erro
 	g_autoptr(scratch_dir) scratch = scratch_dir__new(cache, error);
 	const struct tree tree = { .top = scratch, .disposable = true };
 
-	return scratch && file__put(scratch, "NO-SOURCE", "", 0, error) &&
+	return scratch && file__put_text(scratch, "NO-SOURCE", "", error) &&
 	       tree__snapshot(source, &tree, &command_project, cache, error);
 }
 

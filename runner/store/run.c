@@ -356,8 +356,7 @@ static struct plan *read_plan(const char *dir, char **id, GError **error)
 	if (plan && id)
 		*id = json__line(json, "id");
 	if (json && !plan)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s %s", path,
-			    newer ? "was written by a later dm" : "is damaged");
+		bad_input(error, "%s %s", path, newer ? "was written by a later dm" : "is damaged");
 	return plan;
 }
 

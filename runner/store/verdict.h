@@ -33,8 +33,7 @@ struct cell_verdict {
 	bool expected; /* it failed, and only as expected */
 	bool cached; /* nothing ran for it, in this run */
 	char *reason; /* may be NULL */
-	const char
-		*under_way; /* "running" or "waiting", if another dm has yet to end it; or NULL */
+	const char *under_way; /* "running" or "waiting", in a live run; else NULL */
 	double seconds;
 	struct tally tests, checks;
 	GPtrArray *faults;
@@ -57,7 +56,7 @@ struct verdict {
 	GPtrArray *cells;
 };
 
-/* These borrow @run.  */
+/* These borrow @run. */
 struct cell_verdict *cell_verdict__new(const struct run *run, const struct cell *cell);
 void cell_verdict__free(void *verdict);
 /* Has its build failed, and only as expected? */

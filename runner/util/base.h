@@ -24,12 +24,17 @@ enum dm_error {
 };
 
 /* Set @error and yield false, so that "return bad_input(...)" ends a bool function. */
-#define bad_input(error, ...) (g_set_error(error, DM_ERROR, DM_ERROR_INPUT, __VA_ARGS__), false)
-#define bad_machine(error, ...) (g_set_error(error, DM_ERROR, DM_ERROR_MACHINE, __VA_ARGS__), false)
+#define bad_input(error, ...) error__set(error, DM_ERROR_INPUT, __VA_ARGS__)
+#define bad_machine(error, ...) error__set(error, DM_ERROR_MACHINE, __VA_ARGS__)
+#define error__set(error, code, ...)                             \
+	({                                                       \
+		g_set_error(error, DM_ERROR, code, __VA_ARGS__); \
+		false;                                           \
+	})
 
 /* The same for a function that returns a pointer. */
-#define bad_input_ptr(error, ...) ((void)bad_input(error, __VA_ARGS__), NULL)
-#define bad_machine_ptr(error, ...) ((void)bad_machine(error, __VA_ARGS__), NULL)
+#define bad_input_ptr(error, ...) (bad_input(error, __VA_ARGS__), NULL)
+#define bad_machine_ptr(error, ...) (bad_machine(error, __VA_ARGS__), NULL)
 
 /* Walk a GPtrArray, which holds no NULL. */
 #define for_each(type, item, array)                                             \

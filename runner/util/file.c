@@ -186,12 +186,17 @@ bool file__put(const char *dir, const char *name, const void *bytes, size_t size
 	       (!fchmodat(AT_FDCWD, path, 0644, AT_SYMLINK_NOFOLLOW) || file__error(path, error));
 }
 
+bool file__put_text(const char *dir, const char *name, const char *text, GError **error)
+{
+	return file__put(dir, name, text, strlen(text), error);
+}
+
 bool file__put_shipped(const char *dir, const char *name, GError **error)
 {
 	g_autofree char *text = file__read_shipped(name, error);
 	g_autofree char *base = g_path_get_basename(name);
 
-	return text && file__put(dir, base, text, strlen(text), error);
+	return text && file__put_text(dir, base, text, error);
 }
 
 char *file__read_text(const char *path, GError **error)

@@ -63,6 +63,7 @@ bool file__same_contents(const char *left, const char *right);
 
 /* Put a file in @dir for a container to read, in place of whatever it left under that name. */
 bool file__put(const char *dir, const char *name, const void *bytes, size_t size, GError **error);
+bool file__put_text(const char *dir, const char *name, const char *text, GError **error);
 
 /* The same for a copy of the shipped file @name, under its last name. */
 bool file__put_shipped(const char *dir, const char *name, GError **error);

@@ -57,13 +57,11 @@ json_t *json__load(const char *path, GError **error)
 	json_t *value;
 	gsize size;
 
-	if (!g_file_get_contents(path, &text, &size, &unread)) {
-		g_set_error_literal(error, DM_ERROR, DM_ERROR_INPUT, unread->message);
-		return NULL;
-	}
+	if (!g_file_get_contents(path, &text, &size, &unread))
+		return bad_input_ptr(error, "%s", unread->message);
 	value = json_loadb(text, size, 0, &problem);
 	if (!value)
-		g_set_error(error, DM_ERROR, DM_ERROR_INPUT, "%s: %s", path, problem.text);
+		bad_input(error, "%s: %s", path, problem.text);
 	return value;
 }
 

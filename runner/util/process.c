@@ -217,9 +217,8 @@ char *process__ask(const char *const *argv, unsigned int seconds, GError **error
 	strings__extend(args, argv);
 	output = run_for_bytes(strings__strv(args), argv[0], NULL, &problem);
 	if (!output && clock__now() >= deadline)
-		g_set_error(error, DM_ERROR, DM_ERROR_MACHINE,
-			    "%s hangs: \"%s %s\" gave no answer in %u s", argv[0], argv[0], argv[1],
-			    seconds);
+		bad_machine(error, "%s hangs: \"%s %s\" gave no answer in %u s", argv[0], argv[0],
+			    argv[1], seconds);
 	else if (!output)
 		g_propagate_error(error, g_steal_pointer(&problem));
 	return output ? to_text(output) : NULL;

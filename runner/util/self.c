@@ -19,3 +19,11 @@ char *self__shipped(const char *name)
 	return g_build_filename(g_file_test(landmark, G_FILE_TEST_EXISTS) ? installed : CHECKOUT,
 				name, NULL);
 }
+
+const struct utsname *self__host(void)
+{
+	static _Thread_local struct utsname host;
+
+	uname(&host);
+	return &host;
+}

@@ -1,5 +1,7 @@
-/* This build of dm. */
+/* This build of dm, and the host that it runs on. */
 #pragma once
+
+#include <sys/utsname.h>
 
 #include "util/base.h"
 
@@ -14,3 +16,5 @@ const char *self__build_digest(void);
  * it.
  */
 char *self__shipped(const char *name);
+
+const struct utsname *self__host(void);

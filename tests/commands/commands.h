@@ -69,8 +69,9 @@ int main(int argc, char **argv)
 		fputs(is_report ? report_usage : stat_usage, stderr);
 		return 129;
 	}
-	return is_report ? report(strcmp(option, "-i") != 0 ? option : "", argv[argc - 1]) :
-			   count(option);
+	if (!is_report)
+		return count(option);
+	return report(strcmp(option, "-i") != 0 ? option : "", argv[argc - 1]);
 }
 
 #define main standin_main
