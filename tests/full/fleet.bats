@@ -64,13 +64,14 @@ hit_by() {
 	same "$(json '.cells[] | .build_status, .checks[0].status')" "pass pass pass pass"
 }
 
-@test "a cross-built perf that fails only when it runs big-endian fails its smoke test" {
+@test "a cross-built perf that crashes only when it runs big-endian fails there alone" {
 	need_image debian:13-x-mips
 	need_image debian:13-x-mips64el
 	plant plant.h '__attribute__((constructor)) static void order(void) { volatile int one = 1; if (!*(volatile char *)&one) abort(); }'
 	run -1 dm -s src -p quick --cc gcc 'debian:13-x-mips*'
-	same "$(json '.cells[] | .image, .build_status, .checks[0].status')" \
-		"debian:13-x-mips pass fail debian:13-x-mips64el pass pass"
+	same "$(json '.cells[] | .image, .build_status')" "debian:13-x-mips fail debian:13-x-mips64el pass"
+	has "$output" "perf version crashed: Aborted"
+	has "$output" "perf runs under qemu-mips64el"
 }
 
 @test "Ubuntu's recipe builds on a Debian base from a registry, and has versioned compilers if asked" {
