@@ -24,13 +24,14 @@ void once_leave(void *slot, gsize value) __asm__("g_once_init_leave");
 
 /*
  * What GLib does by itself, it does under locks of its own. TSan does not see openat(), so it takes
- * a descriptor from there for the last one that had its number.
+ * a descriptor from there for the last one that had its number. Jansson counts references
+ * atomically, but first reads the count plainly, only to see whether the value is a constant.
  */
 const char *suppressions(void)
 {
 	return "called_from_lib:libglib-2.0.so\ncalled_from_lib:libgobject-2.0.so\n"
 	       "called_from_lib:libgio-2.0.so\ncalled_from_lib:libpcre2-8.so\n"
-	       "race:^folder__read$\n";
+	       "race:^folder__read$\nrace_top:^json_incref$\nrace_top:^json_decref$\n";
 }
 
 void mutex_lock(GMutex *mutex)
